@@ -1,0 +1,35 @@
+find_package(Threads REQUIRED)
+find_path(ANYSM_SPDLOG_INCLUDE spdlog/logger.h REQUIRED)
+find_path(ANYSM_XXHASH_INCLUDE xxhash.h REQUIRED)
+find_path(ANYSM_ZSTD_INCLUDE zstd.h REQUIRED)
+find_library(ANYSM_ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
+
+# A layer is one folder, and may use only the layers named after it.
+function(anysm_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${name}/*.cpp")
+  if(NOT sources)
+    return()
+  endif()
+  add_library(anysm_${name}_objects OBJECT ${sources})
+  anysm_use_settings(anysm_${name}_objects)
+  add_library(anysm_${name} STATIC $<TARGET_OBJECTS:anysm_${name}_objects>)
+  list(TRANSFORM ARGN PREPEND anysm_)
+  target_link_libraries(anysm_${name} PUBLIC ${ARGN})
+endfunction()
+
+anysm_layer(base)
+anysm_layer(target base)
+anysm_layer(ptx target)
+anysm_layer(cuda target)
+anysm_layer(cache base)
+anysm_layer(build ptx cuda)
+anysm_layer(runtime build cache)
+anysm_layer(capi runtime)
+
+target_include_directories(anysm_base_objects SYSTEM PRIVATE
+  ${ANYSM_SPDLOG_INCLUDE} ${ANYSM_XXHASH_INCLUDE} ${ANYSM_ZSTD_INCLUDE})
+target_link_libraries(anysm_base PUBLIC ${ANYSM_ZSTD_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+# spdlog and fmt are compiled in under other names, so that a host's own copies cannot mix with ours.
+set_source_files_properties(base/log.cpp PROPERTIES
+  COMPILE_DEFINITIONS "spdlog=anysm_spdlog;fmt=anysm_fmt;FMT_HEADER_ONLY;SPDLOG_NO_TLS"
+  SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace anysm::base {
+
+/// Owns a file descriptor. For use inside src/base only.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor() { close(); }
+
+  explicit operator bool() const { return number_ >= 0; }
+  int number() const { return number_; }
+  /// These three return false and leave errno set on failure.
+  bool write_all(std::string_view bytes) const;
+  /// Appends what is left to read, but stops once `out` is longer than `limit`.
+  bool read_all(std::string& out, size_t limit, size_t expected_size = 0) const;
+  bool close();
+
+ private:
+  int number_;
+};
+
+}  // namespace anysm::base

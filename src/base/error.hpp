@@ -1,0 +1,33 @@
+#pragma once
+
+#include <anysm/status.h>
+
+#include <exception>
+#include <string>
+#include <utility>
+
+namespace anysm::base {
+
+/// The one exception type inside the library. `cause` is in the user's terms and may have several
+/// lines; `fix` is one line that says what to do.
+class Error : public std::exception {
+ public:
+  Error(anysm_status code, std::string cause, std::string fix = {});
+
+  anysm_status code() const { return code_; }
+  const std::string& cause() const { return cause_; }
+  const std::string& fix() const { return fix_; }
+  /// The cause, then the fix on a line of its own.
+  const char* what() const noexcept override { return message_.c_str(); }
+
+ private:
+  anysm_status code_;
+  std::string cause_;
+  std::string fix_;
+  std::string message_;
+};
+
+/// The stable name of a code, such as "no_driver".
+const char* status_name(anysm_status code);
+
+}  // namespace anysm::base

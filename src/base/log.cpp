@@ -1,0 +1,72 @@
+#include "base/log.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include "base/strings.hpp"
+#include "base/system.hpp"
+
+namespace anysm::base {
+namespace {
+
+anysm_log_level level_named(std::string_view name) {
+  if (name == "debug" || name == "trace") return ANYSM_LOG_DEBUG;
+  if (name == "info") return ANYSM_LOG_INFO;
+  if (name == "warning" || name == "warn" || name.empty()) return ANYSM_LOG_WARNING;
+  if (name == "error") return ANYSM_LOG_ERROR;
+  if (name == "off" || name == "none") return ANYSM_LOG_OFF;
+  return ANYSM_LOG_DEFAULT;
+}
+
+spdlog::level::level_enum to_spdlog(anysm_log_level level) {
+  switch (level) {
+    case ANYSM_LOG_DEBUG:
+      return spdlog::level::debug;
+    case ANYSM_LOG_INFO:
+      return spdlog::level::info;
+    case ANYSM_LOG_WARNING:
+      return spdlog::level::warn;
+    default:
+      return spdlog::level::err;
+  }
+}
+
+}  // namespace
+
+// A logger of our own, never registered, so that a host's spdlog settings and ours stay apart.
+struct Log::Backend {
+  Backend() {
+    logger.set_pattern("anysm: %l: %v");
+    logger.set_level(spdlog::level::debug);
+  }
+  spdlog::logger logger{"anysm", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+};
+
+Log::Log(anysm_log_level level, Callback callback) : level_(level), callback_(std::move(callback)) {
+  if (level_ != ANYSM_LOG_DEFAULT) return;
+  const std::string name = env("ANYSM_LOG").value_or("");
+  level_ = level_named(to_lower(trim(name)));
+  if (level_ != ANYSM_LOG_DEFAULT) return;
+  level_ = ANYSM_LOG_WARNING;
+  warn(cat("ANYSM_LOG=", name, " is not a level; use debug, info, warning, error or off"));
+}
+
+Log::~Log() = default;
+
+void Log::warn_once(std::string_view topic, const std::string& message) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (!topics_.emplace(topic).second) return;
+  }
+  warn(message);
+}
+
+void Log::write(anysm_log_level level, const std::string& message) {
+  if (!enabled(level)) return;
+  if (callback_) return callback_(level, message);
+  const std::lock_guard lock(mutex_);
+  if (!backend_) backend_ = std::make_unique<Backend>();
+  backend_->logger.log(to_spdlog(level), spdlog::string_view_t(message));
+}
+
+}  // namespace anysm::base

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <anysm/status.h>
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace anysm::base {
+
+/// One runtime's log. Thread-safe; the callback runs with no lock of the log held.
+class Log {
+ public:
+  using Callback = std::function<void(anysm_log_level level, const std::string& message)>;
+
+  /// Without a callback, messages go to standard error.
+  explicit Log(anysm_log_level level = ANYSM_LOG_DEFAULT, Callback callback = {});
+  ~Log();
+  Log(const Log&) = delete;
+  Log& operator=(const Log&) = delete;
+
+  bool enabled(anysm_log_level level) const { return level >= level_; }
+  void debug(const std::string& message) { write(ANYSM_LOG_DEBUG, message); }
+  void info(const std::string& message) { write(ANYSM_LOG_INFO, message); }
+  void warn(const std::string& message) { write(ANYSM_LOG_WARNING, message); }
+  void error(const std::string& message) { write(ANYSM_LOG_ERROR, message); }
+  /// Warns only the first time that `topic` is seen.
+  void warn_once(std::string_view topic, const std::string& message);
+
+ private:
+  struct Backend;
+  void write(anysm_log_level level, const std::string& message);
+
+  anysm_log_level level_;
+  Callback callback_;
+  std::mutex mutex_;
+  std::set<std::string, std::less<>> topics_;
+  std::unique_ptr<Backend> backend_;  // made at the first message: a quiet start-up never pays
+};
+
+}  // namespace anysm::base

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Paths are UTF-8 strings. Only `absolute_path` and `real_path` ask the system.
+namespace anysm::base {
+
+/// `name` inside `folder`; just `name` if that is absolute or `folder` is empty.
+std::string join_path(std::string_view folder, std::string_view name);
+/// "." for a bare name.
+std::string parent_path(std::string_view path);
+std::string file_name(std::string_view path);
+/// In lower case, with its dot; empty if there is none.
+std::string extension(std::string_view path);
+bool is_absolute(std::string_view path);
+/// Without "." and "x/..", by text alone.
+std::string normal_path(std::string_view path);
+std::string absolute_path(std::string_view path);
+/// Absolute, with symbolic links resolved as far as the path exists.
+std::string real_path(std::string_view path);
+
+}  // namespace anysm::base

@@ -1,0 +1,42 @@
+#include "base/system.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <clocale>
+#include <cstdlib>
+#include <cstring>
+
+namespace anysm::base {
+
+std::optional<std::string> env(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+std::string executable_path() {
+  std::array<char, PATH_MAX> path{};
+  const ssize_t size = readlink("/proc/self/exe", path.data(), path.size());
+  return {path.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
+}
+
+int64_t process_id() { return getpid(); }
+
+unsigned core_count() {
+  cpu_set_t cores;
+  const long count = sched_getaffinity(0, sizeof cores, &cores) == 0
+                         ? CPU_COUNT(&cores)
+                         : sysconf(_SC_NPROCESSORS_ONLN);
+  return static_cast<unsigned>(std::max(count, 1L));
+}
+
+std::string error_text(int error_number) {
+  static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+  return strerror_l(error_number, plain);
+}
+
+}  // namespace anysm::base

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace anysm::base {
+
+/// An environment variable; nothing when it is unset or empty.
+std::optional<std::string> env(const char* name);
+/// The running program's file; empty if the system does not say.
+std::string executable_path();
+int64_t process_id();
+/// The cores that this process may use; at least 1.
+unsigned core_count();
+/// The text for an errno value, in English whatever the locale.
+std::string error_text(int error_number);
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace anysm::base

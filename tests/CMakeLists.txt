@@ -1,0 +1,29 @@
+find_package(GTest REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(anysm_test_support STATIC ${support_sources})
+anysm_use_settings(anysm_test_support)
+target_include_directories(anysm_test_support PUBLIC .)
+target_link_libraries(anysm_test_support PUBLIC anysm_target GTest::gmock GTest::gtest)
+set_source_files_properties(support/paths.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_DEFINITIONS
+    "ANYSM_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";ANYSM_TOOLKIT_DIR=\"${ANYSM_TOOLKIT_DIR}\"")
+
+include(GoogleTest)
+
+# Makes the program <name>_test from the current folder's .cpp files.
+function(anysm_test_program name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name}_test ${sources})
+  anysm_use_settings(${name}_test)
+  target_link_libraries(${name}_test PRIVATE ${ARGN} anysm_test_support GTest::gtest_main)
+  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST
+    DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES LABELS ${name} TIMEOUT 600)
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

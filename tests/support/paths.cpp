@@ -1,0 +1,25 @@
+#include "support/paths.hpp"
+
+#include "base/path.hpp"
+#include "base/strings.hpp"
+#include "base/system.hpp"
+
+namespace anysm::test {
+
+std::string source_path(std::string_view relative) {
+  return base::join_path(base::env("ANYSM_SOURCE_DIR").value_or(ANYSM_SOURCE_DIR), relative);
+}
+
+std::string case_path(std::string_view name) {
+  return source_path(base::cat("tests/cases/", name));
+}
+
+std::string build_path(std::string_view relative) {
+  return base::join_path(base::parent_path(base::parent_path(base::executable_path())), relative);
+}
+
+std::string toolkit_root(int major) {
+  return base::cat(base::env("ANYSM_TOOLKIT_DIR").value_or(ANYSM_TOOLKIT_DIR), "/cuda-", major);
+}
+
+}  // namespace anysm::test

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace anysm::test {
+
+/// A path in the checkout. ANYSM_SOURCE_DIR overrides the place, for binaries that were moved.
+std::string source_path(std::string_view relative);
+/// A file of tests/cases.
+std::string case_path(std::string_view name);
+/// A path in the build folder, such as "bin/anysm", found from the running test.
+std::string build_path(std::string_view relative);
+/// The root of the real CUDA 11.8, 12.9 or 13 that tools/test.sh set up. ANYSM_TOOLKIT_DIR
+/// overrides the folder that holds them.
+std::string toolkit_root(int major);
+
+}  // namespace anysm::test
