@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/hash.hpp"
+#include "cuda/outcome.hpp"
+#include "cuda/toolchains.hpp"
+#include "target/sm.hpp"
+
+namespace anysm::cuda {
+
+enum class NvrtcOutput { cubin, ptx, ltoir };
+enum class Pch { none, create_or_use };
+
+struct NvrtcHeader {
+  std::string name;  // as written in #include
+  std::string text;
+};
+
+struct NvrtcJob {
+  std::string source;
+  std::string name;  // for messages and __FILE__
+  std::vector<NvrtcHeader> headers;
+  /// Passed as they are, after the SM and the options that keep NVRTC from touching the process.
+  /// `--no-source-include` and -I are the caller's to give.
+  std::vector<std::string> options;
+  std::vector<std::string> name_expressions;
+  target::Sm sm;  // under either name, for sm_101 and sm_110
+  NvrtcOutput output = NvrtcOutput::cubin;
+  double time_limit_seconds = 0;  // 0: none
+
+  /// Ignored by an NVRTC without precompiled headers.
+  Pch pch = Pch::none;
+  /// Must cover every header that the source can reach, on disk or in memory.
+  base::Digest headers_digest;
+};
+
+struct NvrtcResult : Outcome {
+  std::vector<std::string> lowered_names;  // one for each name expression
+  bool used_pch = false;
+};
+
+/// One NVRTC library. Several versions work side by side. Thread-safe.
+class Nvrtc {
+ public:
+  /// Loads each library once; the result lives as long as the process.
+  /// Throws Error (no_compiler) if it cannot be loaded.
+  static const Nvrtc& load(const Tool& tool);
+
+  const Tool& tool() const;
+  /// As the library reports them: ascending, without suffixes, in its own spelling.
+  const std::vector<int>& supported_sms() const;
+  /// Under either name, and with the suffix.
+  bool supports(target::Sm sm) const;
+  bool has_pch() const;
+
+  /// Leaves signal handlers, locale and stack limit as they were, and never starts the driver.
+  /// Throws Error: timeout; out_of_memory; no_compiler once the process has begun to exit.
+  NvrtcResult compile(const NvrtcJob& job) const;
+
+  struct Library;
+
+ private:
+  explicit Nvrtc(const Library& library) : library_(library) {}
+  const Library& library_;
+};
+
+}  // namespace anysm::cuda
