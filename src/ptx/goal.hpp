@@ -1,0 +1,25 @@
+#pragma once
+
+#include "target/sm.hpp"
+#include "target/versions.hpp"
+
+namespace anysm::ptx {
+
+/// Part of every cache key. Raise it whenever prepare() may write other text for the same input.
+inline constexpr int kLoweringVersion = 1;
+
+/// What PTX must be made to fit.
+struct Goal {
+  /// The GPU. No table needs to know it. With a suffix, the output's target gets that suffix.
+  target::Sm sm;
+  /// The newest ISA that the assembler or the driver reads.
+  target::Isa isa;
+  /// Whether instructions may be replaced. The header is rewritten either way.
+  bool lower = true;
+  /// Skips the analysis of code that may need the thread scheduling of sm_70.
+  bool assume_safe = false;
+  /// Removes `.loc`, `.file` and debug sections.
+  bool drop_line_info = false;
+};
+
+}  // namespace anysm::ptx

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "target/sm.hpp"
+#include "target/versions.hpp"
+
+namespace anysm::ptx {
+
+/// Braces may nest this deep.
+inline constexpr int kMaxNesting = 1000;
+/// The text may be this long.
+inline constexpr size_t kMaxTextSize = size_t{2} << 30;
+
+struct Parameter {
+  std::string_view name;
+  uint64_t size = 0;
+  uint32_t alignment = 0;
+};
+
+struct Kernel {
+  std::string_view name;
+  uint32_t line = 0;
+  std::vector<Parameter> parameters;
+};
+
+/// A module-level `.global` or `.const` variable that the module defines.
+struct Variable {
+  std::string_view name;
+  uint32_t line = 0;
+  uint64_t size = 0;
+  /// Whether a kernel or the host may write it. If not, it is a table or string that the compiler
+  /// made, and any number of units may have a copy.
+  bool is_state = false;
+};
+
+struct Index;
+
+/// An indexed PTX file. It is immutable, so any thread may use it. Every view that it hands out
+/// lives as long as the module, even across a move.
+class Module {
+ public:
+  /// `text` has been through base::clean_text; `name` is for messages. Time and memory are linear
+  /// in the text. Throws Error (bad_ptx, limit) with the file, line and cause.
+  static Module parse(std::string text, std::string name);
+
+  Module(Module&& other) noexcept;
+  Module& operator=(Module&& other) noexcept;
+  ~Module();
+
+  const std::string& name() const;
+  /// The text's size in bytes.
+  size_t size() const;
+  target::Isa isa() const;
+  target::Sm target() const;
+
+  /// The kernels that it defines, in order.
+  const std::vector<Kernel>& kernels() const;
+  /// An index into kernels().
+  std::optional<size_t> find_kernel(std::string_view kernel) const;
+  const std::vector<Variable>& variables() const;
+
+  /// The strong, visible symbols that it defines: a link must not have one twice.
+  std::vector<std::string_view> exports() const;
+  /// The external symbols that its code uses and that neither it nor the driver provides.
+  std::vector<std::string_view> imports() const;
+  bool is_self_contained() const { return imports().empty(); }
+
+  /// For this layer's own use.
+  const Index& index() const { return *index_; }
+
+ private:
+  explicit Module(std::unique_ptr<const Index> index);
+  std::unique_ptr<const Index> index_;
+};
+
+}  // namespace anysm::ptx

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string_view>
+
+#include "ptx/instruction.hpp"
+#include "target/sm.hpp"
+#include "target/versions.hpp"
+
+namespace anysm::ptx {
+
+/// What a piece of PTX needs. Anything that sm_30 and ISA 3.0 have counts as needing just those.
+struct Requirement {
+  target::Sm sm{30};  // never has a suffix
+  target::Isa isa{3, 0};
+  /// What sets `sm`, as users know it: "wmma", "TMA", "clusters".
+  std::string_view feature{};
+  /// For features that later GPUs do not inherit, the targets that have it: "90a", "100f 110f".
+  std::string_view only_on{};
+  /// False if the opcode or a modifier is not in the table. The instruction then needs at least
+  /// what is stated here, and only an assembler can say whether it needs more.
+  bool is_known = true;
+};
+
+/// Looks at the opcode, the modifiers, the number of operands and special registers among them.
+Requirement requirement_of(const Instruction& instruction);
+
+/// Whether a GPU, whose own suffix does not matter, and an assembler of this ISA have it.
+bool is_met(const Requirement& requirement, target::Sm gpu, target::Isa isa);
+
+}  // namespace anysm::ptx
