@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+#include "base/log.hpp"
+#include "cli/arguments.hpp"
+
+// A command is one file that registers itself:
+//
+//   class Inspect : public Command {
+//     void declare(Arguments& arguments) override {
+//       arguments.positional("FILE", file_, "PTX, a cubin or a fatbin");
+//       arguments.example("anysm inspect blur.ptx");
+//     }
+//     void run(Output& output) override { output.json["target"] = ...; output.line(...); }
+//     std::string file_;
+//   };
+//   const Registration kInspect("inspect", "Show what a file holds", make_command<Inspect>);
+namespace anysm::cli {
+
+using Json = nlohmann::ordered_json;
+
+/// Where a command puts its results. It fills in both forms, and the frame shows the one asked for.
+class Output {
+ public:
+  explicit Output(bool wants_json) : wants_json_(wants_json) {}
+
+  /// With --json nothing but the frame may write to standard output.
+  bool wants_json() const { return wants_json_; }
+  /// Prints at once to standard output, and adds a line end if there is none. Silent with --json.
+  void line(std::string_view text = {}) const;
+
+  /// Printed after `run` returns or throws, with `ok` and `error` added.
+  Json json = Json::object();
+  /// Goes to standard error.
+  base::Log log;
+
+ private:
+  bool wants_json_;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+  /// Binds the command's members to arguments. Called for every command at start-up: no work here.
+  virtual void declare(Arguments& arguments) = 0;
+  /// Fails by throwing base::Error: exit status 2 for invalid_argument, which means wrong usage,
+  /// and 1 for any other. Results already in `output` are still shown.
+  virtual void run(Output& output) = 0;
+};
+
+template <class Kind>
+std::unique_ptr<Command> make_command() {
+  return std::make_unique<Kind>();
+}
+
+/// Adds a command to the tool, as a constant at namespace scope. A name of two words, such as
+/// "cache list", is a subcommand; its group, "cache", is registered without `make`.
+struct Registration {
+  using Make = std::unique_ptr<Command> (*)();
+  Registration(const char* command_name, const char* command_summary,
+               Make maker = nullptr) noexcept;
+  /// The head of the list of all registrations.
+  static const Registration* first();
+
+  const char* name;
+  const char* summary;
+  Make make;
+  const Registration* next;
+};
+
+/// The whole tool: parses, runs one command, reports, and gives the exit status.
+int run_tool(int argc, const char* const* argv);
+
+}  // namespace anysm::cli
