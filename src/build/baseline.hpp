@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "base/log.hpp"
+#include "build/spec.hpp"
+#include "cuda/toolchains.hpp"
+
+// Forms made from a module's source ahead of time, for machines that have no NVRTC.
+namespace anysm::build {
+
+/// Adds to each source its PTX for the lowest SM and ISA that it needs. Throws Error: no_compiler
+/// without NVRTC; compile if no SM accepts a source.
+void add_baseline_ptx(ModuleSpec& spec, const cuda::Toolchains& toolchains, base::Log& log);
+
+/// Adds a cubin for each SM to each variant of one part that is meant for it and runs there as
+/// written, from the compiler that most drivers accept. Throws Error if an SM gets no cubin at all.
+void add_cubins(ModuleSpec& spec, const std::vector<target::Sm>& sms,
+                const cuda::Toolchains& toolchains, base::Log& log);
+
+}  // namespace anysm::build
