@@ -1,0 +1,65 @@
+// The memory model of sm_70 in the terms of earlier GPUs: volatile accesses, with a membar before
+// a release and after an acquire.
+#include "ptx/lower/operands.hpp"
+#include "ptx/lower/rules.hpp"
+
+namespace anysm::ptx::rules {
+namespace {
+
+bool has_memory_model(const Rewrite& r) { return r.goal_has("fence.sc.gpu"); }
+
+std::string_view take_scope(Rewrite& r) { return r.take_any({"cta", "gpu", "sys"}); }
+
+void emit_membar(Rewrite& r, std::string_view scope) {
+  r.emit("membar.$1;", scope.empty() || scope == "gpu" ? "gl" : scope);
+}
+
+// Emits the instruction with `extra` and its remaining modifiers, fenced as `order` asks.
+void emit_fenced(Rewrite& r, std::string_view order, std::string_view scope,
+                 std::string_view extra) {
+  if (order == "release" || order == "acq_rel") emit_membar(r, scope);
+  r.emit("$1$2$3 $4;", r.opcode(), extra, r.take_rest(), operand_list(r, r.operands().size()));
+  if (order == "acquire" || order == "acq_rel") emit_membar(r, scope);
+}
+
+}  // namespace
+
+bool widen_cluster_scope(Rewrite& r) {
+  if (r.instruction().has("async") || !r.take("cluster")) return false;
+  r.emit("$1$2.gpu $3;", r.opcode(), r.take_rest(), operand_list(r, r.operands().size()));
+  return true;
+}
+
+bool lower_fence(Rewrite& r) {
+  const std::string_view order = r.take_any({"sc", "acq_rel", "acquire", "release"});
+  const std::string_view scope = take_scope(r);
+  if (scope.empty() || !r.operands().empty()) return false;
+  if (order != "sc" && has_memory_model(r)) {
+    r.emit("fence.acq_rel.$1;", scope);
+  } else {
+    emit_membar(r, scope);
+  }
+  return true;
+}
+
+bool lower_ordered_access(Rewrite& r) {
+  if (has_memory_model(r)) return false;
+  const std::string_view order = r.take_any({"weak", "relaxed", "acquire", "release"});
+  if (order.empty()) return false;
+  emit_fenced(r, order, take_scope(r), order == "weak" ? "" : ".volatile");
+  return true;
+}
+
+// Before sm_60 there is one kind of atomic, and it spans the GPU. Those GPUs share no memory
+// atomically with the host or a peer, so it also gives all that .sys promises on them.
+bool lower_ordered_atomic(Rewrite& r) {
+  if (has_memory_model(r)) return false;
+  const std::string_view order = r.take_any({"relaxed", "acquire", "release", "acq_rel"});
+  const std::string_view scope = take_scope(r);
+  const bool keeps_scope = !scope.empty() && r.goal_has("atom.sys.add.u32");
+  if (order.empty() && (scope.empty() || keeps_scope)) return false;
+  emit_fenced(r, order, scope, keeps_scope ? base::cat('.', scope) : std::string());
+  return true;
+}
+
+}  // namespace anysm::ptx::rules

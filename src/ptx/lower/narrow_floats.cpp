@@ -1,0 +1,89 @@
+#include "ptx/lower/narrow_floats.hpp"
+
+namespace anysm::ptx::rules {
+
+bool is_half_type(std::string_view type) {
+  return element_type(type) == "f16" || element_type(type) == "bf16";
+}
+
+std::string_view element_type(std::string_view type) {
+  return type.ends_with("x2") ? type.substr(0, type.size() - 2) : type;
+}
+
+std::vector<std::string> unpack_halves(Rewrite& r, std::string_view type,
+                                       std::string_view operand) {
+  if (type == element_type(type)) return {std::string(operand)};
+  std::vector<std::string> halves{r.fresh('h'), r.fresh('h')};
+  r.emit("mov.b32 %r_halves, $3; mov.b32 {$1, $2}, %r_halves;", halves[0], halves[1], operand);
+  return halves;
+}
+
+std::string flush_half(Rewrite& r, std::string_view half) {
+  std::string flushed = r.fresh('h');
+  r.emit(R"(
+    mov.b16 $1, $2;
+    and.b16 %h_exponent, $1, 0x7c00;
+    setp.eq.b16 %p_subnormal, %h_exponent, 0;
+    @%p_subnormal and.b16 $1, $1, 0x8000;)",
+         flushed, half);
+  return flushed;
+}
+
+std::string widen_half(Rewrite& r, std::string_view type, std::string_view half, bool flush) {
+  std::string single = r.fresh('r');
+  if (type == "bf16") {
+    r.emit("mov.b32 $1, {0, $2};", single, half);
+  } else {
+    r.emit("cvt.f32.f16 $1, $2;", single, flush ? flush_half(r, half) : std::string(half));
+  }
+  return single;
+}
+
+// Rounding down and up gives two neighbours, of which one is odd, or the same value twice. For an
+// exact zero, rounding up gives the sign that rounding to nearest does.
+std::string round_to_odd(Rewrite& r, std::string_view opcode, std::string_view types,
+                         std::string_view sources) {
+  std::string odd = r.fresh('r');
+  r.emit(R"(
+    $1.rm.$2 %r_down, $3;
+    $1.rp.$2 %r_up, $3;
+    and.b32 %r_last_bit, %r_down, 1;
+    setp.ne.b32 %p_odd, %r_last_bit, 0;
+    selp.b32 $4, %r_down, %r_up, %p_odd;)",
+         opcode, types, sources, odd);
+  return odd;
+}
+
+std::string clamp_single(Rewrite& r, std::string_view single, Clamp clamp) {
+  std::string clamped = r.fresh('r');
+  r.emit("mov.f32 $1, $2;", clamped, single);
+  if (clamp.relu) r.emit("setp.le.f32 %p_negative, $1, 0.0; @%p_negative mov.b32 $1, 0;", clamped);
+  if (clamp.largest != 0) {
+    r.emit(R"(
+      mov.b32 %r_largest, $2;
+      abs.f32 %r_size, $1;
+      setp.gt.f32 %p_large, %r_size, %r_largest;
+      @%p_large copysign.f32 $1, $1, %r_largest;)",
+           clamped, clamp.largest);
+  }
+  return clamped;
+}
+
+std::string add_rounding_carry(Rewrite& r, std::string_view single, std::string_view rounding,
+                               int dropped) {
+  const int half_step = 1 << (dropped - 1);
+  if (rounding == "rn") {
+    r.emit("bfe.u32 %r_carry, $1, $2, 1; add.s32 %r_carry, %r_carry, $3;", single, dropped,
+           half_step - 1);
+  } else if (rounding == "rm" || rounding == "rp") {
+    r.emit("setp.$1.s32 %p_outward, $2, 0; selp.b32 %r_carry, $3, 0, %p_outward;",
+           rounding == "rm" ? "lt" : "ge", single, 2 * half_step - 1);
+  } else {
+    r.emit("mov.b32 %r_carry, $1;", rounding == "rna" ? half_step : 0);
+  }
+  std::string sum = r.fresh('r');
+  r.emit("add.s32 $1, $2, %r_carry;", sum, single);
+  return sum;
+}
+
+}  // namespace anysm::ptx::rules

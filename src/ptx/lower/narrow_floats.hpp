@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ptx/lower/rewrite.hpp"
+
+// Steps that the rules for formats narrower than .f32 share. A returned string is a new register.
+namespace anysm::ptx::rules {
+
+bool is_half_type(std::string_view type);
+/// "f16" for "f16x2"; any other type as it is.
+std::string_view element_type(std::string_view type);
+/// The 16-bit elements of an operand of this type, the low one first.
+std::vector<std::string> unpack_halves(Rewrite& r, std::string_view type, std::string_view operand);
+
+/// An .f16, with a subnormal turned into a zero of its sign.
+std::string flush_half(Rewrite& r, std::string_view half);
+/// The exact .f32 of an .f16 or .bf16.
+std::string widen_half(Rewrite& r, std::string_view type, std::string_view half, bool flush);
+/// Computes `opcode.<rounding>.types` of the sources as an .f32 that is odd whenever it is inexact.
+/// Rounding that to a narrower format gives what rounding the exact result once would.
+std::string round_to_odd(Rewrite& r, std::string_view opcode, std::string_view types,
+                         std::string_view sources);
+
+/// What .relu and .satfinite do, applied before rounding.
+struct Clamp {
+  bool relu = false;
+  uint32_t largest = 0;  // the bits of the largest .f32 to keep; 0 for no limit
+};
+/// A clamped copy of an .f32. A NaN stays one.
+std::string clamp_single(Rewrite& r, std::string_view single, Clamp clamp);
+/// The bits of an .f32 plus the carry that rounds it when its low `dropped` bits are then cut off.
+/// `rounding` is "rn", "rna", "rz", "rm" or "rp". The result means nothing for a NaN.
+std::string add_rounding_carry(Rewrite& r, std::string_view single, std::string_view rounding,
+                               int dropped);
+
+}  // namespace anysm::ptx::rules

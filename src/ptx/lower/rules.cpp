@@ -1,0 +1,63 @@
+#include "ptx/lower/rules.hpp"
+
+#include <array>
+
+namespace anysm::ptx::rules {
+
+std::span<const Rule> rule_table() {
+  // Rules that only peel a modifier off come first, so that the others see plain forms.
+  static constexpr auto kRules = std::to_array<Rule>({
+      {"spelling", "", respell},
+      {"cache hint", "ld st atom red cp prefetch", drop_cache_hints},
+      {"cache control", "createpolicy applypriority discard", drop_cache_control},
+      {"nanosleep", "nanosleep", drop_nanosleep},
+      {"griddepcontrol", "griddepcontrol", drop_grid_dependency},
+
+      {"cluster scope", "ld st atom red fence", widen_cluster_scope},
+      {"fence", "fence", lower_fence},
+      {"ordered ld/st", "ld st", lower_ordered_access},
+      {"ordered atom", "atom red", lower_ordered_atomic},
+
+      {"vector atom", "atom red", lower_vector_atomic},
+      {"atom.add", "atom red", lower_atomic_add},
+      {"atom.cas.b16", "atom", lower_short_cas},
+      {"cp.async", "cp", lower_async_copy},
+
+      {"match.any", "match", lower_match_any},
+      {"match.all", "match", lower_match_all},
+      {"redux", "redux", lower_redux},
+      {"elect", "elect", lower_elect},
+      {"ldmatrix", "ldmatrix", lower_ldmatrix},
+      {"stmatrix", "stmatrix", lower_stmatrix},
+      {"movmatrix", "movmatrix", lower_movmatrix},
+
+      {"bmsk", "bmsk", lower_bmsk},
+      {"szext", "szext", lower_szext},
+      {"dp4a", "dp4a", lower_dot_product},
+      {"dp2a", "dp2a", lower_dot_product},
+      {"lop3", "lop3", lower_lop3},
+      {"min/max.relu", "min max", lower_integer_relu},
+      {"cvt.pack", "cvt", lower_cvt_pack},
+
+      {"tanh", "tanh", lower_tanh},
+      {"min/max.NaN", "min max", lower_min_max},
+
+      {"bf16 by fma", "add sub mul", lower_bf16_to_fma},
+      {"packed pair", "add sub mul fma neg abs min max tanh ex2", split_packed},
+      {"half arithmetic", "add sub mul fma", lower_half_arithmetic},
+      {"half function", "neg abs min max tanh ex2", lower_half_function},
+      {"half setp", "setp", lower_half_setp},
+      {"half set", "set", lower_half_set},
+
+      {"cvt to a pair", "cvt", lower_cvt_pair},
+      {"cvt.relu/satfinite", "cvt", lower_cvt_clamp},
+      {"cvt from bf16", "cvt", lower_cvt_from_bf16},
+      {"cvt to bf16", "cvt", lower_cvt_to_bf16},
+      {"cvt to tf32", "cvt", lower_cvt_tf32},
+      {"cvt to fp8", "cvt", lower_cvt_to_fp8},
+      {"cvt from fp8", "cvt", lower_cvt_from_fp8},
+  });
+  return kRules;
+}
+
+}  // namespace anysm::ptx::rules
