@@ -28,7 +28,8 @@ struct FatbinMember {
 
 /// Throws Error (bad_input), naming `name`, if the bytes are cut short, damaged or not a fatbin.
 std::vector<FatbinMember> read_fatbin(std::string_view bytes, std::string_view name);
-/// Unpacks a member of any packing; PTX has no trailing NUL. Throws Error (bad_input, limit).
+/// Unpacks PTX, without its trailing NULs, or a cubin. Packed LTO-IR is scrambled, and only a
+/// linker can read it, from the whole fatbin. Throws Error (bad_input, limit).
 std::string extract_member(const FatbinMember& member, std::string_view name);
 
 }  // namespace anysm::cuda

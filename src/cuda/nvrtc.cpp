@@ -1,0 +1,154 @@
+#include "cuda/nvrtc.hpp"
+
+#include <algorithm>
+
+#include "base/strings.hpp"
+#include "cuda/nvrtc_library.hpp"
+#include "cuda/tool_calls.hpp"
+#include "cuda/tool_text.hpp"
+
+namespace anysm::cuda {
+namespace {
+
+std::vector<std::string> nvrtc_options(const Tool& tool, const NvrtcJob& job) {
+  const std::string sm = target::spelled_for(tool.version, job.sm).name();
+  std::vector<std::string> options = {
+      job.output == NvrtcOutput::cubin ? "-arch=" + sm : "-arch=compute_" + sm.substr(3)};
+  if (job.output == NvrtcOutput::cubin) options.emplace_back("-Xptxas=-v");
+  if (job.output == NvrtcOutput::ltoir) options.emplace_back("-dlto");
+  if (tool.version >= target::Cuda{12, 9}) {
+    options.emplace_back("-no-cache");  // its cache would start the driver
+    // Names of internal linkage are otherwise random. Units that are linked must not share a seed.
+    const auto is_seed = [](const std::string& option) { return contains(option, "frandom-seed"); };
+    if (std::none_of(job.options.begin(), job.options.end(), is_seed)) {
+      const uint64_t seed = base::hash(job.source).low ^ base::hash(job.name).high;
+      options.push_back(base::cat("--frandom-seed=", seed >> 33));
+    }
+  }
+  options.insert(options.end(), job.options.begin(), job.options.end());
+  return options;
+}
+
+Failure classify_nvrtc_failure(NvrtcStatus status, std::string_view log) {
+  if (status == NvrtcStatus::invalid_option) {
+    return contains(log, "invalid value for --gpu-architecture") ? Failure::sm : Failure::option;
+  }
+  if (status == NvrtcStatus::name_expression_not_valid) return Failure::name_expression;
+  if (status != NvrtcStatus::compilation) return Failure::tool;
+  while (!log.empty()) {  // the first error decides
+    const std::string_view line = take_line(log);
+    if (line.starts_with("ptxas") && (contains(line, "error   :") || contains(line, "fatal   :"))) {
+      return classify_ptxas_errors(line) == Failure::option ? Failure::option : Failure::assembler;
+    }
+    if (contains(line, "Command-line error")) return Failure::option;
+    if (line.starts_with(' ') || !contains(line, " error")) continue;
+    if (contains(line, ": warning")) continue;
+    return line.starts_with("__nv_name_map") ? Failure::name_expression : Failure::input;
+  }
+  return Failure::input;
+}
+
+class NvrtcProgram {
+ public:
+  NvrtcProgram(const Nvrtc::Library& library, const NvrtcJob& job) : library_(library), job_(job) {}
+  ~NvrtcProgram() {
+    if (program_ != nullptr) library_.destroy(&program_);
+  }
+  NvrtcProgram(const NvrtcProgram&) = delete;
+  NvrtcProgram& operator=(const NvrtcProgram&) = delete;
+
+  NvrtcResult build(const std::vector<std::string>& options, base::GuestCall& call) {
+    NvrtcStatus status = prepare(call);
+    if (status == NvrtcStatus::success) {
+      status =
+          library_.compile(program_, static_cast<int>(options.size()), c_strings(options).data());
+    }
+    NvrtcResult result;
+    read_verbose_log(text(library_.log_size, library_.log) + call.printed, result);
+    if (status == NvrtcStatus::success) status = collect(result);
+    if (status == NvrtcStatus::out_of_memory) {
+      throw base::Error(
+          ANYSM_ERROR_OUT_OF_MEMORY,
+          base::cat(library_.tool.describe(), " ran out of memory on '", job_.name, "'"),
+          "free some memory, or compile fewer kernels at once");
+    }
+    if (status != NvrtcStatus::success) {
+      if (result.log.empty()) result.log = library_.error_string(status);
+      return {failed(classify_nvrtc_failure(status, result.log), result.log)};
+    }
+    if (result.code.empty()) {
+      return {failed(Failure::option, "the options ask for another kind of output\n" + result.log)};
+    }
+    result.ok = true;
+    return result;
+  }
+
+ private:
+  NvrtcStatus prepare(base::GuestCall& call) {
+    std::vector<const char*> names;
+    std::vector<const char*> texts;
+    for (const NvrtcHeader& header : job_.headers) {
+      names.push_back(header.name.c_str());
+      texts.push_back(header.text.c_str());
+    }
+    NvrtcStatus status =
+        library_.create(&program_, job_.source.c_str(), job_.name.c_str(),
+                        static_cast<int>(names.size()), texts.data(), names.data());
+    for (const std::string& expression : job_.name_expressions) {
+      if (status != NvrtcStatus::success) break;
+      status = library_.add_name_expression(program_, expression.c_str());
+    }
+    if (status != NvrtcStatus::success || library_.set_flow_callback == nullptr) return status;
+    const auto should_stop = [](void* payload, void*) {
+      return static_cast<base::GuestCall*>(payload)->stop ? 1 : 0;
+    };
+    return library_.set_flow_callback(program_, should_stop, &call);
+  }
+
+  NvrtcStatus collect(NvrtcResult& result) const {
+    if (job_.output == NvrtcOutput::cubin) result.code = bytes(library_.cubin_size, library_.cubin);
+    if (job_.output == NvrtcOutput::ptx) result.code = text(library_.ptx_size, library_.ptx);
+    if (job_.output == NvrtcOutput::ltoir) result.code = bytes(library_.ltoir_size, library_.ltoir);
+    for (const std::string& expression : job_.name_expressions) {
+      const char* name = nullptr;
+      const NvrtcStatus status = library_.lowered_name(program_, expression.c_str(), &name);
+      if (status != NvrtcStatus::success) return status;
+      result.lowered_names.emplace_back(name);
+    }
+    return NvrtcStatus::success;
+  }
+
+  std::string bytes(Nvrtc::Library::GetSize* get_size, Nvrtc::Library::GetBytes* get) const {
+    size_t size = 0;
+    if (program_ == nullptr || get_size(program_, &size) != NvrtcStatus::success) return {};
+    std::string out(size, '\0');
+    return size > 0 && get(program_, out.data()) == NvrtcStatus::success ? out : std::string();
+  }
+
+  std::string text(Nvrtc::Library::GetSize* get_size, Nvrtc::Library::GetBytes* get) const {
+    std::string out = bytes(get_size, get);
+    out.erase(out.find_last_not_of('\0') + 1);
+    return out;
+  }
+
+  const Nvrtc::Library& library_;
+  const NvrtcJob& job_;
+  Nvrtc::Library::Program program_ = nullptr;
+};
+
+}  // namespace
+
+NvrtcResult Nvrtc::compile(const NvrtcJob& job) const {
+  if (job.output == NvrtcOutput::ltoir && library_.ltoir == nullptr) {
+    return {failed(Failure::option, tool().describe() + " cannot make LTO-IR; that needs CUDA 12")};
+  }
+  // The work keeps its own copy of the job, because it may outlive this call.
+  const auto result = std::make_shared<NvrtcResult>();
+  call_tool(tool(), job.time_limit_seconds,
+            [&library = library_, job, result](base::GuestCall& call) {
+              *result = NvrtcProgram(library, job).build(nvrtc_options(library.tool, job), call);
+            });
+  return std::move(*result);
+}
+
+}  // namespace anysm::cuda

@@ -1,0 +1,69 @@
+#include "cuda/nvrtc_library.hpp"
+
+#include <algorithm>
+
+#include "base/strings.hpp"
+#include "cuda/identify.hpp"
+#include "cuda/tool_calls.hpp"
+
+namespace anysm::cuda {
+
+Nvrtc::Library::Library(const Tool& found) : tool(found) {
+  // NVRTC asks for its builtins by bare name, which finds nothing, or another installation's copy,
+  // unless the right one is loaded already.
+  const std::string builtins = builtins_path(tool);
+  std::string why_not = "it or its libnvrtc-builtins is gone";
+  if (builtins.empty() || !base::SharedLibrary::open(builtins, why_not)) {
+    throw load_error(tool, why_not);
+  }
+  const auto file = base::open_guest(tool.path, why_not);
+  if (!file) throw load_error(tool, why_not);
+  const auto require = [&](auto*& function, const char* name) {
+    if (!file->bind(function, name)) throw load_error(tool, base::cat("it lacks ", name));
+  };
+  require(error_string, "nvrtcGetErrorString");
+  require(create, "nvrtcCreateProgram");
+  require(destroy, "nvrtcDestroyProgram");
+  require(add_name_expression, "nvrtcAddNameExpression");
+  require(compile, "nvrtcCompileProgram");
+  require(lowered_name, "nvrtcGetLoweredName");
+  require(log_size, "nvrtcGetProgramLogSize");
+  require(log, "nvrtcGetProgramLog");
+  require(cubin_size, "nvrtcGetCUBINSize");
+  require(cubin, "nvrtcGetCUBIN");
+  require(ptx_size, "nvrtcGetPTXSize");
+  require(ptx, "nvrtcGetPTX");
+  file->bind(ltoir_size, "nvrtcGetLTOIRSize");
+  file->bind(ltoir, "nvrtcGetLTOIR");
+  file->bind(set_flow_callback, "nvrtcSetFlowCallback");
+  file->bind(pch_create_status, "nvrtcGetPCHCreateStatus");
+
+  NvrtcStatus (*count_sms)(int*) = nullptr;
+  NvrtcStatus (*list_sms)(int*) = nullptr;
+  require(count_sms, "nvrtcGetNumSupportedArchs");
+  require(list_sms, "nvrtcGetSupportedArchs");
+  int count = 0;
+  count_sms(&count);
+  sms.resize(static_cast<size_t>(count));
+  if (list_sms(sms.data()) != NvrtcStatus::success) throw load_error(tool, "it lists no SMs");
+  std::sort(sms.begin(), sms.end());
+}
+
+const Nvrtc& Nvrtc::load(const Tool& tool) { return load_once<Library>(tool).nvrtc; }
+
+const Tool& Nvrtc::tool() const { return library_.tool; }
+
+const std::vector<int>& Nvrtc::supported_sms() const { return library_.sms; }
+
+bool Nvrtc::supports(target::Sm sm) const {
+  // NVRTC lists numbers only, so the suffixes follow from when each was introduced.
+  const target::Cuda version = tool().version;
+  if (sm.suffix == 'a' && (sm.number < 90 || version.major < 12)) return false;
+  if (sm.suffix == 'f' && (sm.number < 100 || version < target::Cuda{12, 9})) return false;
+  return std::binary_search(library_.sms.begin(), library_.sms.end(),
+                            target::spelled_for(version, sm).number);
+}
+
+bool Nvrtc::has_pch() const { return library_.pch_create_status != nullptr; }
+
+}  // namespace anysm::cuda
