@@ -33,3 +33,14 @@ target_link_libraries(anysm_base PUBLIC ${ANYSM_ZSTD_LIBRARY} Threads::Threads $
 set_source_files_properties(base/log.cpp PROPERTIES
   COMPILE_DEFINITIONS "spdlog=anysm_spdlog;fmt=anysm_fmt;FMT_HEADER_ONLY;SPDLOG_NO_TLS"
   SKIP_UNITY_BUILD_INCLUSION ON)
+
+# ptx/include becomes a table of constants.
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+set(script "${PROJECT_SOURCE_DIR}/tools/cmake/StandardHeaders.cmake")
+file(GLOB_RECURSE standard_headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/ptx/include/*")
+add_custom_command(OUTPUT "${generated}/standard_headers.inc"
+  COMMAND "${CMAKE_COMMAND}" "-DFOLDER=${PROJECT_SOURCE_DIR}/ptx/include"
+          "-DOUTPUT=${generated}/standard_headers.inc" -P "${script}"
+  DEPENDS ${standard_headers} "${script}" VERBATIM)
+target_sources(anysm_build_objects PRIVATE "${generated}/standard_headers.inc")
+target_include_directories(anysm_build_objects PRIVATE "${generated}")

@@ -45,7 +45,7 @@ struct SnapshotResult {
 
 /// Finds every header that the source could include, whichever way its #if lines go, and rewrites
 /// the directives to name them in memory. A header that is not found is left to the toolkit and
-/// the compiler. Throws Error (io, bad_input, limit), naming the file and line of the directive.
+/// the compiler. So is one that cannot be read. Throws Error (limit, invalid_argument, bad_input).
 SnapshotResult snapshot_source(const SourceRequest& request);
 
 }  // namespace anysm::build

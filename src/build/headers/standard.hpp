@@ -13,6 +13,8 @@ struct StandardHeader {
 
 /// The files of ptx/include, which NVRTC is given in memory, sorted by name.
 std::span<const StandardHeader> standard_headers();
+/// Null if there is none of that name.
+const StandardHeader* find_standard_header(std::string_view name);
 /// Stands for all of them in a key. Made when the library is built.
 std::string_view standard_headers_digest();
 

@@ -1,0 +1,3 @@
+#pragma once
+
+// bool, true and false are keywords in C++.

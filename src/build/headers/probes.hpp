@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "build/headers/directives.hpp"
+#include "build/headers/macros.hpp"
+
+namespace anysm::build {
+
+/// Answers __has_include ahead of the compiler, which knows the user's headers only by other names
+/// and, in CUDA 11, not at all. Pure.
+class IncludeProbes {
+ public:
+  /// Whether the header is there; nothing if only the toolkit can say.
+  using Lookup = std::function<std::optional<bool>(const HeaderName& name, bool next)>;
+
+  explicit IncludeProbes(const MacroTable& macros);
+
+  /// The body of an #if, #elif or #define with the answers put in. A question that has no one
+  /// answer becomes an expression that fails, with the reason, if it is ever evaluated.
+  std::string answered(const Directive& directive, const Lookup& lookup) const;
+
+ private:
+  bool learn_wrapper(const std::string& definition);
+  bool mentioned_in(const std::string& text) const;
+  std::optional<std::string> answer(const MacroTokens& operand, bool next,
+                                    const Lookup& lookup) const;
+
+  const MacroTable& macros_;
+  /// The two operators and the macros that only wrap them, with whether each is the _next one.
+  std::map<std::string, bool> names_{{"__has_include", false}, {"__has_include_next", true}};
+};
+
+}  // namespace anysm::build
