@@ -2,7 +2,8 @@
 
 // NVRTC has the functions built in.
 
-// Those of CUDA 11's libcu++ do not compile.
+// libcu++ defines these two again without a guard (warning 47); CUDA 11's do not even compile.
+#pragma nv_diag_suppress 47
 #undef INFINITY
 #undef NAN
 #define INFINITY __INFINITY__

@@ -64,18 +64,16 @@ bool IncludeProbes::learn_wrapper(const std::string& definition) {
   return wrapped != names_.end() && names_.emplace(macro.name, wrapped->second).second;
 }
 
-std::optional<std::string> IncludeProbes::answer(const MacroTokens& operand, bool next,
-                                                 const Lookup& lookup) const {
+std::string IncludeProbes::answer(const MacroTokens& operand, bool next,
+                                  const Lookup& lookup) const {
   const bool spelled_out = parse_header_name(spell_tokens(operand)).has_value();
-  std::set<std::optional<bool>> answers;
-  for (const auto& tokens : spelled_out ? std::vector{operand} : macros_.expansions(operand)) {
+  std::set<std::string> answers;
+  for (const auto& tokens : spelled_out ? std::vector(1, operand) : macros_.expansions(operand)) {
     if (const auto name = parse_header_name(spell_tokens(tokens))) {
       answers.insert(lookup(*name, next));
     }
   }
-  if (answers.size() != 1) return kUnanswerable;
-  if (!*answers.begin()) return std::nullopt;
-  return **answers.begin() ? "(1)" : "(0)";
+  return answers.size() == 1 ? *answers.begin() : kUnanswerable;
 }
 
 std::string IncludeProbes::answered(const Directive& directive, const Lookup& lookup) const {
@@ -94,12 +92,10 @@ std::string IncludeProbes::answered(const Directive& directive, const Lookup& lo
     const size_t close = closing_parenthesis(tokens, at + 1);
     if (close == tokens.size()) break;
     const MacroTokens operand(tokens.begin() + at + 2, tokens.begin() + close);
-    const std::optional<std::string> value =
+    const std::string value =
         uses_parameter(operand, macro) ? kUnanswerable : answer(operand, probe->second, lookup);
-    if (value) {
-      result += body.substr(copied, tokens[at].offset - copied) + *value;
-      copied = tokens[close].offset + 1;
-    }
+    result += body.substr(copied, tokens[at].offset - copied) + value;
+    copied = tokens[close].offset + 1;
     at = close;
   }
   return result + body.substr(copied);

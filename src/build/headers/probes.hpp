@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <map>
-#include <optional>
 #include <string>
 
 #include "build/headers/directives.hpp"
@@ -14,8 +13,8 @@ namespace anysm::build {
 /// and, in CUDA 11, not at all. Pure.
 class IncludeProbes {
  public:
-  /// Whether the header is there; nothing if only the toolkit can say.
-  using Lookup = std::function<std::optional<bool>(const HeaderName& name, bool next)>;
+  /// The expression that says whether the header is there.
+  using Lookup = std::function<std::string(const HeaderName& name, bool next)>;
 
   explicit IncludeProbes(const MacroTable& macros);
 
@@ -26,8 +25,7 @@ class IncludeProbes {
  private:
   bool learn_wrapper(const std::string& definition);
   bool mentioned_in(const std::string& text) const;
-  std::optional<std::string> answer(const MacroTokens& operand, bool next,
-                                    const Lookup& lookup) const;
+  std::string answer(const MacroTokens& operand, bool next, const Lookup& lookup) const;
 
   const MacroTable& macros_;
   /// The two operators and the macros that only wrap them, with whether each is the _next one.

@@ -101,10 +101,9 @@ class Snapshotter {
 
   void follow_macros(const SourceUnit& unit, const IncludeProbes& probes) {
     const IncludeProbes::Lookup lookup = [&](const HeaderName& name, bool next) {
-      if (search_.find(unit, name, next) != nullptr || find_standard_header(name.path) != nullptr) {
-        return std::optional(true);
-      }
-      return leaves_toolkit(name.path) ? std::optional(false) : std::nullopt;
+      const bool there =
+          search_.find(unit, name, next) != nullptr || find_standard_header(name.path) != nullptr;
+      return there ? "(1)" : base::cat("__has_include(", operand(unit, name, next), ')');
     };
     for_each_directive(unit, [&](const Directive& directive) {
       if (includes(directive)) {
@@ -132,7 +131,8 @@ class Snapshotter {
       path = standard != nullptr ? path + " (standard)" : ".//" + path;
       if (standard != nullptr) made_[path] = standard->text;
     }
-    return name.quoted ? base::cat('"', path, '"') : base::cat('<', path, '>');
+    std::replace(path.begin(), path.end(), '>', '_');
+    return base::cat('<', path, '>');  // with quotes, it would look in the working folder too
   }
 
   // Only the compiler knows which definitions are in force. So it is made to ask for the expansion

@@ -18,8 +18,9 @@ struct Header {
 };
 
 /// All that NVRTC is given besides `standard_headers()`, of which a header here with the same name
-/// takes the place. Compile it with --no-source-include and no include folder but the toolkit's:
-/// then the compiler reads nothing of the user's that is not in here. It holds no absolute path.
+/// takes the place. Compile it with no include folder but the toolkit's: then the compiler reads
+/// nothing of the user's that is not in here. It holds no absolute path. --no-source-include is
+/// not needed, and would keep the toolkit's headers from finding their neighbours.
 struct SourceSnapshot {
   std::string name;
   std::string text;
