@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "ptx/instruction.hpp"
@@ -26,5 +27,11 @@ Requirement requirement_of(const Instruction& instruction);
 
 /// Whether a GPU, whose own suffix does not matter, and an assembler of this ISA have it.
 bool is_met(const Requirement& requirement, target::Sm gpu, target::Isa isa);
+
+/// The lowest ISA in which this GPU has it.
+target::Isa isa_needed(const Requirement& requirement, target::Sm gpu);
+/// For a requirement with `only_on`: the `a` or `f` target that gives this GPU the feature.
+std::optional<target::Sm> specific_target(const Requirement& requirement, target::Sm gpu,
+                                          target::Isa isa);
 
 }  // namespace anysm::ptx

@@ -1,0 +1,109 @@
+#include "ptx/module.hpp"
+
+#include <unordered_set>
+
+#include "base/error.hpp"
+#include "base/strings.hpp"
+#include "ptx/characters.hpp"
+#include "ptx/index.hpp"
+
+namespace anysm::ptx {
+
+bool is_driver_function(std::string_view name) {
+  return is_one_of(name,
+                   "vprintf vfprintf malloc free __assertfail __profile cudaGraphLaunch "
+                   "cudaGraphSetConditional") ||
+         name.starts_with("__cuda_syscall") || name.starts_with("cudaGraphKernelNode");
+}
+
+const Symbol* Index::find(std::string_view symbol) const {
+  const auto found = symbol_ids.find(symbol);
+  return found == symbol_ids.end() ? nullptr : &symbols[found->second];
+}
+
+std::vector<SymbolId> Index::reach(std::span<const SymbolId> roots) const {
+  std::vector<SymbolId> reached;
+  std::unordered_set<SymbolId> seen;
+  const auto add = [&](SymbolId id) {
+    if (seen.insert(id).second) reached.push_back(id);
+  };
+  for (const SymbolId root : roots) add(root);
+  for (size_t done = 0; done < reached.size();) {
+    for (const SymbolId used : symbols[reached[done++]].references) add(used);
+  }
+  return reached;
+}
+
+std::vector<SymbolId> Index::linkable() const {
+  std::vector<SymbolId> ids;
+  for (SymbolId id = 0; id < symbols.size(); ++id) {
+    const Symbol& symbol = symbols[id];
+    if (symbol.kind != Symbol::kernel && symbol.is_defined && symbol.linkage != Symbol::internal) {
+      ids.push_back(id);
+    }
+  }
+  return ids;
+}
+
+Module Module::parse(std::string text, std::string name) {
+  if (text.size() > kMaxTextSize) {
+    throw base::Error(ANYSM_ERROR_LIMIT,
+                      base::cat("'", name, "' has ", text.size(),
+                                " bytes of PTX, and the limit is ", kMaxTextSize),
+                      "split it into several modules");
+  }
+  auto index = std::make_unique<Index>();
+  index->text = std::move(text);
+  index->name = std::move(name);
+  build_index(*index);
+  return Module(std::move(index));
+}
+
+Module::Module(std::unique_ptr<const Index> index) : index_(std::move(index)) {}
+Module::Module(Module&& other) noexcept = default;
+Module& Module::operator=(Module&& other) noexcept = default;
+Module::~Module() = default;
+
+const std::string& Module::name() const { return index_->name; }
+size_t Module::size() const { return index_->text.size(); }
+target::Isa Module::isa() const { return index_->isa; }
+target::Sm Module::target() const { return index_->target; }
+const std::vector<Kernel>& Module::kernels() const { return index_->kernels; }
+const std::vector<Variable>& Module::variables() const { return index_->variables; }
+
+std::optional<size_t> Module::find_kernel(std::string_view kernel) const {
+  const auto found = index_->kernel_ids.find(kernel);
+  if (found == index_->kernel_ids.end()) return std::nullopt;
+  return found->second;
+}
+
+std::vector<std::string_view> Module::exports() const {
+  std::vector<std::string_view> names;
+  for (const Symbol& symbol : index_->symbols) {
+    if (symbol.is_defined && symbol.linkage == Symbol::visible) names.push_back(symbol.name);
+  }
+  return names;
+}
+
+std::vector<std::string_view> Module::imports() const {
+  const std::vector<Symbol>& symbols = index_->symbols;
+  std::vector<SymbolId> roots;
+  bool lacks_any = false;
+  const auto is_lacking = [](const Symbol& symbol) {
+    return !symbol.is_defined && symbol.space != "shared" && !is_driver_function(symbol.name);
+  };
+  for (SymbolId id = 0; id < symbols.size(); ++id) {
+    const Symbol& symbol = symbols[id];
+    lacks_any |= is_lacking(symbol);
+    const bool is_private = symbol.kind == Symbol::function && symbol.linkage == Symbol::internal;
+    if (symbol.is_defined && !is_private) roots.push_back(id);
+  }
+  std::vector<std::string_view> names;
+  if (!lacks_any) return names;
+  for (const SymbolId id : index_->reach(roots)) {
+    if (is_lacking(symbols[id])) names.push_back(symbols[id].name);
+  }
+  return names;
+}
+
+}  // namespace anysm::ptx
