@@ -123,6 +123,13 @@ pthread_t start_guest_thread(const std::shared_ptr<GuestTask>& task) {
               "raise the limits on threads and address space (ulimit -u, ulimit -v)");
 }
 
+double cpu_seconds(pthread_t thread) {
+  clockid_t clock{};
+  timespec time{};
+  if (pthread_getcpuclockid(thread, &clock) == 0) clock_gettime(clock, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
+}
+
 // The thread will come back to this code, so the code must stay.
 void abandon_guest_thread(pthread_t thread) {
   pthread_detach(thread);
@@ -153,15 +160,19 @@ GuestEnd run_guest(std::function<void(GuestCall&)> work, double time_limit_secon
   Guests& all = guests();
   std::unique_lock lock(all.mutex);
   if (all.exiting) return GuestEnd::exiting;
+  // Another copy of this code in the process, in a plugin, may have taken them over since.
+  for (const SharedLibrary& library : all.libraries) confine_guest(library);
   const pthread_t thread = start_guest_thread(task);
   all.running.insert(task.get());
 
+  GuestEnd late = GuestEnd::timed_out;
   const auto is_done = [&] { return task->done; };
   const std::chrono::duration<double> limit(std::min(time_limit_seconds, 1e8));
   if (time_limit_seconds <= 0) {
     all.changed.wait(lock, is_done);
   } else if (!all.changed.wait_for(lock, limit, is_done)) {
     task->call.stop = true;
+    if (cpu_seconds(thread) < limit.count() / 20) late = GuestEnd::starved;
     task->abandoned = !all.changed.wait_for(lock, kTimeToStop, is_done);
   }
   const bool abandoned = task->abandoned;
@@ -171,7 +182,7 @@ GuestEnd run_guest(std::function<void(GuestCall&)> work, double time_limit_secon
   lock.lock();
   if (!abandoned) all.running.erase(task.get());
   all.changed.notify_all();
-  if (task->call.stop) return all.exiting ? GuestEnd::exiting : GuestEnd::timed_out;
+  if (task->call.stop) return all.exiting ? GuestEnd::exiting : late;
   if (task->thrown) std::rethrow_exception(task->thrown);
   return GuestEnd::finished;
 }

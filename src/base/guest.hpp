@@ -24,7 +24,12 @@ struct GuestCall {
   std::string printed;
 };
 
-enum class GuestEnd { finished, timed_out, exiting };
+enum class GuestEnd {
+  finished,
+  timed_out,
+  starved,  // timed out, but it hardly ran: it was waiting for other work
+  exiting,
+};
 
 /// Runs `work` on a thread with a large stack and the C locale, and passes on what it throws.
 /// Work that does not stop when its time (0: no limit) is up is left running, so it must own all

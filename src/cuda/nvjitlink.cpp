@@ -114,10 +114,10 @@ Outcome NvJitLink::link(const LinkJob& job) const {
   if (auto failure = check_link_inputs(job)) return std::move(*failure);
   // The work keeps its own copy of the job, because it may outlive this call.
   const auto outcome = std::make_shared<Outcome>();
-  call_tool(tool(), job.time_limit_seconds,
-            [&library = library_, job, outcome](base::GuestCall& call) {
-              *outcome = LinkSession(library, call).link(job);
-            });
+  const auto work = [&library = library_, job, outcome](base::GuestCall& call) {
+    *outcome = LinkSession(library, call).link(job);
+  };
+  check_end(tool(), base::run_guest(work, job.time_limit_seconds), job.time_limit_seconds);
   return std::move(*outcome);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/strings.hpp"
 #include "cuda/nvrtc_library.hpp"
+#include "cuda/pch.hpp"
 #include "cuda/tool_calls.hpp"
 #include "cuda/tool_text.hpp"
 
@@ -136,19 +137,47 @@ class NvrtcProgram {
   Nvrtc::Library::Program program_ = nullptr;
 };
 
+NvrtcResult run_nvrtc(const Nvrtc::Library& library, const NvrtcJob& job, base::GuestCall& call) {
+  const auto compile = [&](std::vector<std::string> options) {
+    const std::vector<std::string> own = nvrtc_options(library.tool, job);
+    options.insert(options.end(), own.begin(), own.end());
+    return NvrtcProgram(library, job).build(options, call);
+  };
+  if (job.pch == Pch::none || !library.nvrtc.has_pch()) return compile({});
+  return compile_with_pch(library.file, job, compile);
+}
+
+// The work may outlive the call that started it, so both own this.
+struct NvrtcAttempt {
+  NvrtcJob job;
+  NvrtcResult result{};
+  std::atomic<bool> one_has_left = false;
+};
+
+base::GuestEnd try_nvrtc(const Nvrtc::Library& library, const NvrtcJob& job, NvrtcResult& result) {
+  const auto attempt = std::make_shared<NvrtcAttempt>();
+  attempt->job = job;
+  const auto work = [&library, attempt](base::GuestCall& call) {
+    attempt->result = run_nvrtc(library, attempt->job, call);
+    if (attempt->one_has_left.exchange(true)) --library.runaways;
+  };
+  const base::GuestEnd end = base::run_guest(work, job.time_limit_seconds);
+  if (!attempt->one_has_left.exchange(true)) ++library.runaways;
+  if (end == base::GuestEnd::finished) result = std::move(attempt->result);
+  return end;
+}
+
 }  // namespace
 
 NvrtcResult Nvrtc::compile(const NvrtcJob& job) const {
   if (job.output == NvrtcOutput::ltoir && library_.ltoir == nullptr) {
     return {failed(Failure::option, tool().describe() + " cannot make LTO-IR; that needs CUDA 12")};
   }
-  // The work keeps its own copy of the job, because it may outlive this call.
-  const auto result = std::make_shared<NvrtcResult>();
-  call_tool(tool(), job.time_limit_seconds,
-            [&library = library_, job, result](base::GuestCall& call) {
-              *result = NvrtcProgram(library, job).build(nvrtc_options(library.tool, job), call);
-            });
-  return std::move(*result);
+  NvrtcResult result;
+  base::GuestEnd end = try_nvrtc(library_.free_copy(), job, result);
+  if (end == base::GuestEnd::starved) end = try_nvrtc(library_.free_copy(), job, result);
+  check_end(tool(), end, job.time_limit_seconds);
+  return result;
 }
 
 }  // namespace anysm::cuda

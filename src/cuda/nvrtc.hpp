@@ -11,6 +11,14 @@
 namespace anysm::cuda {
 
 enum class NvrtcOutput { cubin, ptx, ltoir };
+
+/// Precompiled headers, from NVRTC 12.8 on. They hold the #include lines at the top of the source,
+/// headers in memory too, and serve only this process. For a CUB kernel, the compile that creates
+/// one takes 1.3 times as long as a plain one and writes 170 MB; each later one is 8 times faster,
+/// and gives the same code. A kernel with small headers gains 30 ms. So ask for one when a second
+/// compile of slow source is likely. Warnings from headers are not repeated in later compiles.
+/// NVRTC does not notice edits, so each header is kept for one digest, set of headers in memory,
+/// options, name and SM. The last four are kept, in private folders that go at exit.
 enum class Pch { none, create_or_use };
 
 struct NvrtcHeader {
@@ -23,7 +31,6 @@ struct NvrtcJob {
   std::string name;  // for messages and __FILE__
   std::vector<NvrtcHeader> headers;
   /// Passed as they are, after the SM and the options that keep NVRTC from touching the process.
-  /// `--no-source-include` and -I are the caller's to give.
   std::vector<std::string> options;
   std::vector<std::string> name_expressions;
   target::Sm sm;  // under either name, for sm_101 and sm_110
@@ -32,7 +39,7 @@ struct NvrtcJob {
 
   /// Ignored by an NVRTC without precompiled headers.
   Pch pch = Pch::none;
-  /// Must cover every header that the source can reach, on disk or in memory.
+  /// Must cover every header on disk that the source can reach.
   base::Digest headers_digest;
 };
 
@@ -41,7 +48,8 @@ struct NvrtcResult : Outcome {
   bool used_pch = false;
 };
 
-/// One NVRTC library. Several versions work side by side. Thread-safe.
+/// One NVRTC library. Several versions work side by side. Thread-safe, but NVRTC parses one
+/// program at a time: only optimising and assembling overlap.
 class Nvrtc {
  public:
   /// Loads each library once; the result lives as long as the process.

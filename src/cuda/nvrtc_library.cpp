@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "base/mapped_file.hpp"
 #include "base/strings.hpp"
 #include "cuda/identify.hpp"
 #include "cuda/tool_calls.hpp"
 
 namespace anysm::cuda {
 
-Nvrtc::Library::Library(const Tool& found) : tool(found) {
+Nvrtc::Library::Library(Tool found, std::string copy)
+    : tool(std::move(found)), file(std::move(copy)) {
   // NVRTC asks for its builtins by bare name, which finds nothing, or another installation's copy,
   // unless the right one is loaded already.
   const std::string builtins = builtins_path(tool);
@@ -16,10 +18,10 @@ Nvrtc::Library::Library(const Tool& found) : tool(found) {
   if (builtins.empty() || !base::SharedLibrary::open(builtins, why_not)) {
     throw load_error(tool, why_not);
   }
-  const auto file = base::open_guest(tool.path, why_not);
-  if (!file) throw load_error(tool, why_not);
+  const auto library = base::open_guest(file, why_not);
+  if (!library) throw load_error(tool, why_not);
   const auto require = [&](auto*& function, const char* name) {
-    if (!file->bind(function, name)) throw load_error(tool, base::cat("it lacks ", name));
+    if (!library->bind(function, name)) throw load_error(tool, base::cat("it lacks ", name));
   };
   require(error_string, "nvrtcGetErrorString");
   require(create, "nvrtcCreateProgram");
@@ -33,10 +35,10 @@ Nvrtc::Library::Library(const Tool& found) : tool(found) {
   require(cubin, "nvrtcGetCUBIN");
   require(ptx_size, "nvrtcGetPTXSize");
   require(ptx, "nvrtcGetPTX");
-  file->bind(ltoir_size, "nvrtcGetLTOIRSize");
-  file->bind(ltoir, "nvrtcGetLTOIR");
-  file->bind(set_flow_callback, "nvrtcSetFlowCallback");
-  file->bind(pch_create_status, "nvrtcGetPCHCreateStatus");
+  library->bind(ltoir_size, "nvrtcGetLTOIRSize");
+  library->bind(ltoir, "nvrtcGetLTOIR");
+  library->bind(set_flow_callback, "nvrtcSetFlowCallback");
+  library->bind(pch_create_status, "nvrtcGetPCHCreateStatus");
 
   NvrtcStatus (*count_sms)(int*) = nullptr;
   NvrtcStatus (*list_sms)(int*) = nullptr;
@@ -47,6 +49,19 @@ Nvrtc::Library::Library(const Tool& found) : tool(found) {
   sms.resize(static_cast<size_t>(count));
   if (list_sms(sms.data()) != NvrtcStatus::success) throw load_error(tool, "it lists no SMs");
   std::sort(sms.begin(), sms.end());
+}
+
+const Nvrtc::Library& Nvrtc::Library::free_copy() const {
+  constexpr size_t kMaxSpares = 8;  // each keeps 100 MB
+  if (runaways <= 0) return *this;
+  const std::lock_guard lock(spares_mutex);
+  for (const Library& spare : spares) {
+    if (spare.runaways <= 0) return spare;
+  }
+  if (spare_files.size() == kMaxSpares) return *this;
+  const std::string& path = spare_files.emplace_back(base::MappedFile(file).bytes()).path();
+  check_end(tool, base::run_guest([&](base::GuestCall&) { spares.emplace_back(tool, path); }));
+  return spares.back();
 }
 
 const Nvrtc& Nvrtc::load(const Tool& tool) { return load_once<Library>(tool).nvrtc; }

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <list>
+#include <mutex>
 #include <vector>
 
+#include "base/process.hpp"
 #include "cuda/nvrtc.hpp"
 
 namespace anysm::cuda {
@@ -19,15 +23,26 @@ enum class NvrtcStatus : int {
 /// The entry points of one NVRTC, with our own prototypes.
 struct Nvrtc::Library {
   /// Guest work. Throws Error (no_compiler).
-  explicit Library(const Tool& found);
+  explicit Library(const Tool& found) : Library(found, found.path) {}
+  Library(Tool found, std::string copy);
+
+  /// NVRTC parses one program at a time and cannot be stopped while it does, so a compile that was
+  /// given up would hold up all later ones. This is the library itself while it has no such
+  /// runaway, and otherwise a second one, loaded from a copy of its file.
+  const Library& free_copy() const;
 
   using Program = struct OpaqueProgram*;
   using GetSize = NvrtcStatus(Program, size_t*);
   using GetBytes = NvrtcStatus(Program, char*);
 
   Tool tool;
+  std::string file;
   std::vector<int> sms;
   Nvrtc nvrtc{*this};
+  mutable std::atomic<int> runaways = 0;
+  mutable std::mutex spares_mutex;
+  mutable std::list<base::ScratchFile> spare_files;
+  mutable std::list<Library> spares;
 
   const char* (*error_string)(NvrtcStatus) = nullptr;
   NvrtcStatus (*create)(Program*, const char* source, const char* name, int header_count,

@@ -26,15 +26,12 @@ std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
   return pointers;
 }
 
-void call_tool(const Tool& tool, double time_limit_seconds,
-               std::function<void(base::GuestCall&)> work) {
-  const base::GuestEnd end = base::run_guest(std::move(work), time_limit_seconds);
-  if (end == base::GuestEnd::timed_out) throw timeout_error(tool, time_limit_seconds);
-  if (end == base::GuestEnd::exiting) {
-    throw base::Error(ANYSM_ERROR_NO_COMPILER,
-                      base::cat("cannot use ", tool.describe(), ": the process is exiting"),
-                      "build kernels before exit begins");
-  }
+void check_end(const Tool& tool, base::GuestEnd end, double time_limit_seconds) {
+  if (end == base::GuestEnd::finished) return;
+  if (end != base::GuestEnd::exiting) throw timeout_error(tool, time_limit_seconds);
+  throw base::Error(ANYSM_ERROR_NO_COMPILER,
+                    base::cat("cannot use ", tool.describe(), ": the process is exiting"),
+                    "build kernels before exit begins");
 }
 
 }  // namespace anysm::cuda

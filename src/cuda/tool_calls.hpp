@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -21,9 +20,8 @@ base::Error load_error(const Tool& tool, std::string_view why);
 /// The strings as C sees them; good while they live.
 std::vector<const char*> c_strings(const std::vector<std::string>& strings);
 
-/// base::run_guest, with an Error for any end but the work's own.
-void call_tool(const Tool& tool, double time_limit_seconds,
-               std::function<void(base::GuestCall&)> work);
+/// Throws Error for any end but the work's own.
+void check_end(const Tool& tool, base::GuestEnd end, double time_limit_seconds = 0);
 
 /// The one `Loaded` for a tool, made as guest work and never destroyed. A failure is not
 /// remembered.
@@ -36,8 +34,8 @@ const Loaded& load_once(const Tool& tool) {
   static auto* const registry = new Registry;
   const std::lock_guard lock(registry->mutex);
   std::unique_ptr<Loaded>& loaded = registry->by_id[tool.id];
-  if (!loaded)
-    call_tool(tool, 0, [&](base::GuestCall&) { loaded = std::make_unique<Loaded>(tool); });
+  const auto load = [&](base::GuestCall&) { loaded = std::make_unique<Loaded>(tool); };
+  if (!loaded) check_end(tool, base::run_guest(load));
   return *loaded;
 }
 

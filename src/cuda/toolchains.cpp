@@ -70,7 +70,8 @@ class Finder {
   void search(const Place& place) {
     const auto first = static_cast<std::ptrdiff_t>(found_.tools.size());
     for (const std::string& root : place.roots) {
-      search_root(base::normal_path(base::absolute_path(root)), place);
+      // The dot gives every spelling the same final slash, which is then taken off.
+      search_root(base::parent_path(base::normal_path(base::absolute_path(root) + "/.")), place);
     }
     std::stable_sort(found_.tools.begin() + first, found_.tools.end(),
                      [](const Tool& a, const Tool& b) { return a.version > b.version; });
