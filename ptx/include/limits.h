@@ -1,6 +1,6 @@
 #pragma once
 
-#include <anysm_std/config.h>
+#include <std/detail/config.h>
 
 #if __ANYSM_HAS_LIBCUDACXX
 #include <cuda/std/climits>

@@ -124,10 +124,11 @@ class Snapshotter {
     }
     std::string path = name.path;
     while (path.starts_with("./")) path.erase(0, path.find_first_not_of('/', 1));
+    const StandardHeader* standard = find_standard_header(path);
+    if (standard != nullptr) path = standard->name;
     if (leaves_toolkit(name.path)) {
       path += " (not found)";
     } else if (search_.in_memory(path)) {  // #include_next must get past the user's own
-      const StandardHeader* standard = find_standard_header(path);
       path = standard != nullptr ? path + " (standard)" : ".//" + path;
       if (standard != nullptr) made_[path] = standard->text;
     }

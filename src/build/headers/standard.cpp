@@ -1,7 +1,5 @@
 #include "build/headers/standard.hpp"
 
-#include <algorithm>
-
 namespace anysm::build {
 namespace {
 
@@ -13,10 +11,11 @@ namespace {
 std::span<const StandardHeader> standard_headers() { return kStandardHeaders; }
 
 const StandardHeader* find_standard_header(std::string_view name) {
-  const auto* found =
-      std::find_if(std::begin(kStandardHeaders), std::end(kStandardHeaders),
-                   [&](const StandardHeader& header) { return header.name == name; });
-  return found == std::end(kStandardHeaders) ? nullptr : found;
+  for (const StandardHeader& header : kStandardHeaders) {
+    if (header.name == name) return &header;
+    if (header.name.starts_with("std/") && header.name.substr(4) == name) return &header;
+  }
+  return nullptr;
 }
 
 std::string_view standard_headers_digest() { return kStandardHeadersDigest; }

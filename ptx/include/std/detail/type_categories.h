@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstddef>
+#include <std/cstddef>
 
 // Defines a trait of one type, named _T in the expression, with its _v form.
 #define __ANYSM_TRAIT(name, ...)                 \

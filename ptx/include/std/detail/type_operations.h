@@ -1,6 +1,6 @@
 #pragma once
 
-#include <anysm_std/type_changes.h>
+#include <std/detail/type_changes.h>
 
 // The traits of making, copying, moving and assigning, in one strength: `kind` is is, is_trivially
 // or is_nothrow.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <anysm_std/config.h>
+#include <std/detail/config.h>
 
 #if !__ANYSM_HAS_LIBCUDACXX
 #error "this standard header needs libcu++: install the CUDA toolkit's CCCL headers beside NVRTC"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <anysm_std/type_categories.h>
+#include <std/detail/type_categories.h>
 
 // Defines a change of one type, named _T, with its _t form; then a pattern that gives _T instead.
 #define __ANYSM_CHANGE(name, ...)              \
