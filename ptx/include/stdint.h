@@ -87,7 +87,13 @@ typedef unsigned long long uintmax_t;
 #define UINTMAX_MAX ULLONG_MAX
 #define INTMAX_C(x) x##LL
 #define UINTMAX_C(x) x##ULL
-#define PTRDIFF_MIN LLONG_MIN
-#define PTRDIFF_MAX LLONG_MAX
-#define SIZE_MAX ULLONG_MAX
+#endif
+
+// libcu++ has these from CUDA 13 on.
+#ifndef SIZE_MAX
+#define SIZE_MAX UINT64_MAX
+#endif
+#ifndef PTRDIFF_MAX
+#define PTRDIFF_MIN INT64_MIN
+#define PTRDIFF_MAX INT64_MAX
 #endif

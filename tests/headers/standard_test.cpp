@@ -45,7 +45,8 @@ class StandardHeaders : public testing::TestWithParam<int> {
                "cuda_fp16.h cuda_bf16.h cuda/std/limits cuda/std/cmath cuda/std/cstddef "
                "cuda/std/cfloat cuda/std/cassert cuda/std/tuple cuda/std/array cuda/atomic "
                "cooperative_groups.h cuda_pipeline.h mma.h") +
-           including(GetParam() >= 12 ? "cub/block/block_reduce.cuh curand_kernel.h" : "");
+           including(GetParam() >= 12 ? "cub/block/block_reduce.cuh" : "") +
+           including(GetParam() >= 13 ? "curand_kernel.h" : "");
   }
   static void expect_works_after(const std::string& includes) {
     expect_clean(includes + kernel_text("basic.cu") + kernel_text("borrowed.cu"), GetParam(),

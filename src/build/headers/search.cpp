@@ -59,9 +59,9 @@ HeaderSearch::HeaderSearch(const SourceRequest& request) {
                         base::cat("'", header->name, "' cannot be the name of a header"),
                         "give it a name without quotes, backslashes or control characters");
     }
-    SourceUnit unit{header->name, base::normal_path(header->name)};
+    SourceUnit unit{header->name, base::normal_path(header->name), folder};
     if (memory_.contains(unit.route)) continue;  // the last of a name wins
-    if (folder) unit.folder = base::parent_path(base::join_path(*folder, unit.route));
+    unit.in_memory = true;
     unit.text = base::clean_text(header->text, header->name);
     const SourceUnit& added = add(std::move(unit));
     memory_[added.route] = &added;
@@ -82,7 +82,8 @@ const SourceUnit* HeaderSearch::find(const SourceUnit& includer, const HeaderNam
     return find_file(name.path, unit);
   }
   if (beside && includer.folder) {
-    found = find_file(base::join_path(*includer.folder, name.path), unit);
+    const std::string relative = includer.in_memory ? base::normal_path(route) : name.path;
+    found = find_file(base::join_path(*includer.folder, relative), unit);
   }
   unit.route = name.path;
   for (size_t at = next ? includer.next_folder : 0;

@@ -22,6 +22,7 @@ struct SourceUnit {
   size_t next_folder = 0;  // where its #include_next starts
   size_t depth = 0;        // by the shortest chain of includes known when it was found
   std::optional<uint64_t> inode;
+  bool in_memory = false;  // then `folder` is the source's
   std::vector<Directive> directives;
 };
 

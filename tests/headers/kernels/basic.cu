@@ -24,7 +24,9 @@ CHECK(sizeof(std::int8_t) == 1 && sizeof(uint16_t) == 2 && sizeof(std::uint64_t)
 CHECK(sizeof(uintptr_t) == sizeof(void*) && SIZE_MAX == size_t(-1) && UINT64_C(1) << 63 != 0);
 CHECK(INT32_MIN + 1 == -2147483647 && UINT8_MAX == 255 && CHAR_BIT == 8 && UINT_MAX + 1 == 0);
 
+#if __CUDACC_VER_MAJOR__ >= 12  // before, libcu++ puts its own in the place of ours
 CHECK(offsetof(Plain, i) == 4);
+#endif
 CHECK(std::to_integer<int>(std::byte(3) << 2 | std::byte(1)) == 13);
 
 CHECK(std::is_integral_v<const char16_t> && !std::is_integral_v<int&> &&
