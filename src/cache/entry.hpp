@@ -4,12 +4,9 @@
 
 #include "cache/key.hpp"
 
-// An entry, in the encoding of base/binary.hpp. It is the same in every store and in bundles.
-//   entry    = "anysm-e\n" version body checksum
-//   version  = number (1)
-//   body     = bytes (name) bytes (target) bytes (compiler) list(field) bytes (payload)
-//   field    = bytes (tag) bytes (value)
-//   checksum = the digest of all that precedes it, as 32 hexadecimal digits
+// An entry is the same bytes in every store and in bundles. See cache/sealed.hpp for the parts.
+//   entry = sealed(body), with the magic "anysm-e\n" and version 1
+//   body  = bytes (name) bytes (target) bytes (compiler) key bytes (payload)
 namespace anysm::cache {
 
 inline constexpr size_t kMaxEntrySize = size_t{1} << 30;
@@ -26,8 +23,7 @@ struct Entry {
 };
 
 std::string encode_entry(const Entry& entry);
-/// Throws Error: unsupported for another version of the format, bad_input for damage. The cause
-/// reads on from "the entry ...".
+/// Throws Error: unsupported for another version of the format, bad_input for damage.
 Entry decode_entry(std::string bytes);
 /// The same, and it is damage if the entry belongs to another key.
 Entry decode_entry(std::string bytes, base::Digest expected_key);

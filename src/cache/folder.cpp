@@ -1,0 +1,101 @@
+#include "cache/folder.hpp"
+
+#include <thread>
+
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/store_files.hpp"
+#include "base/strings.hpp"
+#include "base/system.hpp"
+#include "cache/entry.hpp"
+
+namespace anysm::cache {
+namespace {
+
+// Uses closer together than this are not told apart, so most hits write nothing.
+constexpr std::chrono::seconds kRecencyStep{60};
+constexpr int kWriteAttempts = 4;
+
+bool is_absent(std::error_code error) {
+  return error.value() == ENOENT || error.value() == ENOTDIR;
+}
+
+// What NFS, or a `clear` in another process, makes of a sound operation.
+bool may_pass(std::error_code error) {
+  return error.value() == ESTALE || error.value() == EBUSY || error.value() == ENOENT;
+}
+
+base::Error untrusted(const std::string& path) {
+  return {ANYSM_ERROR_IO,
+          base::cat("'", path, "' is not used, because another user can write to it"),
+          "own it and chmod go-w it, or name the folder in ANYSM_CACHE_DIR to trust it"};
+}
+
+}  // namespace
+
+Folder::Folder(const std::string& path, Role role)
+    : path_(base::is_absolute(path) ? path : base::absolute_path(path)), role_(role) {
+  while (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
+}
+
+std::optional<Folder> Folder::writable(const Options& options) {
+  const std::string path = options.writable_folder();
+  if (path.empty()) return std::nullopt;
+  return Folder(path, options.folder ? Role::chosen : Role::by_default);
+}
+
+Folder Folder::read_only(const std::string& path) { return {path, Role::read_only}; }
+
+void Folder::check_trust() const {
+  if (role_ != Role::by_default) return;
+  const auto info = base::file_info(path_);
+  if (info && !base::is_private(*info)) throw untrusted(path_);
+}
+
+std::optional<std::string> Folder::read(Kind kind, const std::string& hex) const {
+  const std::string path = path_in(path_, kind, hex);
+  const auto touch_after = role_ == Role::read_only ? std::nullopt : std::optional(kRecencyStep);
+  base::StoredFile file = base::read_stored(path, kMaxEntrySize, touch_after);
+  if (file.error.value() == ESTALE) file = base::read_stored(path, kMaxEntrySize, touch_after);
+  if (is_absent(file.error)) return std::nullopt;
+  if (file.error) {
+    throw base::Error(ANYSM_ERROR_IO,
+                      base::cat("cannot read '", path, "': ", base::error_text(file.error.value())),
+                      file.error.value() == EACCES
+                          ? "have the folder's owner run 'anysm cache share' on it"
+                          : "");
+  }
+  if (role_ == Role::by_default && !base::is_private(file.info)) throw untrusted(path);
+  return std::move(file.bytes);
+}
+
+void Folder::prepare() const {
+  if (base::is_folder(work_folder(path_))) return;
+  try {
+    // The XDG folder is private by its specification. Above a chosen one, others may need to pass.
+    base::make_folders(base::parent_path(path_), role_ == Role::by_default ? 0700 : 0777);
+    base::make_folders(work_folder(path_), 0700);
+  } catch (const base::Error& error) {
+    throw base::Error(error.code(), error.cause(), "set ANYSM_CACHE_DIR to a writable folder");
+  }
+}
+
+void Folder::write(Kind kind, const std::string& hex, std::string_view bytes) const {
+  const std::string path = path_in(path_, kind, hex);
+  std::error_code error;
+  for (int attempt = 0; attempt < kWriteAttempts; ++attempt) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5 * attempt));
+    prepare();
+    base::make_folders(base::parent_path(path), 0700);
+    error = base::publish(path_in(path_, Kind::draft, base::unique_name()), path, bytes);
+    if (!error) return;
+    if (!may_pass(error)) break;
+  }
+  const bool full = error.value() == ENOSPC || error.value() == EDQUOT;
+  throw base::Error(
+      ANYSM_ERROR_IO, base::cat("cannot write to '", path_, "': ", base::error_text(error.value())),
+      full ? "free some space ('anysm cache prune --max-size'), or set ANYSM_CACHE_DIR elsewhere"
+           : "set ANYSM_CACHE_DIR to a writable folder");
+}
+
+}  // namespace anysm::cache

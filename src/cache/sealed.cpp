@@ -1,0 +1,59 @@
+#include "cache/sealed.hpp"
+
+#include "base/error.hpp"
+#include "base/strings.hpp"
+
+namespace anysm::cache {
+namespace {
+
+constexpr size_t kChecksumSize = 32;
+// Far above real use; without it, two bytes of input could ask for a whole Field of memory.
+constexpr uint64_t kMostFields = 1 << 20;
+
+}  // namespace
+
+std::string seal(Format format, std::string_view body) {
+  base::BinaryWriter version;
+  version.number(format.version);
+  std::string bytes = base::cat(format.magic, version.take());
+  bytes.reserve(bytes.size() + body.size() + kChecksumSize);
+  bytes += body;
+  bytes += base::hash(bytes).hex();
+  return bytes;
+}
+
+std::string_view unseal(Format format, std::string_view bytes) {
+  if (!bytes.starts_with(format.magic)) {
+    throw base::Error(ANYSM_ERROR_BAD_INPUT,
+                      bytes.empty() ? "it is empty" : "it is damaged or another kind of file");
+  }
+  const std::string_view covered = bytes.substr(0, bytes.size() - kChecksumSize);
+  if (bytes.size() <= format.magic.size() + kChecksumSize ||
+      base::hash(covered).hex() != bytes.substr(covered.size())) {
+    throw base::Error(ANYSM_ERROR_BAD_INPUT, "it is cut off or damaged");
+  }
+  base::BinaryReader reader(covered.substr(format.magic.size()));
+  if (const uint64_t version = reader.number(); version != format.version) {
+    throw base::Error(
+        ANYSM_ERROR_UNSUPPORTED,
+        base::cat("it has format version ", version, ", and this anysm reads ", format.version));
+  }
+  return reader.rest();
+}
+
+void write_key(base::BinaryWriter& writer, const Key& key) {
+  writer.list(key.fields(), [&](const Field& field) {
+    writer.bytes(field.tag);
+    writer.bytes(field.value);
+  });
+}
+
+Key read_key(base::BinaryReader& reader) {
+  std::vector<Field> fields;
+  for (uint64_t left = reader.number_up_to(kMostFields); left > 0; --left) {
+    fields.push_back({reader.string(), reader.string()});
+  }
+  return Key(std::move(fields));
+}
+
+}  // namespace anysm::cache
