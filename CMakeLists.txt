@@ -15,6 +15,7 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 include(tools/cmake/Settings.cmake)
 add_subdirectory(src)
+add_subdirectory(tools/cli)
 
 if(ANYSM_BUILD_TESTS)
   enable_testing()

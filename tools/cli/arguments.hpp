@@ -28,7 +28,7 @@ class Arguments {
                         const char* help) = 0;
   virtual void flag(const char* names, bool& into, const char* help) = 0;
 
-  /// A paragraph for --help, below the summary.
+  /// A paragraph for --help, with its own line ends.
   virtual void describe(const char* text) = 0;
   /// A command line for the end of --help.
   virtual void example(const char* command_line) = 0;

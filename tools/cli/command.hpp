@@ -63,16 +63,11 @@ struct Registration {
   using Make = std::unique_ptr<Command> (*)();
   Registration(const char* command_name, const char* command_summary,
                Make maker = nullptr) noexcept;
-  /// The head of the list of all registrations.
-  static const Registration* first();
 
   const char* name;
   const char* summary;
   Make make;
   const Registration* next;
 };
-
-/// The whole tool: parses, runs one command, reports, and gives the exit status.
-int run_tool(int argc, const char* const* argv);
 
 }  // namespace anysm::cli

@@ -1,0 +1,79 @@
+#include "support/child.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <stdexcept>
+#include <thread>
+
+#include "base/system.hpp"
+
+namespace anysm::test {
+
+Child::Child(const std::function<int()>& body) : id_(fork()) {
+  if (id_ < 0) throw std::runtime_error("cannot fork");
+  if (id_ > 0) return;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  try {
+    _exit(body());
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "a child threw: %s\n", error.what());
+    _exit(99);
+  }
+}
+
+Child::~Child() {
+  signal(SIGKILL);
+  wait();
+}
+
+void Child::signal(int number) const {
+  if (id_ > 0) kill(id_, number);
+}
+
+bool Child::reap(int flags) {
+  int status = 0;
+  if (id_ > 0 && waitpid(id_, &status, flags) == id_) {
+    id_ = 0;
+    status_ = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+  }
+  return id_ == 0;
+}
+
+bool Child::running() { return !reap(WNOHANG); }
+
+int Child::wait() {
+  while (!reap(0) && errno == EINTR) {
+  }
+  return status_;
+}
+
+int execute(const Program& program) {
+  for (const auto& [name, value] : program.environment) {
+    value.empty() ? unsetenv(name.c_str()) : setenv(name.c_str(), value.c_str(), 1);
+  }
+  const auto redirect = [](const std::string& path, int stream) {
+    return dup2(open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600), stream) >= 0;
+  };
+  std::vector<std::string> arguments = program.arguments;
+  std::vector<char*> pointers(arguments.size() + 1);
+  for (size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
+  if (redirect("/dev/null", 0) && redirect(program.out_file, 1) && redirect(program.err_file, 2) &&
+      chdir(program.folder.c_str()) == 0) {
+    execv(pointers[0], pointers.data());
+  }
+  return 127;
+}
+
+bool eventually(const std::function<bool()>& condition) {
+  for (const base::Stopwatch stopwatch; !condition();) {
+    if (stopwatch.seconds() > 60) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return true;
+}
+
+}  // namespace anysm::test

@@ -1,0 +1,106 @@
+#include "cli/command.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/strings.hpp"
+#include "cli/command_line.hpp"
+
+namespace anysm::cli {
+namespace {
+
+const Registration* last_registration = nullptr;
+
+// Taken out before parsing, so that it counts anywhere, and for a usage error too.
+bool take_json_flag(std::vector<std::string>& words) {
+  const auto end = std::find(words.begin(), words.end(), "--");
+  const auto kept = std::remove(words.begin(), end, "--json");
+  const bool found = kept != end;
+  words.erase(kept, end);
+  return found;
+}
+
+void run_command(const std::vector<std::string>& words, Output& output) {
+  std::map<std::string, const Registration*> by_name;
+  for (const Registration* item = last_registration; item != nullptr; item = item->next) {
+    by_name[item->name] = item;
+  }
+  std::vector<std::unique_ptr<Command>> commands;
+  std::vector<CommandSyntax> syntax;
+  for (const auto& [name, item] : by_name) {
+    commands.push_back(item->make != nullptr ? item->make() : nullptr);
+    syntax.push_back({name, item->summary});
+    if (Command* command = commands.back().get()) {
+      syntax.back().declare = [command](Arguments& arguments) { command->declare(arguments); };
+    }
+  }
+  const ParsedLine parsed = parse_command_line(syntax, words);
+  if (parsed.action == ParsedLine::help) {
+    output.json["help"] = parsed.help_text;
+    output.line(base::trim(parsed.help_text));
+  } else if (parsed.action == ParsedLine::version) {
+    output.json["version"] = ANYSM_TOOL_VERSION;
+    output.line("anysm " ANYSM_TOOL_VERSION);
+  } else {
+    commands[parsed.command]->run(output);
+  }
+}
+
+std::optional<base::Error> failure_of(const std::vector<std::string>& words, Output& output) {
+  try {
+    run_command(words, output);
+    return std::nullopt;
+  } catch (const base::Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return base::Error(ANYSM_ERROR_OUT_OF_MEMORY, "out of memory");
+  } catch (const std::exception& error) {
+    return base::Error(ANYSM_ERROR_INTERNAL, base::cat("internal error: ", error.what()),
+                       "report this as a bug in anysm");
+  }
+}
+
+void print_line(std::FILE* stream, std::string_view text) {
+  const std::string line = base::cat(text, text.ends_with('\n') ? "" : "\n");
+  std::fwrite(line.data(), 1, line.size(), stream);
+  std::fflush(stream);
+}
+
+void print_json(Json results, const std::optional<base::Error>& failure) {
+  Json object = {{"ok", !failure}};
+  if (failure) {
+    object["error"] = {{"code", base::status_name(failure->code())}, {"message", failure->what()}};
+  }
+  for (const auto& item : results.items()) object.emplace(item.key(), std::move(item.value()));
+  print_line(stdout, object.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+}  // namespace
+
+Registration::Registration(const char* command_name, const char* command_summary,
+                           Make maker) noexcept
+    : name(command_name), summary(command_summary), make(maker), next(last_registration) {
+  last_registration = this;
+}
+
+void Output::line(std::string_view text) const {
+  if (!wants_json_) print_line(stdout, text);
+}
+
+int run_tool(std::vector<std::string> words) {
+  Output output(take_json_flag(words));
+  const std::optional<base::Error> failure = failure_of(words, output);
+  if (output.wants_json()) {
+    print_json(std::move(output.json), failure);
+  } else if (failure) {
+    print_line(stderr, base::cat("anysm: error: ", failure->what()));
+  }
+  if (failure) return failure->code() == ANYSM_ERROR_INVALID_ARGUMENT ? 2 : 1;
+  if (std::ferror(stdout) == 0) return 0;
+  print_line(stderr, "anysm: error: cannot write to standard output");
+  return 1;
+}
+
+}  // namespace anysm::cli
