@@ -5,12 +5,13 @@
 
 namespace anysm::ptx {
 
-/// Part of every cache key. Raise it whenever prepare() may write other text for the same input.
+/// Part of every cache key, with kRulesVersion. Raise it whenever prepare() may write other text
+/// for the same input.
 inline constexpr int kLoweringVersion = 1;
 
 /// What PTX must be made to fit.
 struct Goal {
-  /// The GPU. No table needs to know it. With a suffix, the output's target gets that suffix.
+  /// The GPU. No table needs to know it. Its suffix is ignored: the code decides that.
   target::Sm sm;
   /// The newest ISA that the assembler or the driver reads.
   target::Isa isa;
@@ -20,6 +21,9 @@ struct Goal {
   bool assume_safe = false;
   /// Removes `.loc`, `.file` and debug sections.
   bool drop_line_info = false;
+  /// Whether a header that fits proves that the code does. Compilers do not check inline assembly
+  /// when they write PTX, so turn this off for their output, or after an assembler refused it.
+  bool trust_header = true;
 };
 
 }  // namespace anysm::ptx

@@ -11,7 +11,7 @@ namespace anysm::ptx {
 struct Group {
   std::vector<size_t> kernels;    // indices into Module::kernels(), ascending
   std::vector<size_t> variables;  // its state: indices into Module::variables(), ascending
-  /// The bytes of PTX that it reaches. Code that several groups reach is split among them.
+  /// The bytes of PTX that it reaches. Code that several groups reach counts for the first.
   size_t size = 0;
 };
 

@@ -1,0 +1,26 @@
+#include "ptx/assess.hpp"
+
+#include "ptx/judge.hpp"
+
+namespace anysm::ptx {
+
+Assessment assess(const Module& module, const Goal& goal) {
+  Judge judge(module.index(), goal);
+  Assessment assessment;
+  for (const SymbolId& kernel : module.index().kernel_symbols) {
+    assessment.kernels.push_back(judge.outcome({&kernel, 1}));
+  }
+  assessment.library = judge.outcome(module.index().linkable());
+  return assessment;
+}
+
+Assessment assess(const Module& module, const Goal& goal, std::span<const size_t> kernels) {
+  Judge judge(module.index(), goal);
+  Assessment assessment;
+  for (const size_t kernel : kernels) {
+    assessment.kernels.push_back(judge.outcome({&module.index().kernel_symbols.at(kernel), 1}));
+  }
+  return assessment;
+}
+
+}  // namespace anysm::ptx

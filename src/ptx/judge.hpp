@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <unordered_map>
+
+#include "ptx/assess.hpp"
+#include "ptx/fit.hpp"
+#include "ptx/limits.hpp"
+#include "ptx/safety/safety.hpp"
+
+namespace anysm::ptx {
+
+/// Decides what can meet a goal. Each symbol is read once, and only when something reaches it.
+class Judge {
+ public:
+  /// Throws Error (optix_ptx).
+  Judge(const Index& index, const Goal& goal);
+
+  const Limits& limits() const { return limits_; }
+  const Fit& fit(SymbolId id);
+  /// The worst obstacle in all that the roots reach.
+  std::optional<Obstacle> obstacle(std::span<const SymbolId> roots);
+  /// The same as a verdict. A refusal names the first root that reaches the obstacle.
+  Outcome outcome(std::span<const SymbolId> roots);
+  /// What a kernel's static shared memory needs.
+  Requirement shared_memory(SymbolId kernel);
+
+ private:
+  std::optional<Obstacle> shared_obstacle(SymbolId kernel);
+  bool needs_safety_analysis(std::span<const SymbolId> reached);
+
+  const Index& index_;
+  Limits limits_;
+  SafetyAnalysis safety_;
+  std::unordered_map<SymbolId, Fit> fits_;
+};
+
+}  // namespace anysm::ptx

@@ -1,0 +1,68 @@
+#include "ptx/limits.hpp"
+
+#include <algorithm>
+
+namespace anysm::ptx {
+namespace {
+
+// Rules use `activemask` and the `.sync` instructions. One version more would ban the plain ones.
+constexpr target::Isa kIsaForRules{6, 3};
+constexpr target::Isa kIsaForInlining{7, 2};
+constexpr target::Isa kIsaForDebugSections{7, 5};
+
+}  // namespace
+
+void Needs::merge(const Needs& other) {
+  if (!target::ptx_runs_on(other.sm, sm)) sm = other.sm;
+  isa = std::max(isa, other.isa);
+  if (!specific) specific = other.specific;
+}
+
+Limits::Limits(const Index& index, const Goal& goal)
+    : index_(index),
+      goal_(goal),
+      ceiling_(target::nearest_target(goal.sm.plain(), goal.isa)),
+      floor_{can_keep(index.target.plain()) ? index.target.plain() : ceiling_,
+             std::min(goal.isa, std::max(index.isa, kIsaForRules))},
+      is_proven_(goal.trust_header && index.isa <= goal.isa && can_keep(index.target)) {}
+
+bool Limits::can_keep(target::Sm sm) const {
+  if (!target::ptx_runs_on(sm, goal_.sm)) return false;
+  const std::optional<target::Isa> lowest = target::lowest_isa(sm);
+  return (sm == index_.target && index_.isa <= goal_.isa) || (lowest && *lowest <= goal_.isa);
+}
+
+bool Limits::keeps_inlining() const {
+  return !goal_.drop_line_info && goal_.isa >= std::min(index_.isa, kIsaForInlining);
+}
+
+bool Limits::keeps_debug_sections() const {
+  return !goal_.drop_line_info && goal_.isa >= std::min(index_.isa, kIsaForDebugSections);
+}
+
+std::optional<Needs> Limits::admit(const Requirement& requirement) const {
+  const bool is_specific = !requirement.only_on.empty();
+  if (!is_met(requirement, is_specific ? goal_.sm : ceiling_, goal_.isa)) return std::nullopt;
+  if (is_specific)
+    return Needs{{}, requirement.isa, specific_target(requirement, goal_.sm, goal_.isa)};
+  // Code that the module's own target has is left under that target.
+  const target::Sm lowest =
+      target::ptx_runs_on(requirement.sm, floor_.target) ? floor_.target : requirement.sm;
+  const target::Sm sm = is_met(requirement, lowest, goal_.isa) ? lowest : ceiling_;
+  return Needs{sm, isa_needed(requirement, sm), std::nullopt};
+}
+
+Header Limits::header_for(const Needs& needs) const {
+  Header header{index_.target, std::min(index_.isa, goal_.isa)};
+  if (!is_proven_) header.isa = std::max(header.isa, needs.isa);
+  const bool is_enough =
+      can_keep(index_.target) && (is_proven_ || target::ptx_runs_on(needs.sm, index_.target));
+  if (is_enough && (!needs.specific || index_.target.suffix != 0)) return header;
+  header.target = needs.specific.value_or(
+      target::ptx_runs_on(needs.sm, floor_.target) ? floor_.target : needs.sm);
+  header.isa =
+      std::max({header.isa, needs.isa, target::lowest_isa(header.target).value_or(header.isa)});
+  return header;
+}
+
+}  // namespace anysm::ptx

@@ -1,0 +1,100 @@
+#include "ptx/obstacle.hpp"
+
+#include <algorithm>
+
+#include "base/strings.hpp"
+
+namespace anysm::ptx {
+namespace {
+
+using base::cat;
+
+std::string describe_symbol(const Symbol& symbol) {
+  const char* const kind = symbol.kind == Symbol::kernel     ? "kernel"
+                           : symbol.kind == Symbol::function ? "function"
+                                                             : "variable";
+  return cat(kind, " '", symbol.name, "'");
+}
+
+std::string describe_sms(const Requirement& requirement) {
+  if (requirement.only_on.empty()) return requirement.sm.name();
+  return "sm_" + base::join(base::split(requirement.only_on, " "), " or sm_");
+}
+
+// The first ISA in which the GPU has the feature, which may be the first that can name the GPU.
+target::Isa isa_that_helps(const Requirement& requirement, target::Sm gpu) {
+  const target::Sm named =
+      requirement.only_on.empty() ? requirement.sm : target::Sm{gpu.number, 'a'};
+  const target::Sm oldest_name = target::spelled_for({12, 9}, named);
+  return std::max(isa_needed(requirement, gpu),
+                  target::lowest_isa(oldest_name).value_or(target::Isa{}));
+}
+
+base::Error isa_refusal(const std::string& subject, const std::string& place, const Goal& goal,
+                        const Obstacle& obstacle) {
+  const target::Isa isa = isa_that_helps(obstacle.requirement, goal.sm);
+  const target::Cuda release = target::first_release_with(isa);
+  return {ANYSM_ERROR_COMPILER_TOO_OLD,
+          cat(subject, " needs PTX ISA ", isa.text(), " on ", goal.sm.name(),
+              ", and the assembler reads ", goal.isa.text(), " at most", place),
+          cat("install CUDA ", release.text(), " or newer, or driver ",
+              target::driver_branch(release), " or newer")};
+}
+
+base::Error safety_refusal(const std::string& subject, const std::string& place, const Goal& goal,
+                           const Obstacle& obstacle) {
+  const char* const act = obstacle.kind == Obstacle::waiting_loop
+                              ? "a loop waits on memory"
+                              : "lanes of a warp must meet across a divergent branch";
+  return {ANYSM_ERROR_UNSAFE_LOWERING,
+          cat(subject, " may hang or go wrong on ", goal.sm.name(), ": ", act,
+              ", which needs the independent thread scheduling of sm_70", place),
+          "add a variant for GPUs below sm_70; or, if lanes of one warp never wait for each other "
+          "here, declare the module safe (--assume-safe)"};
+}
+
+}  // namespace
+
+std::string mnemonic_of(const Instruction& instruction) {
+  std::string text(instruction.opcode);
+  for (const std::string_view modifier : instruction.modifiers) text.append(".").append(modifier);
+  return text;
+}
+
+Obstacle::Kind kind_of_lack(const Requirement& requirement, target::Sm gpu) {
+  constexpr target::Isa kAnyIsa{99, 0};
+  return is_met(requirement, gpu, kAnyIsa) ? Obstacle::isa : Obstacle::feature;
+}
+
+base::Error refusal(const Index& index, const Goal& goal, const Obstacle& obstacle, SymbolId root) {
+  const std::string subject = describe_symbol(index.symbols[root]);
+  std::string place = cat("\n  ", index.name, ':', obstacle.line, ": ", obstacle.what);
+  if (obstacle.symbol != root) place += ", in " + describe_symbol(index.symbols[obstacle.symbol]);
+  if (!obstacle.source.empty()) place += cat(" (from ", obstacle.source, ')');
+  const Requirement& requirement = obstacle.requirement;
+  if (obstacle.kind == Obstacle::waiting_loop || obstacle.kind == Obstacle::divergent_meeting) {
+    return safety_refusal(subject, place, goal, obstacle);
+  }
+  if (kind_of_lack(requirement, goal.sm) == Obstacle::isa)
+    return isa_refusal(subject, place, goal, obstacle);
+  const std::string sms = describe_sms(requirement);
+  const char* const fix = requirement.feature.ends_with("shared memory")
+                              ? "use dynamic shared memory, or add a variant that uses less"
+                              : "add a variant that does without it";
+  return {ANYSM_ERROR_UNSUPPORTED,
+          cat(subject, " cannot run on ", goal.sm.name(), ": it needs ", sms, " for ",
+              requirement.feature, place),
+          obstacle.kind == Obstacle::lowering_off
+              ? "turn lowering on, which can replace this instruction"
+              : cat(fix, ", or use a GPU that has ", sms)};
+}
+
+void reject_optix(const Index& index) {
+  if (index.optix_call.empty()) return;
+  throw base::Error(ANYSM_ERROR_OPTIX_PTX,
+                    cat(index.name, ':', index.optix_line, ": this PTX is for OptiX: it calls ",
+                        index.optix_call, ", which CUDA does not have"),
+                    "give it to optixModuleCreate, and keep CUDA kernels in a file of their own");
+}
+
+}  // namespace anysm::ptx

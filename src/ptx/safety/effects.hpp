@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "ptx/safety/flow.hpp"
+
+// What instructions, and so functions, do that bears on the progress of other lanes.
+namespace anysm::ptx {
+
+inline constexpr uint32_t kAllLanes = 0xffffffff;
+
+struct Effects {
+  bool polls = false;
+  bool swaps = false;             // atom.cas
+  bool meets_all_lanes = false;   // with a full mask
+  bool meets_some_lanes = false;  // with a mask that may come from the caller
+
+  void merge(const Effects& other);
+};
+
+/// All that the function called by a step may do.
+using CallEffects = std::function<Effects(const Step& call)>;
+
+/// Of the function's own instructions.
+Effects effects_of(const Flow& flow);
+
+/// Whether it reads memory in a way that is meant to see another thread's write.
+bool is_poll(const Step& step);
+bool is_swap(const Step& step);
+/// An atomic that adds something, as when a thread takes the next piece of work.
+bool is_count(const Flow& flow, const Step& step);
+/// A barrier for the whole block that each lane may reach by a path of its own.
+bool is_lane_barrier(const Step& step);
+/// For an instruction at which the lanes of a mask meet, the operand with that mask.
+std::optional<size_t> mask_operand(const Step& step);
+
+}  // namespace anysm::ptx

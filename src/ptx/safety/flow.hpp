@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "ptx/code.hpp"
+#include "ptx/instruction.hpp"
+#include "ptx/safety/graph.hpp"
+
+namespace anysm::ptx {
+
+using StepId = uint32_t;
+using ValueId = uint32_t;
+using Values = std::vector<ValueId>;
+
+/// An instruction, with the values that it reads and writes.
+struct Step {
+  Instruction instruction;
+  size_t statement = 0;
+  BlockId block = 0;
+  Values writes;
+  Values reads;                  // with the guard
+  std::vector<Values> operands;  // what each operand names
+  std::optional<ValueId> guard;
+  std::optional<size_t> address;  // the operand in brackets, unless it is a slot
+  std::string_view callee;        // a function or a register
+  Values arguments;               // of a call
+
+  bool is(std::string_view opcodes) const;
+  /// Whether it only moves a value: mov, cvt, selp, or a load or store of a slot.
+  bool is_copy() const;
+};
+
+/// A register, a special register, or a slot: a parameter or a fixed place on the stack, through
+/// which unoptimised code and calls pass their values.
+struct Value {
+  std::string_view name;  // "%tid.x" for a special register
+  bool is_special = false;
+  bool is_wide = false;   // 64 bits, so perhaps a pointer
+  bool is_input = false;  // a device function's parameter
+  std::vector<StepId> writers;
+  std::vector<StepId> readers;
+};
+
+struct Block {
+  StepId begin = 0;
+  StepId end = 0;
+};
+
+/// The control and data flow of one function. A value is known by all the steps that write it,
+/// wherever they are, which loses little because compilers seldom reuse a PTX register.
+class Flow {
+ public:
+  explicit Flow(const Code& code);
+
+  const std::vector<Step>& steps() const { return steps_; }
+  const std::vector<Value>& values() const { return values_; }
+  /// The last block is empty, and stands for leaving the function.
+  const std::vector<Block>& blocks() const { return blocks_; }
+  const Graph& graph() const { return graph_; }
+
+  /// The step that chooses between a block's successors; null if it has fewer than two.
+  const Step* branch_of(BlockId block) const;
+  /// The operand's value if it is an integer, or a copy of one. Only 32 bits are kept.
+  std::optional<uint32_t> constant(const Step& step, size_t operand) const;
+  std::optional<uint32_t> constant(ValueId value) const;
+
+ private:
+  std::vector<Step> steps_;
+  std::vector<Value> values_;
+  std::vector<Block> blocks_;
+  Graph graph_;
+};
+
+class Scopes;
+/// Fills in what each step reads and writes.
+std::vector<Value> connect_values(const Code& code, const Scopes& scopes, std::vector<Step>& steps);
+
+}  // namespace anysm::ptx
