@@ -8,6 +8,17 @@
 #include "ptx/index.hpp"
 
 namespace anysm::ptx {
+namespace {
+
+std::vector<std::string_view> defined_with(const Index& index, Symbol::Linkage linkage) {
+  std::vector<std::string_view> names;
+  for (const Symbol& symbol : index.symbols) {
+    if (symbol.is_defined && symbol.linkage == linkage) names.push_back(symbol.name);
+  }
+  return names;
+}
+
+}  // namespace
 
 bool is_driver_function(std::string_view name) {
   return is_one_of(name,
@@ -78,11 +89,10 @@ std::optional<size_t> Module::find_kernel(std::string_view kernel) const {
 }
 
 std::vector<std::string_view> Module::exports() const {
-  std::vector<std::string_view> names;
-  for (const Symbol& symbol : index_->symbols) {
-    if (symbol.is_defined && symbol.linkage == Symbol::visible) names.push_back(symbol.name);
-  }
-  return names;
+  return defined_with(*index_, Symbol::visible);
+}
+std::vector<std::string_view> Module::weak_exports() const {
+  return defined_with(*index_, Symbol::weak);
 }
 
 std::vector<std::string_view> Module::imports() const {

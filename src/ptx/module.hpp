@@ -67,6 +67,8 @@ class Module {
 
   /// The strong, visible symbols that it defines: a link must not have one twice.
   std::vector<std::string_view> exports() const;
+  /// The `.weak` and `.common` symbols that it defines, which may also meet another's import.
+  std::vector<std::string_view> weak_exports() const;
   /// The external symbols that its code uses and that neither it nor the driver provides.
   std::vector<std::string_view> imports() const;
   bool is_self_contained() const { return imports().empty(); }
