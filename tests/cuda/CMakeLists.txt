@@ -1,0 +1,1 @@
+anysm_test_program(cuda anysm_cuda anysm_fake_driver)
