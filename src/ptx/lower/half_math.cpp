@@ -41,8 +41,9 @@ bool lower_bf16_to_fma(Rewrite& r) {
 }
 
 bool split_packed(Rewrite& r) {
-  const std::string_view type = r.take_any({"f16x2", "bf16x2", "u16x2", "s16x2"});
+  const std::string_view type = r.take_any({"f16x2", "bf16x2", "u16x2", "s16x2", "f32x2"});
   if (type.empty() || !has_its_sources(r)) return false;
+  const bool is_wide = type == "f32x2";
   std::string low_sources;
   std::string high_sources;
   for (size_t i = 1; i < r.operands().size(); ++i) {
@@ -50,9 +51,11 @@ bool split_packed(Rewrite& r) {
     low_sources += ", " + halves[0];
     high_sources += ", " + halves[1];
   }
-  r.emit("$1 %h_low$2; $1 %h_high$3; mov.b32 $4, {%h_low, %h_high};",
-         base::cat(r.opcode(), r.take_rest(), '.', element_type(type)), low_sources, high_sources,
-         r.operands()[0]);
+  r.let("low", r.fresh(is_wide ? 'r' : 'h'));
+  r.let("high", r.fresh(is_wide ? 'r' : 'h'));
+  r.emit("$1 $low$2; $1 $high$3;", base::cat(r.opcode(), r.take_rest(), '.', element_type(type)),
+         low_sources, high_sources);
+  r.emit("mov.b$1 $2, {$low, $high};", is_wide ? 64 : 32, r.operands()[0]);
   return true;
 }
 

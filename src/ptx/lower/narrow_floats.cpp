@@ -13,8 +13,11 @@ std::string_view element_type(std::string_view type) {
 std::vector<std::string> unpack_halves(Rewrite& r, std::string_view type,
                                        std::string_view operand) {
   if (type == element_type(type)) return {std::string(operand)};
-  std::vector<std::string> halves{r.fresh('h'), r.fresh('h')};
-  r.emit("mov.b32 %r_halves, $3; mov.b32 {$1, $2}, %r_halves;", halves[0], halves[1], operand);
+  const bool is_wide = type == "f32x2";
+  std::vector<std::string> halves{r.fresh(is_wide ? 'r' : 'h'), r.fresh(is_wide ? 'r' : 'h')};
+  r.emit(is_wide ? "mov.b64 %d_halves, $3; mov.b64 {$1, $2}, %d_halves;"
+                 : "mov.b32 %r_halves, $3; mov.b32 {$1, $2}, %r_halves;",
+         halves[0], halves[1], operand);
   return halves;
 }
 

@@ -13,7 +13,7 @@ namespace anysm::ptx::rules {
 bool is_half_type(std::string_view type);
 /// "f16" for "f16x2"; any other type as it is.
 std::string_view element_type(std::string_view type);
-/// The 16-bit elements of an operand of this type, the low one first.
+/// The two elements of a packed operand, the low one first; any other operand as it is.
 std::vector<std::string> unpack_halves(Rewrite& r, std::string_view type, std::string_view operand);
 
 /// An .f16, with a subnormal turned into a zero of its sign.

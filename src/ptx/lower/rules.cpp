@@ -21,6 +21,7 @@ std::span<const Rule> rule_table() {
       {"vector atom", "atom red", lower_vector_atomic},
       {"atom.add", "atom red", lower_atomic_add},
       {"atom.cas.b16", "atom", lower_short_cas},
+      {"256-bit ld/st", "ld st", split_wide_access},
       {"cp.async", "cp", lower_async_copy},
 
       {"match.any", "match", lower_match_any},
@@ -41,6 +42,8 @@ std::span<const Rule> rule_table() {
 
       {"tanh", "tanh", lower_tanh},
       {"min/max.NaN", "min max", lower_min_max},
+      {"min/max of three", "min max", lower_min_max_of_three},
+      {"mixed precision", "add sub fma", lower_mixed_precision},
 
       {"bf16 by fma", "add sub mul", lower_bf16_to_fma},
       {"packed pair", "add sub mul fma neg abs min max tanh ex2", split_packed},

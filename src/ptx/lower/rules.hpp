@@ -35,6 +35,9 @@ bool lower_vector_atomic(Rewrite& r);
 bool lower_atomic_add(Rewrite& r);
 bool lower_short_cas(Rewrite& r);
 
+// wide_access.cpp
+bool split_wide_access(Rewrite& r);
+
 // async_copy.cpp
 bool lower_async_copy(Rewrite& r);
 
@@ -60,6 +63,8 @@ bool lower_cvt_pack(Rewrite& r);
 // single.cpp
 bool lower_tanh(Rewrite& r);
 bool lower_min_max(Rewrite& r);
+bool lower_min_max_of_three(Rewrite& r);
+bool lower_mixed_precision(Rewrite& r);
 
 // half_math.cpp
 bool lower_bf16_to_fma(Rewrite& r);

@@ -1,4 +1,5 @@
 // Newer instructions on .f32.
+#include "ptx/lower/narrow_floats.hpp"
 #include "ptx/lower/rules.hpp"
 
 namespace anysm::ptx::rules {
@@ -39,6 +40,28 @@ bool lower_min_max(Rewrite& r) {
   }
   if (keeps_nan) r.emit("setp.nan.f32 %p_nan, %r_x, %r_y; @%p_nan mov.b32 %r_chosen, 0x7fffffff;");
   r.emit("mov.b32 $d, %r_chosen;");
+  return true;
+}
+
+bool lower_min_max_of_three(Rewrite& r) {
+  if (!r.take("f32") || !r.name_operands({"d", "a", "b", "c"})) return false;
+  const std::string_view copy = r.take("abs") ? "abs" : "mov";
+  r.emit("$1.f32 %r_x, $a; $1.f32 %r_y, $b; $1.f32 %r_z, $c;", copy);
+  r.emit("$1$2.f32 %r_x, %r_x, %r_y; $1$2.f32 $d, %r_x, %r_z;", r.opcode(), r.take_rest());
+  return true;
+}
+
+// Every source but the last has 16 bits.
+bool lower_mixed_precision(Rewrite& r) {
+  const std::string_view type = r.take_any({"f16", "bf16"});
+  const auto& operands = r.operands();
+  if (type.empty() || !r.take("f32") || operands.size() < 3) return false;
+  std::string sources;
+  for (size_t i = 1; i + 1 < operands.size(); ++i) {
+    sources += widen_half(r, type, operands[i], false) + ", ";
+  }
+  r.emit("$1$2.f32 $3, $4$5;", r.opcode(), r.take_rest(), operands.front(), sources,
+         operands.back());
   return true;
 }
 

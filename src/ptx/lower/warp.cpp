@@ -81,11 +81,16 @@ bool lower_match_all(Rewrite& r) {
 // that block's total, so any member of the neighbouring block can supply the other half.
 bool lower_redux(Rewrite& r) {
   const std::string_view operation = r.take_any({"add", "min", "max", "and", "or", "xor"});
-  const std::string_view type = r.take_any({"u32", "s32", "b32"});
+  const std::string_view type = r.take_any({"u32", "s32", "b32", "f32"});
   if (operation.empty() || type.empty() || !r.take("sync")) return false;
   if (!r.name_operands({"d", "a", "mask"})) return false;
   find_members(r);
-  r.emit("mov.b32 %r_total, $a; mov.u32 %r_lane, %laneid;");
+  r.let("combine", base::cat(operation, r.take_option({"NaN"}), '.', type));
+  r.emit("mov.$1 %r_total, $a; mov.u32 %r_lane, %laneid;", type);
+  if (type == "f32") {
+    if (r.take("abs")) r.emit("abs.f32 %r_total, %r_total;");
+    r.emit("$combine %r_total, %r_total, %r_total;");  // a lone member's NaN becomes canonical too
+  }
   for (int width = 1; width < 32; width *= 2) {
     r.emit(R"(
       xor.b32 %r_first, %r_lane, $1;
@@ -96,8 +101,8 @@ bool lower_redux(Rewrite& r) {
       bfind.u32 %r_source, %r_block;
       selp.b32 %r_source, %r_source, %r_lane, %p_any;
       shfl.sync.idx.b32 %r_theirs, %r_total, %r_source, 31, %r_mask;
-      @%p_any $3.$4 %r_total, %r_total, %r_theirs;)",
-           width, (1 << width) - 1, operation, type);
+      @%p_any $combine %r_total, %r_total, %r_theirs;)",
+           width, (1 << width) - 1);
   }
   r.emit("mov.b32 $d, %r_total;");
   return true;

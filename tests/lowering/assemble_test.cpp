@@ -1,0 +1,79 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/strings.hpp"
+#include "lowering/forms/forms.hpp"
+#include "lowering/real_ptxas.hpp"
+#include "ptx/assess.hpp"
+#include "ptx/lower/lower.hpp"
+
+namespace anysm::test {
+namespace {
+
+ptx::Module parse_all_forms() { return ptx::Module::parse(module_of(all_forms()), "forms.ptx"); }
+
+// Some forms diverge on purpose; the analysis of such code has tests of its own.
+ptx::Goal form_goal(int sm, target::Isa isa) {
+  return {.sm = {sm}, .isa = isa, .assume_safe = true};
+}
+
+// Kepler gets no 16-bit atomic that could be on shared memory.
+bool is_refused_on_kepler(const Form& form) {
+  const auto words = base::split(form.body, " ;");
+  return std::any_of(words.begin(), words.end(), [](const std::string& word) {
+    return (word.starts_with("atom") || word.starts_with("red.")) && word.ends_with("16") &&
+           word.find(".global") == std::string::npos;
+  });
+}
+
+class EveryForm : public testing::TestWithParam<ptx::Goal> {};
+
+TEST_P(EveryForm, IsLoweredAndAssembles) {
+  const ptx::Goal goal = GetParam();
+  const ptx::Module module = parse_all_forms();
+  const auto outcomes = ptx::assess(module, goal).kernels;
+  ASSERT_EQ(outcomes.size(), all_forms().size());
+  for (size_t i = 0; i < outcomes.size(); ++i) {
+    const Form& form = all_forms()[i];
+    EXPECT_EQ(outcomes[i].verdict == ptx::Verdict::refused,
+              goal.sm.number < 50 && is_refused_on_kepler(form))
+        << form.body << '\n'
+        << (outcomes[i].error ? outcomes[i].error->what() : "");
+  }
+  EXPECT_TRUE(assembles(ptx::prepare(module, goal, ptx::Selection::whole(module))));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Goals, EveryForm,
+    testing::Values(form_goal(37, {7, 8}), form_goal(50, {8, 8}), form_goal(50, {6, 4}),
+                    form_goal(53, {6, 4}), form_goal(60, {8, 8}), form_goal(61, {8, 8}),
+                    form_goal(70, {8, 8}), form_goal(75, {8, 8}), form_goal(75, {6, 4}),
+                    form_goal(80, {7, 0}), form_goal(86, {8, 8}), form_goal(90, {7, 8})),
+    [](const auto& test) {
+      return base::cat(test.param.sm.name(), "_isa", test.param.isa.major, test.param.isa.minor);
+    });
+
+TEST(FormTable, UsesEveryRule) {
+  const ptx::Module module = parse_all_forms();
+  std::set<std::string> used;
+  for (const int sm : {37, 80}) {
+    for (const auto& outcome : ptx::assess(module, form_goal(sm, {7, 0})).kernels) {
+      used.insert(outcome.rules.begin(), outcome.rules.end());
+    }
+  }
+  for (const std::string_view rule : ptx::rule_names()) {
+    EXPECT_TRUE(used.contains(std::string(rule))) << "no form uses the rule " << rule;
+  }
+}
+
+TEST(FormTable, HoldsNothingThatNeedsNoRule) {
+  const auto outcomes = ptx::assess(parse_all_forms(), form_goal(37, {6, 4})).kernels;
+  for (size_t i = 0; i < outcomes.size(); ++i) {
+    EXPECT_NE(outcomes[i].verdict, ptx::Verdict::as_written) << all_forms()[i].body;
+  }
+}
+
+}  // namespace
+}  // namespace anysm::test

@@ -1,0 +1,138 @@
+// What neither an assembler nor a new GPU can show: refusals, fences, and the shape of the text.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "base/files.hpp"
+#include "base/strings.hpp"
+#include "ptx/lower/lower.hpp"
+#include "support/paths.hpp"
+
+namespace anysm::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+std::optional<ptx::NameKind> kind_by_spelling(std::string_view name) {
+  if (name.starts_with("%rd")) return ptx::NameKind{"reg", "b64"};
+  if (name.starts_with("%r")) return ptx::NameKind{"reg", "b32"};
+  return std::nullopt;
+}
+
+std::optional<ptx::Lowered> lower_for(int sm, std::string_view text) {
+  return ptx::lower(ptx::parse_instruction(text), {{sm}, {7, 8}, kind_by_spelling});
+}
+
+// Without the braces of its scopes.
+std::string flat_text(int sm, std::string_view text) {
+  const auto lowered = lower_for(sm, text);
+  return lowered ? base::join(base::split(lowered->text, "{} "), " ") : "refused";
+}
+
+TEST(MemoryOrder, FencesBeforeAReleaseAndAfterAnAcquire) {
+  EXPECT_EQ(flat_text(61, "ld.relaxed.gpu.b32 %r1, [%rd1]"), "ld.volatile.b32 %r1, [%rd1];");
+  EXPECT_EQ(flat_text(61, "ld.acquire.cta.b32 %r1, [%rd1]"),
+            "ld.volatile.b32 %r1, [%rd1]; membar.cta;");
+  EXPECT_EQ(flat_text(61, "st.release.sys.b32 [%rd1], 1"),
+            "membar.sys; st.volatile.b32 [%rd1], 1;");
+  EXPECT_EQ(flat_text(61, "atom.acq_rel.sys.inc.u32 %r1, [%rd1], 1"),
+            "membar.sys; atom.sys.inc.u32 %r1, [%rd1], 1; membar.sys;");
+  EXPECT_EQ(flat_text(50, "red.release.cta.inc.u32 [%rd1], 1"),
+            "membar.cta; red.inc.u32 [%rd1], 1;");
+  EXPECT_EQ(flat_text(50, "atom.acquire.inc.u32 %r1, [%rd1], 1"),
+            "atom.inc.u32 %r1, [%rd1], 1; membar.gl;");
+}
+
+TEST(MemoryOrder, NeverWeakensAFence) {
+  EXPECT_EQ(flat_text(50, "fence.acq_rel.sys"), "membar.sys;");
+  EXPECT_EQ(flat_text(50, "fence.sc.cluster"), "membar.gl;");
+  EXPECT_EQ(flat_text(75, "fence.sc.cluster"), "fence.sc.gpu;");
+  EXPECT_EQ(flat_text(75, "fence.release.sys"), "fence.acq_rel.sys;");
+}
+
+TEST(MemoryOrder, StaysOnTheSwapOfALoop) {
+  const std::string_view add = "atom.release.sys.add.noftz.bf16x2 %r1, [%rd1], %r2";
+  EXPECT_THAT(flat_text(80, add), HasSubstr("atom.release.sys.cas.b32"));
+  EXPECT_THAT(flat_text(61, add), testing::StartsWith("membar.sys;"));
+  EXPECT_THAT(flat_text(61, add), HasSubstr("atom.sys.cas.b32"));
+}
+
+TEST(Refusal, CoversWhatHasNoFaithfulForm) {
+  for (const std::string_view text : {
+           "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%rd1, %rd2}, {%rd3}, {%rd4}, {%rd1, "
+           "%rd2}",
+           "mbarrier.init.shared::cta.b64 [%r1], 1",
+           "cp.async.mbarrier.arrive.shared.b64 [%r1]",
+           "cp.async.bulk.commit_group",
+           "cp.async.bulk.prefetch.L2.global.L2::cache_hint [%rd1], 16, %rd2",
+           "ld.relaxed.cluster.shared::cluster.b32 %r1, [%r2]",
+           "atom.shared::cluster.add.f64 %rd1, [%r2], %rd1",
+           "red.async.relaxed.cluster.global.add.u32 [%rd1], 1",
+           "ld.mmio.relaxed.sys.global.b32 %r1, [%rd1]",
+           "atom.exch.b128 %q1, [%rd1], %q2",
+           "fence.proxy.alias",
+           "fence.mbarrier_init.release.cluster",
+           "barrier.cluster.arrive",
+           "cvta.param.u64 %rd1, %rd2",
+           "ldmatrix.sync.aligned.m16n16.x1.trans.b8 {%r1, %r2}, [%rd1]",
+           "fma.rn.oob.f16x2 %r1, %r1, %r1, %r1",
+           "fma.rz.bf16 %h1, %h1, %h1, %h1",
+           "cvt.rs.f16x2.f32 %r1, %r2, %r3, %r4",
+       }) {
+    EXPECT_EQ(flat_text(50, text), "refused") << text;
+  }
+}
+
+TEST(Refusal, CoversUnknownModifiersAndMalformedOperands) {
+  for (const std::string_view text : {
+           "match.any.sync.future.b32 %r1, %r2, -1",
+           "redux.sync.mul.u32 %r1, %r2, -1",
+           "match.any.sync.b32 %r1, %r2",
+           "match.any.sync.b32 %r1, , -1",
+           "elect.sync %r1, -1",
+           "atom.add.f64 %rd1, [nowhere], %rd1",
+           "atom.add.f64",
+           "atom.v4.f32.add {%r1, %r2}, [%rd1], {%r1, %r2}",
+           "ldmatrix.sync.aligned.m8n8.x4.b16 {%r1}, [%rd1]",
+           "cp.async.ca.shared.global [%r1], [%rd1], 12",
+           "add.f16x2",
+           "setp.lt.f16 %p1",
+       }) {
+    EXPECT_EQ(flat_text(50, text), "refused") << text;
+  }
+}
+
+TEST(Text, IsOneScopeOnOneLine) {
+  const std::string text =
+      lower_for(61, "@%p1 ld.acquire.gpu.v2.b32 {%r1,\r\n %r2}, [%rd1]").value().text;
+  EXPECT_THAT(text, testing::MatchesRegex("\\{ @!%p1 bra [^\r\n]* \\}"));
+}
+
+TEST(Text, KeepsTheGuardOfALoneInstruction) {
+  EXPECT_EQ(flat_text(61, "@!%p1 ld.global.L2::128B.b32 %r1, [%rd1]"),
+            "@!%p1 ld.global.b32 %r1, [%rd1];");
+}
+
+TEST(Text, LeavesTheUsersNamesAlone) {
+  const std::string text = flat_text(61, "match.any.sync.b32 %low0_r_mask, $mask, %r_same");
+  EXPECT_THAT(text, HasSubstr("mov.b32 %low0_r_mask, "));
+  EXPECT_THAT(text, HasSubstr(", $mask;"));
+  EXPECT_THAT(text, HasSubstr(", %r_same;"));
+  EXPECT_THAT(text.substr(0, text.find("mov")), Not(HasSubstr("%low0_")));
+}
+
+TEST(Rules, AreNamedOnceEachOutermostFirst) {
+  EXPECT_THAT(lower_for(50, "atom.shared::cta.add.noftz.f16x2 %r1, [%r2], %r3").value().rules,
+              ElementsAre("spelling", "atom.add", "packed pair", "half arithmetic"));
+}
+
+TEST(Rules, AreAllInTheManual) {
+  const std::string manual = base::read_file(source_path("docs/lowering.md"));
+  for (const std::string_view rule : ptx::rule_names()) {
+    EXPECT_NE(manual.find(base::cat("\n| ", rule, " |")), std::string::npos) << rule;
+  }
+}
+
+}  // namespace
+}  // namespace anysm::test

@@ -1,0 +1,1 @@
+anysm_test_program(lowering_gpu anysm_lowering_forms)
