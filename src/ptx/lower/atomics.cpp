@@ -23,31 +23,33 @@ std::string_view atomic_result(const Rewrite& r) {
   return r.opcode() == "atom" ? r.operands().front() : "_";
 }
 
-// Replaces the value at $at by `operation` of it and `operand`. Returns the old value.
-std::string swap_loop(Rewrite& r, int bits, std::string_view operation, std::string_view operand) {
+// Replaces the value at $at, and returns the old one. `update` computes $new from $old.
+std::string swap_loop(Rewrite& r, int bits, std::string_view update) {
   const char kind = bits == 16 ? 'h' : bits == 32 ? 'r' : 'd';
   std::string old = r.fresh(kind);
   r.let("old", old);
   r.let("new", r.fresh(kind));
   r.let("seen", r.fresh(kind));
   r.let("retry", r.fresh('L'));
+  r.emit("ld.volatile$space.b$1 $old, [$at]; $retry:", bits);
+  r.emit(update);
   r.emit(R"(
-    ld.volatile$space.b$1 $old, [$at];
-  $retry:
-    $2 $new, $old, $3;
     atom$order$space.cas.b$1 $seen, [$at], $old, $new;
     setp.ne.b$1 %p_lost, $seen, $old;
     mov.b$1 $old, $seen;
     @%p_lost bra $retry;)",
-         bits, operation, operand);
+         bits);
   return old;
 }
 
-// The same for 16 bits, through the word that holds them. `update` computes %h_new from %h_old.
+// The same for 16 bits, through the word that holds them.
 std::optional<std::string> half_word_loop(Rewrite& r, const Pointer& at, std::string_view update) {
   // Before sm_50 a shared atomic is a locked load and store, which would undo a plain store to the
   // other half of the word.
   if (!r.instruction().has("global") && r.goal_sm() < 50) return std::nullopt;
+  std::string old = r.fresh('h');
+  r.let("old", old);
+  r.let("new", r.fresh('h'));
   r.emit(R"(
     cvt.u32.u$1 %r_low_bits, $at;
     and.b32 %r_low_bits, %r_low_bits, 2;
@@ -58,34 +60,49 @@ std::optional<std::string> half_word_loop(Rewrite& r, const Pointer& at, std::st
     ld.volatile$space.b32 %r_old, [$at];
   %L_retry:
     prmt.b32 %r_part, %r_old, 0, %r_extract;
-    cvt.u16.u32 %h_old, %r_part;)",
+    cvt.u16.u32 $old, %r_part;)",
          at.bits);
   r.emit(update);
-  std::string old = r.fresh('h');
   r.emit(R"(
-    cvt.u32.u16 %r_part, %h_new;
+    cvt.u32.u16 %r_part, $new;
     prmt.b32 %r_new, %r_old, %r_part, %r_insert;
     atom$order$space.cas.b32 %r_seen, [$at], %r_old, %r_new;
     setp.ne.b32 %p_lost, %r_seen, %r_old;
     mov.b32 %r_old, %r_seen;
-    @%p_lost bra %L_retry;
-    mov.b16 $1, %h_old;)",
-         old);
+    @%p_lost bra %L_retry;)");
   return old;
 }
 
 // One 32-bit piece of a vector atomic. Returns the old value.
 std::string update_word(Rewrite& r, std::string_view operation, std::string_view type,
                         std::string_view operand) {
-  if (operation != "add") return swap_loop(r, 32, base::cat(operation, '.', type), operand);
+  r.let("value", operand);
+  if (operation != "add") {
+    return swap_loop(r, 32, base::cat(operation, '.', type, " $new, $old, $value;"));
+  }
   const std::string_view noftz = type == "f32" ? "" : ".noftz";
   if (r.opcode() == "red") {
-    r.emit("red$order$space.add$1.$2 [$at], $3;", noftz, type, operand);
+    r.emit("red$order$space.add$1.$2 [$at], $value;", noftz, type);
     return {};
   }
   std::string old = r.fresh('r');
-  r.emit("atom$order$space.add$1.$2 $3, [$at], $4;", noftz, type, old, operand);
+  r.emit("atom$order$space.add$1.$2 $3, [$at], $value;", noftz, type, old);
   return old;
+}
+
+// In global memory, the hardware passes a NaN on as it is, the operand's first.
+std::string add_double(Rewrite& r) {
+  const Instruction& atomic = r.instruction();
+  if (atomic.has("shared")) return swap_loop(r, 64, "add.rn.f64 $new, $old, $value;");
+  r.emit(atomic.has("global") ? "mov.pred %p_global, 1;" : "isspacep.global %p_global, $at;");
+  r.emit(R"(
+    mov.f64 %d_value, $value;
+    setp.nan.and.f64 %p_new_nan, %d_value, %d_value, %p_global;)");
+  return swap_loop(r, 64, R"(
+    add.rn.f64 $new, $old, %d_value;
+    setp.nan.and.f64 %p_old_nan, $old, $old, %p_global;
+    selp.b64 $new, $old, $new, %p_old_nan;
+    selp.b64 $new, %d_value, $new, %p_new_nan;)");
 }
 
 }  // namespace
@@ -131,11 +148,16 @@ bool lower_atomic_add(Rewrite& r) {
   const auto at = take_atomic_location(r, 1);
   if (!at) return false;
   const int bits = type == "f64" ? 64 : type.ends_with("x2") ? 32 : 16;
-  r.let("add", base::cat("add.rn.", type));
   r.let("value", r.operands().back());
-  const auto old = bits == 16 && !r.goal_has("atom.cas.b16")
-                       ? half_word_loop(r, *at, "$add %h_new, %h_old, $value;")
-                       : swap_loop(r, bits, base::cat("add.rn.", type), r.operands().back());
+  const std::string add = base::cat("add.rn.", type, " $new, $old, $value;");
+  std::optional<std::string> old;
+  if (bits == 64) {
+    old = add_double(r);
+  } else if (bits == 32 || r.goal_has("atom.cas.b16")) {
+    old = swap_loop(r, bits, add);
+  } else {
+    old = half_word_loop(r, *at, add);
+  }
   if (old) r.set_result(base::cat('b', bits), atomic_result(r), *old);
   return old.has_value();
 }
@@ -148,8 +170,8 @@ bool lower_short_cas(Rewrite& r) {
   const auto at = take_atomic_location(r, 2);
   if (!at) return false;
   const auto old = half_word_loop(r, *at, R"(
-    setp.eq.b16 %p_matches, %h_old, $expected;
-    selp.b16 %h_new, $value, %h_old, %p_matches;)");
+    setp.eq.b16 %p_matches, $old, $expected;
+    selp.b16 $new, $value, $old, %p_matches;)");
   if (old) r.set_result("b16", atomic_result(r), *old);
   return old.has_value();
 }

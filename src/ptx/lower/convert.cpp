@@ -88,11 +88,15 @@ bool lower_cvt_to_bf16(Rewrite& r) {
   if (rounding.empty()) rounding = "rn";
   if (type == "f32") {
     round_single_to_bf16(r, rounding);
-  } else {
-    const std::string_view source = r.operands()[1];
-    r.emit("cvt.$1.bf16.f32 $d, $2;", rounding,
-           type == "f16" ? widen_half(r, type, source, false)
-                         : round_to_odd(r, "cvt", base::cat("f32.", type), source));
+    return true;
+  }
+  const std::string_view source = r.operands()[1];
+  const std::string single = type == "f16"
+                                 ? widen_half(r, type, source, false)
+                                 : round_to_odd(r, "cvt", base::cat("f32.", type), source);
+  r.emit("cvt.$1.bf16.f32 $d, $2;", rounding, single);
+  if (type == "f64") {  // the one source whose NaNs keep their payloads
+    r.emit("setp.nan.f32 %p_nan, $1, $1; @%p_nan mov.b32 {%h_dropped, $d}, $1;", single);
   }
   return true;
 }
@@ -102,14 +106,16 @@ bool lower_cvt_tf32(Rewrite& r) {
   if (rounding.empty() || !r.take("tf32") || !r.take("f32") || !r.name_operands({"d", "a"})) {
     return false;
   }
-  const std::string single = clamp_single(r, r.operands()[1], take_clamp(r, kLargestTf32));
-  // .rna only cuts a NaN's low bits off, as the hardware does; the others give the canonical NaN.
+  const Clamp clamp = take_clamp(r, kLargestTf32);
+  const std::string single = clamp_single(r, r.operands()[1], clamp);
+  // .rna has no canonical NaN: it cuts the payload short, and .satfinite takes one step off it.
+  r.emit(rounding == "rna" ? "sub.s32 %r_nan, $1, $2;" : "mov.b32 %r_nan, 0x7fffffff;", single,
+         clamp.largest != 0 ? 0x2000 : 0);
   r.emit(R"(
     setp.nan.f32 %p_nan, $1, $1;
-    selp.b32 %r_rounded, $2, $3, %p_nan;
+    selp.b32 %r_rounded, %r_nan, $2, %p_nan;
     and.b32 $d, %r_rounded, 0xffffe000;)",
-         single, rounding == "rna" ? single : "0x7fffffff",
-         add_rounding_carry(r, single, rounding, 13));
+         single, add_rounding_carry(r, single, rounding, 13));
   return true;
 }
 

@@ -19,6 +19,10 @@ std::string widen_sources(Rewrite& r, std::string_view type, bool flush) {
   std::vector<std::string> singles;
   for (size_t i = 1; i < r.operands().size(); ++i) {
     singles.push_back(widen_half(r, type, r.operands()[i], flush));
+    if (r.instruction().has("xorsign")) {  // it reads the sign of a NaN, which widening may lose
+      r.emit("mov.b32 %r_sign, {0, $2}; copysign.f32 $1, %r_sign, $1;", singles.back(),
+             r.operands()[i]);
+    }
   }
   return base::join(singles, ", ");
 }
@@ -70,9 +74,8 @@ bool lower_half_arithmetic(Rewrite& r) {
   const bool is_fma = r.opcode() == "fma";
   const std::string single = is_fma ? round_to_odd(r, "fma", "f32", sources) : r.fresh('r');
   if (!is_fma) r.emit("$1.rn.f32 $2, $3;", r.opcode(), single, sources);
-  const std::string half = r.fresh('h');
-  r.emit("cvt.rn$1.$2.f32 $3, $4;", r.take_option({"sat", "relu"}), type, half, single);
-  r.set_result("b16", r.operands()[0], flush ? flush_half(r, half) : half);
+  if (flush) flush_for_f16(r, single);
+  r.emit("cvt.rn$1.$2.f32 $3, $4;", r.take_option({"sat", "relu"}), type, r.operands()[0], single);
   return true;
 }
 

@@ -23,7 +23,12 @@ std::vector<std::string> begin_matrix_access(Rewrite& r, size_t address_operand)
   if (count.empty() || !begin_matrix(r)) return {};
   const std::string space = r.take_option({"shared"});
   const auto rows = load_pointer(r, r.operands()[address_operand], space);
-  auto registers = vector_elements(r.operands()[1 - address_operand]);
+  const std::string_view data = r.operands()[1 - address_operand];
+  auto registers = vector_elements(data);
+  if (count != "x1" && register_bits(r, data) != 0) {  // a register declared as a vector
+    for (int i = 0; i < count.back() - '0'; ++i)
+      registers.push_back(base::cat(data, '.', "xyzw"[i]));
+  }
   if (!rows || base::cat('x', registers.size()) != count) return {};
   if (space.empty()) r.emit("cvta.to.shared.u$1 $2, $2;", rows->bits, rows->name);
   r.emit("cvt.u32.u$1 %r_rows, $2;", rows->bits, rows->name);

@@ -1,5 +1,7 @@
 #include "ptx/lower/narrow_floats.hpp"
 
+#include "ptx/lower/operands.hpp"
+
 namespace anysm::ptx::rules {
 
 bool is_half_type(std::string_view type) {
@@ -21,24 +23,18 @@ std::vector<std::string> unpack_halves(Rewrite& r, std::string_view type,
   return halves;
 }
 
-std::string flush_half(Rewrite& r, std::string_view half) {
-  std::string flushed = r.fresh('h');
+void flush_for_f16(Rewrite& r, std::string_view single) {
   r.emit(R"(
-    mov.b16 $1, $2;
-    and.b16 %h_exponent, $1, 0x7c00;
-    setp.eq.b16 %p_subnormal, %h_exponent, 0;
-    @%p_subnormal and.b16 $1, $1, 0x8000;)",
-         flushed, half);
-  return flushed;
+    abs.f32 %r_size, $1;
+    setp.lt.f32 %p_tiny, %r_size, 0f387FF000;
+    @%p_tiny and.b32 $1, $1, 0x80000000;)",
+         single);
 }
 
 std::string widen_half(Rewrite& r, std::string_view type, std::string_view half, bool flush) {
   std::string single = r.fresh('r');
-  if (type == "bf16") {
-    r.emit("mov.b32 $1, {0, $2};", single, half);
-  } else {
-    r.emit("cvt.f32.f16 $1, $2;", single, flush ? flush_half(r, half) : std::string(half));
-  }
+  r.emit(type == "bf16" ? "mov.b32 $1, {0, $2};" : "cvt.f32.f16 $1, $2;", single, half);
+  if (flush) flush_for_f16(r, single);
   return single;
 }
 
@@ -59,7 +55,8 @@ std::string round_to_odd(Rewrite& r, std::string_view opcode, std::string_view t
 
 std::string clamp_single(Rewrite& r, std::string_view single, Clamp clamp) {
   std::string clamped = r.fresh('r');
-  r.emit("mov.f32 $1, $2;", clamped, single);
+  r.emit(register_bits(r, single) == 64 ? "cvt.u32.u64 $1, $2;" : "mov.f32 $1, $2;", clamped,
+         single);
   if (clamp.relu) r.emit("setp.le.f32 %p_negative, $1, 0.0; @%p_negative mov.b32 $1, 0;", clamped);
   if (clamp.largest != 0) {
     r.emit(R"(

@@ -16,8 +16,9 @@ std::string_view element_type(std::string_view type);
 /// The two elements of a packed operand, the low one first; any other operand as it is.
 std::vector<std::string> unpack_halves(Rewrite& r, std::string_view type, std::string_view operand);
 
-/// An .f16, with a subnormal turned into a zero of its sign.
-std::string flush_half(Rewrite& r, std::string_view half);
+/// What .ftz does for .f16, applied to an .f32 in place. As in the hardware, a value becomes a zero
+/// of its sign if, rounded to 11 bits with no limit on the exponent, it is below 2^-14.
+void flush_for_f16(Rewrite& r, std::string_view single);
 /// The exact .f32 of an .f16 or .bf16.
 std::string widen_half(Rewrite& r, std::string_view type, std::string_view half, bool flush);
 /// Computes `opcode.<rounding>.types` of the sources as an .f32 that is odd whenever it is inexact.

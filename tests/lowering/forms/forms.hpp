@@ -37,7 +37,7 @@ struct Form {
   /// In the table, `<x|y>` stands for one form with x and one with y.
   std::string body;
   Agreement agreement{};
-  /// For a form that sm_90 lacks: what the ISA says it does, to be run in its place.
+  /// What the ISA says the form does, to be run in its place if sm_90 cannot run it natively.
   std::string stand_in{};
 };
 

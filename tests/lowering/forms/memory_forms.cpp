@@ -68,8 +68,23 @@ std::vector<Form> atomic_forms() {
   // Neighbouring lanes take the two halves of one word.
   const std::string global_half = "and.b32 g, t, 1; mul.wide.u32 at, g, 2; add.u64 at, at, ghot;";
   const std::string shared_half = "and.b32 g, t, 1; mad.lo.u32 a, g, 2, shot;";
+  // Counts the flags that the same thread of every block has set.
+  const std::string count_flags =
+      "{ mov.b32 d, 0; mov.b32 b, 0; and.b64 at, offset, 8191; sub.u64 at, at, offset;"
+      "add.u64 at, at, ga; next: ld.global.b32 c, [at+16]; add.u32 d, d, c; add.u64 at, at, 8192;"
+      "add.u32 b, b, 1; setp.lt.u32 q, b, 64; @q bra next; }";
   return {
+      // The last to arrive must see every flag, although it has cached them unset.
+      {zeros,
+       count_flags +
+           "setp.gt.u32 p2, d, 64; st.global.b32 [ga+16], 1;"
+           "atom.acq_rel.gpu.global.add.u32 e, [ghot], 1; mov.b32 d, 0; setp.ne.u32 p, e, 255;"
+           "@p bra done;" +
+           count_flags + "done:",
+       kRace},
+
       {f64, "atom<.global|>.add.f64 dd, [ga+8], da;"},
+      {f64, "atom.add.f64 dd, [sg], da;"},
       {f64, "atom.shared.add.f64 da, [sa], da; mov.b64 dd, da;"},
       {f64, "@q red.release.sys.add.f64 [ga], 1.5; @!q atom.add.f64 _, [ga+8], da;"},
       {zeros, "atom.add.f64 dd, [ghot], 0d3FF0000000000000;", kRace},
@@ -80,11 +95,15 @@ std::vector<Form> atomic_forms() {
       {f16,
        "add.u64 at, ga, 4; @q atom.acq_rel.gpu.global.add.noftz.f16 ha, [at+-2], ha;"
        "mov.b16 hd, ha;"},
-      {f16, "atom.add.noftz.f16x2 d, [<ga|sg>+4], a;"},
+      {f16, "atom.add.noftz.f16x2 d, [ga+4], a;"},
+      // Through a generic address of shared memory, driver 580's native code takes the upper half
+      // from the wrong register.
+      {f16, "atom.add.noftz.f16x2 d, [sg+4], a;", {}, "atom.shared.add.noftz.f16x2 d, [sa+4], a;"},
+      {bf16, "atom.add.noftz.bf16x2 d, [sg], a;", {}, "atom.shared.add.noftz.bf16x2 d, [sa], a;"},
       {f16, "red.global.add.noftz.f16x2 [ga], b;"},
       {bf16, "atom<.global|>.add.noftz.bf16 hd, [ga+<0|2>], ha;"},
       {bf16, "atom.shared.add.noftz.bf16 hd, [sa+6], ha; @q red.add.noftz.bf16 [sg+8], hb;"},
-      {bf16, "atom.acquire.cluster.add.noftz.bf16x2 d, [<ga|sg>+4], a;"},
+      {bf16, "atom.acquire.cluster.add.noftz.bf16x2 d, [ga+4], a;"},
       {zeros, global_half + "mov.b16 hb, 0x3c00; atom.global.add.noftz.<f16|bf16> hd, [at], hb;",
        kRace},
       {zeros, shared_half + "mov.b16 hb, 0x3c00; atom.shared.add.noftz.<f16|bf16> hd, [a], hb;",
@@ -109,7 +128,7 @@ std::vector<Form> atomic_forms() {
 
       {f32, "atom<.global|>.v2.f32.add {d, e}, [ga+8], {a, b};"},
       {f32,
-       "atom.acq_rel.gpu.add.v4.f32 {b, a, _, g}, [ga], {a, b, c, 1.0};"
+       "atom.acq_rel.gpu.add.v4.f32 {b, a, _, g}, [ga], {a, b, c, 0f3F800000};"
        "mov.b32 d, a; mov.b32 e, b; @q red.global.add.v2.f32 [ga+16], {c, c};"},
       {f16, "atom.global.v2.f16.<add|min|max>.noftz {hd, he}, [ga+4], {ha, hb};"},
       {f16,
@@ -118,7 +137,8 @@ std::vector<Form> atomic_forms() {
       {f16, "atom.global.v2.f16x2.<add|max>.noftz {d, e}, [ga], {a, b};"},
       {bf16, "red.global.v4.bf16.<add|min|max>.noftz [ga+8], {ha, hb, hc, ha};"},
       {bf16, "atom.global.v4.bf16x2.<add|min>.noftz {d, e, f, g}, [ga], {a, b, c, a};"},
-      {zeros, "red.global.v4.f32.add [ghot], {1.0, 2.0, 3.0, 4.0};", kRace},
+      {zeros, "red.global.v4.f32.add [ghot], {0f3F800000, 0f40000000, 0f40400000, 0f40800000};",
+       kRace},
       {f16, "red.global.v2.f16x2.min.noftz [ghot], {a, b};", kRace},
   };
 }

@@ -89,6 +89,7 @@ std::vector<Form> conversion_forms() {
       {f32,
        "@q cvt.rn.f16x2.f32 a, 1.5, a; mov.b32 d, a; cvt.rn.relu.f16.f32 e, b;"
        "cvt.rn.f16x2.f32 dd, b, c; cvt.rn.bf16.f32 hd, 0f3F808000;"},
+      {f32, "cvt.rn.relu.f16x2.f32 d, da, b;"},
       {f32, "cvt.<rn|rz|rm|rp><|.ftz>.bf16.f32 hd, a;"},
       {f64, "cvt.<rn|rz|rm|rp>.bf16.f64 hd, da;"},
       {f16, "cvt<|.rn|.rz|.rm|.rp>.bf16.f16 hd, ha;"},
