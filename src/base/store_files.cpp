@@ -81,7 +81,9 @@ std::error_code publish(const std::string& draft, const std::string& path, std::
   return error;
 }
 
-bool remove_file(const std::string& path) { return unlink(path.c_str()) == 0; }
+std::error_code remove_file(const std::string& path) {
+  return unlink(path.c_str()) == 0 ? std::error_code() : errno_code();
+}
 
 std::error_code set_permissions(const std::string& path, uint32_t permissions) {
   return chmod(path.c_str(), permissions) == 0 ? std::error_code() : errno_code();

@@ -27,8 +27,7 @@ StoredFile read_stored(const std::string& path, size_t limit,
 /// not flushed: after a power cut the content may be anything.
 std::error_code publish(const std::string& draft, const std::string& path, std::string_view bytes);
 
-/// Whether this call removed it.
-bool remove_file(const std::string& path);
+std::error_code remove_file(const std::string& path);
 std::error_code set_permissions(const std::string& path, uint32_t permissions);
 /// Like file_info, but of a symbolic link itself.
 std::optional<FileInfo> link_info(const std::string& path);

@@ -44,7 +44,11 @@ Removed evict(const std::string& folder, uint64_t max_size, uint64_t goal) {
 uint64_t space_for(uint64_t size) { return (size + kBlock - 1) / kBlock * kBlock; }
 
 bool Removed::remove(const OwnFile& file) {
-  if (!base::remove_file(file.path)) return !base::link_info(file.path);
+  if (const std::error_code error = base::remove_file(file.path)) {
+    if (error.value() == ENOENT || error.value() == ESTALE) return true;  // another was quicker
+    stuck = file.path;
+    return false;
+  }
   entries += file.kind == Kind::entry ? 1 : 0;
   leftovers += file.kind == Kind::lock || file.kind == Kind::draft ? 1 : 0;
   space += space_for(file.info.size);

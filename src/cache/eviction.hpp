@@ -14,6 +14,7 @@ struct Removed {
   uint64_t entries = 0;
   uint64_t leftovers = 0;  // the locks and drafts of processes that were killed
   uint64_t space = 0;
+  std::string stuck;  // a file that could not be deleted
 
   /// Deletes the file and counts it. False if it is still there.
   bool remove(const OwnFile& file);

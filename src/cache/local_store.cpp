@@ -49,7 +49,9 @@ void LocalStore::put(const Entry& entry, std::string_view bytes) {
     write_key(writer, entry.key);
     const std::string note = seal(kLastKeyFormat, writer.take());
     const std::string hex = subject_hex({entry.name, entry.target});
-    if (!base::is_file(path_in(folder_.path(), Kind::last_key, hex))) space += note.size();
+    // Renaming over a file makes ext4 flush the new one, which takes milliseconds.
+    const bool replaced = !base::remove_file(path_in(folder_.path(), Kind::last_key, hex));
+    space += replaced ? 0 : note.size();
     folder_.write(Kind::last_key, hex, note);
   } catch (const base::Error&) {
     space = bytes.size();  // the entry is in; only the explanation of a later miss is lost

@@ -28,11 +28,12 @@ std::vector<OwnFile> readable_files(const std::string& folder) {
   return stored_files(folder);
 }
 
+base::Error cannot_delete(const std::string& path) {
+  return upkeep_error("delete", path, "its folder is read-only");
+}
+
 void remove_or_throw(const OwnFile& file, Removed& removed) {
-  if (removed.remove(file)) return;
-  // Another process may have stored the key anew.
-  if (base::link_info(file.path) != file.info) return;
-  throw upkeep_error("delete", file.path, "its folder is read-only");
+  if (!removed.remove(file)) throw cannot_delete(file.path);
 }
 
 void add_permissions(const std::string& path, uint32_t permissions) {
@@ -83,6 +84,7 @@ Removed prune(const std::string& folder, uint64_t max_size,
     if (base::age(file.info) >= *max_age) remove_or_throw(file, removed);
   }
   const Removed evicted = evict_to(folder, max_size);
+  if (!evicted.stuck.empty()) throw cannot_delete(evicted.stuck);
   removed.entries += evicted.entries;
   removed.space += evicted.space;
   return removed;

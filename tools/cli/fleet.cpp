@@ -129,9 +129,10 @@ class FleetReader {
   std::vector<FleetRow> rows;
 
  private:
-  // A comment; a title above the table; or a host's name above that host's header.
+  // A comment or a Markdown fence; a title above the table; or a host's name above that host's
+  // header.
   bool is_remark(const Cells& cells, std::string_view next_record) const {
-    if (cells[0] == "#" || cells[0].starts_with("# ")) return true;
+    if (cells[0] == "#" || cells[0].starts_with("# ") || cells[0].starts_with("```")) return true;
     if (holds_gpu_values(cells)) return false;
     if (cells[0].starts_with('#') || (!header_ && rows.empty())) return true;
     return cells.size() == 1 && !starts_like_gpu_name(cells[0]) && header_in(next_record);

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <ctime>
+#include <string>
+
+#include "base/files.hpp"
+
+namespace anysm::test {
+
+inline void backdate(const std::string& path, std::chrono::seconds age) {
+  const timespec then{std::time(nullptr) - age.count(), 0};
+  const timespec times[] = {then, then};
+  utimensat(AT_FDCWD, path.c_str(), times, 0);
+}
+
+/// Replaces a file's content and keeps its permissions, as damage does.
+inline void overwrite(const std::string& path, std::string_view bytes) {
+  base::write_file(path, bytes);
+  chmod(path.c_str(), 0600);
+}
+
+inline uint32_t permissions_of(const std::string& path) {
+  return base::file_info(path).value().permissions;
+}
+
+inline constexpr uid_t kNobody = 65534;
+/// For a child process: root, whom no permission stops, becomes a plain user.
+inline bool leave_root() {
+  return geteuid() != 0 || (setgid(kNobody) == 0 && setuid(kNobody) == 0);
+}
+
+}  // namespace anysm::test
