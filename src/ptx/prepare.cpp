@@ -41,21 +41,29 @@ class Preparer {
 
   void choose_others() {
     std::vector<SymbolId> wanted = selection_.exports ? index_.linkable() : std::vector<SymbolId>{};
-    for (const size_t variable : selection_.variables)
+    for (const size_t variable : selection_.variables) {
       wanted.push_back(index_.variable_symbols.at(variable));
+    }
+    if (!add_sound_roots(wanted)) result_.refused_export = judge_.outcome(wanted).error;
     keeps_debug_ = index_.has_debug_sections && judge_.limits().keeps_debug_sections() &&
                    result_.kernels.size() == index_.kernels.size();
-    if (keeps_debug_ || index_.is_indivisible) {
-      for (SymbolId id = 0; id < index_.symbols.size(); ++id) {
-        const Symbol& symbol = index_.symbols[id];
-        if (symbol.kind != Symbol::kernel || !symbol.is_defined) wanted.push_back(id);
-      }
+    if (!keeps_debug_ && !index_.is_indivisible) return;
+    wanted.clear();
+    for (SymbolId id = 0; id < index_.symbols.size(); ++id) {
+      const Symbol& symbol = index_.symbols[id];
+      if (symbol.kind != Symbol::kernel || !symbol.is_defined) wanted.push_back(id);
     }
-    if (judge_.obstacle(wanted)) {
-      keeps_debug_ = false;
-      std::erase_if(wanted, [&](SymbolId id) { return judge_.obstacle({&id, 1}).has_value(); });
+    keeps_debug_ = keeps_debug_ && !judge_.obstacle(wanted);
+    if (keeps_debug_ || index_.is_indivisible) add_sound_roots(wanted);
+  }
+
+  // False if any had to be left out.
+  bool add_sound_roots(const std::vector<SymbolId>& ids) {
+    const bool are_all_sound = !judge_.obstacle(ids);
+    for (const SymbolId& id : ids) {
+      if (are_all_sound || !judge_.obstacle({&id, 1})) roots_.push_back(id);
     }
-    roots_.insert(roots_.end(), wanted.begin(), wanted.end());
+    return are_all_sound;
   }
 
   void keep(std::span<const PieceId> pieces, const Fit& fit) {

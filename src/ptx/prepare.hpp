@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -48,6 +48,8 @@ struct Prepared {
   /// The selected kernels that `text` has, and those that were left out.
   std::vector<size_t> kernels;
   std::vector<Refusal> refused;
+  /// Why an export or a selected variable was left out, if one was.
+  std::optional<base::Error> refused_export;
   /// The names of the lowering rules used, sorted.
   std::vector<std::string> rules;
   /// Whether it has calls, or instructions that the assembler turns into calls. Relocatable code

@@ -93,7 +93,8 @@ void add_operand_facts(const Instruction& instruction, const RequirementTable& t
   if (operands[0].find('|') != std::string_view::npos) table.add("#paired", set);
   if (operands[0] == "_") table.add("#sink", set);
   if (operands.size() > 1 && operands[1].ends_with(".unified")) table.add("#unified", set);
-  if (operands.size() > 3 && (operands[3].starts_with("%p") || operands[3] == "p"))
+  if (operands.size() > 3 &&
+      (operands[3].starts_with("%p") || operands[3] == "p" || operands[3].starts_with('!')))
     table.add("#ignore", set);
   if (!instruction.modifiers.empty() && instruction.modifiers.back() == "bf16")
     table.add("#from-bf16", set);

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ptx/safety/effects.hpp"
-
 namespace anysm::ptx {
 namespace {
 
@@ -19,8 +17,11 @@ Spread initial_spread(const Value& value) {
 
 class SpreadFinder {
  public:
-  explicit SpreadFinder(const Flow& flow)
-      : flow_(flow), has_diverged_(flow.blocks().size()), pending_(flow.steps().size()) {
+  SpreadFinder(const Flow& flow, const CallEffects& calls)
+      : flow_(flow),
+        calls_(calls),
+        has_diverged_(flow.blocks().size()),
+        pending_(flow.steps().size()) {
     for (const Value& value : flow.values()) spreads_.push_back(initial_spread(value));
     std::iota(pending_.rbegin(), pending_.rend(), 0);
   }
@@ -71,7 +72,7 @@ class SpreadFinder {
 
   Spread result_of(const Step& step) const {
     const Instruction& instruction = step.instruction;
-    if (step.is("atom elect") || (step.is("ld") && step.address && instruction.has("local")))
+    if (tells_lanes_apart(step) || (step.is("call") && calls_(step).tells_lanes_apart))
       return Spread::varying;
     if (step.is("bar barrier")) return Spread::uniform;
     if (const std::optional<size_t> mask = mask_operand(step)) {
@@ -81,7 +82,7 @@ class SpreadFinder {
       if (is_broadcast || step.is("vote redux") || instruction.has("all"))
         return widest(step.operands[*mask]);
     }
-    if (step.is("call")) return Spread::varying;
+
     const Spread widest_read = widest(step.reads);
     if (widest_read != Spread::lane_index) return widest_read;
     if (step.is_copy()) return Spread::lane_index;
@@ -114,6 +115,7 @@ class SpreadFinder {
   }
 
   const Flow& flow_;
+  const CallEffects& calls_;
   std::vector<Spread> spreads_;
   std::vector<bool> has_diverged_;
   std::vector<StepId> pending_;
@@ -121,6 +123,8 @@ class SpreadFinder {
 
 }  // namespace
 
-std::vector<Spread> spreads_of(const Flow& flow) { return SpreadFinder(flow).run(); }
+std::vector<Spread> spreads_of(const Flow& flow, const CallEffects& calls) {
+  return SpreadFinder(flow, calls).run();
+}
 
 }  // namespace anysm::ptx

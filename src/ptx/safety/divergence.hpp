@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "ptx/safety/effects.hpp"
 #include "ptx/safety/flow.hpp"
 
 namespace anysm::ptx {
@@ -15,6 +16,6 @@ enum class Spread : uint8_t {
 };
 
 /// By value.
-std::vector<Spread> spreads_of(const Flow& flow);
+std::vector<Spread> spreads_of(const Flow& flow, const CallEffects& calls);
 
 }  // namespace anysm::ptx

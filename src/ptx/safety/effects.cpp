@@ -9,21 +9,31 @@ namespace anysm::ptx {
 
 void Effects::merge(const Effects& other) {
   polls |= other.polls;
+  counts |= other.counts;
+  pauses |= other.pauses;
+  tells_lanes_apart |= other.tells_lanes_apart;
   swaps |= other.swaps;
   meets_all_lanes |= other.meets_all_lanes;
-  meets_some_lanes |= other.meets_some_lanes;
+  meets_given_lanes |= other.meets_given_lanes;
 }
 
 Effects effects_of(const Flow& flow) {
   Effects effects;
+  for (const Value& value : flow.values())
+    effects.tells_lanes_apart |=
+        value.is_special && (value.name == "%tid.x" || value.name.starts_with("%lane"));
   for (const Step& step : flow.steps()) {
-    effects.polls |= is_poll(step);
+    effects.polls |= is_poll(step) && !is_count(flow, step);
+    effects.counts |= is_count(flow, step);
+    effects.pauses |= is_pause(step);
+    effects.tells_lanes_apart |= tells_lanes_apart(step);
     effects.swaps |= is_swap(step);
     effects.meets_all_lanes |= is_lane_barrier(step);
     if (const std::optional<size_t> operand = mask_operand(step)) {
-      const std::optional<uint32_t> mask = flow.constant(step, *operand);
-      effects.meets_all_lanes |= mask == kAllLanes;
-      effects.meets_some_lanes |= !mask;
+      effects.meets_all_lanes |= flow.constant(step, *operand) == kAllLanes;
+      for (const ValueId mask : step.operands[*operand]) {
+        effects.meets_given_lanes |= flow.values()[flow.origin(mask)].is_input;
+      }
     }
   }
   return effects;
@@ -46,9 +56,15 @@ bool is_swap(const Step& step) {
 
 bool is_count(const Flow& flow, const Step& step) {
   const Instruction& instruction = step.instruction;
-  return step.is("atom") &&
+  return step.is("atom") && step.address &&
          (instruction.has("add") || instruction.has("inc") || instruction.has("dec")) &&
          flow.constant(step, 2) != 0U;
+}
+
+bool is_pause(const Step& step) { return step.is("membar fence nanosleep"); }
+
+bool tells_lanes_apart(const Step& step) {
+  return step.is("atom elect") || (step.is("ld") && step.address && step.instruction.has("local"));
 }
 
 bool is_lane_barrier(const Step& step) {

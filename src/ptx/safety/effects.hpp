@@ -11,10 +11,13 @@ namespace anysm::ptx {
 inline constexpr uint32_t kAllLanes = 0xffffffff;
 
 struct Effects {
-  bool polls = false;
-  bool swaps = false;             // atom.cas
-  bool meets_all_lanes = false;   // with a full mask
-  bool meets_some_lanes = false;  // with a mask that may come from the caller
+  bool polls = false;  // by other means than counting
+  bool counts = false;
+  bool pauses = false;
+  bool tells_lanes_apart = false;  // its result may differ among lanes whose arguments do not
+  bool swaps = false;              // atom.cas
+  bool meets_all_lanes = false;    // with a full mask
+  bool meets_given_lanes = false;  // with a mask that is a parameter
 
   void merge(const Effects& other);
 };
@@ -30,6 +33,10 @@ bool is_poll(const Step& step);
 bool is_swap(const Step& step);
 /// An atomic that adds something, as when a thread takes the next piece of work.
 bool is_count(const Flow& flow, const Step& step);
+/// A fence or a sleep.
+bool is_pause(const Step& step);
+/// Whether its result differs among lanes even when its operands do not.
+bool tells_lanes_apart(const Step& step);
 /// A barrier for the whole block that each lane may reach by a path of its own.
 bool is_lane_barrier(const Step& step);
 /// For an instruction at which the lanes of a mask meet, the operand with that mask.

@@ -84,15 +84,25 @@ std::optional<uint32_t> Flow::constant(const Step& step, size_t operand) const {
   return literal(step.instruction.operands[operand]);
 }
 
-std::optional<uint32_t> Flow::constant(ValueId value) const {
+const Step* Flow::sole_copy_into(ValueId value) const {
+  if (values_[value].writers.size() != 1) return nullptr;
+  const Step& writer = steps_[values_[value].writers[0]];
+  return writer.is_copy() && writer.operands.size() == 2 ? &writer : nullptr;
+}
+
+ValueId Flow::origin(ValueId value) const {
   constexpr int kLongestChain = 16;
-  for (int copies = 0; copies < kLongestChain && values_[value].writers.size() == 1; ++copies) {
-    const Step& writer = steps_[values_[value].writers[0]];
-    if (!writer.is_copy() || writer.operands.size() != 2) break;
-    if (writer.operands[1].size() != 1) return literal(writer.instruction.operands[1]);
-    value = writer.operands[1][0];
+  for (int copies = 0; copies < kLongestChain; ++copies) {
+    const Step* const copy = sole_copy_into(value);
+    if (copy == nullptr || copy->operands[1].size() != 1) break;
+    value = copy->operands[1][0];
   }
-  return std::nullopt;
+  return value;
+}
+
+std::optional<uint32_t> Flow::constant(ValueId value) const {
+  const Step* const copy = sole_copy_into(origin(value));
+  return copy == nullptr ? std::nullopt : literal(copy->instruction.operands[1]);
 }
 
 }  // namespace anysm::ptx

@@ -63,11 +63,15 @@ class Flow {
 
   /// The step that chooses between a block's successors; null if it has fewer than two.
   const Step* branch_of(BlockId block) const;
+  /// The first value of a chain of plain copies.
+  ValueId origin(ValueId value) const;
   /// The operand's value if it is an integer, or a copy of one. Only 32 bits are kept.
   std::optional<uint32_t> constant(const Step& step, size_t operand) const;
   std::optional<uint32_t> constant(ValueId value) const;
 
  private:
+  const Step* sole_copy_into(ValueId value) const;
+
   std::vector<Step> steps_;
   std::vector<Value> values_;
   std::vector<Block> blocks_;

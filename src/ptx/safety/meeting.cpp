@@ -17,28 +17,30 @@ struct Meeting {
   std::pair<bool, uint32_t> lanes() const { return {is_number, mask}; }
 };
 
+Meeting meeting_with(const Flow& flow, StepId id, ValueId mask) {
+  const std::optional<uint32_t> number = flow.constant(mask);
+  return {id, number.has_value(), number.value_or(flow.origin(mask))};
+}
+
 std::optional<Meeting> meeting_at(const Flow& flow, const CallEffects& calls, StepId id) {
   const Step& step = flow.steps()[id];
   if (const std::optional<size_t> operand = mask_operand(step)) {
-    if (const std::optional<uint32_t> mask = flow.constant(step, *operand))
-      return Meeting{id, true, *mask};
-    if (step.operands[*operand].empty()) return std::nullopt;
-    return Meeting{id, false, step.operands[*operand][0]};
+    if (!step.operands[*operand].empty()) return meeting_with(flow, id, step.operands[*operand][0]);
+    return Meeting{id, true, flow.constant(step, *operand).value_or(kAllLanes)};
   }
   const Effects effects = step.is("call") ? calls(step) : Effects{};
-  const auto is_full_mask = [&](ValueId argument) { return flow.constant(argument) == kAllLanes; };
-  if (is_lane_barrier(step) || effects.meets_all_lanes ||
-      (effects.meets_some_lanes &&
-       std::any_of(step.arguments.begin(), step.arguments.end(), is_full_mask))) {
-    return Meeting{id, true, kAllLanes};
-  }
-  return std::nullopt;
+  if (is_lane_barrier(step) || effects.meets_all_lanes) return Meeting{id, true, kAllLanes};
+  // CUDA's own functions take the mask first.
+  if (!effects.meets_given_lanes || step.arguments.empty() ||
+      flow.values()[step.arguments[0]].is_wide)
+    return std::nullopt;
+  return meeting_with(flow, id, step.arguments[0]);
 }
 
 class MeetingCheck {
  public:
-  MeetingCheck(const Flow& flow, std::vector<Meeting> meetings)
-      : flow_(flow), spreads_(spreads_of(flow)), meetings_(std::move(meetings)) {
+  MeetingCheck(const Flow& flow, const CallEffects& calls, std::vector<Meeting> meetings)
+      : flow_(flow), spreads_(spreads_of(flow, calls)), meetings_(std::move(meetings)) {
     // A mask that differs among lanes is a partition's, and its groups branch as one.
     std::erase_if(meetings_, [&](const Meeting& meeting) {
       return !meeting.is_number && spreads_[meeting.mask] != Spread::uniform;
@@ -113,7 +115,7 @@ std::optional<Hazard> find_divergent_meeting(const Flow& flow, const CallEffects
       meetings.push_back(*meeting);
   }
   if (meetings.size() < 2) return std::nullopt;
-  return MeetingCheck(flow, std::move(meetings)).run();
+  return MeetingCheck(flow, calls, std::move(meetings)).run();
 }
 
 }  // namespace anysm::ptx

@@ -23,6 +23,7 @@ const Effects& SafetyAnalysis::own_effects(SymbolId id) {
     place->second = effects_of(Flow(code));
   } else if (symbol.kind == Symbol::function && !symbol.is_defined) {
     place->second.polls = !is_driver_function(symbol.name);  // another module's code may
+    place->second.tells_lanes_apart = true;
   }
   return place->second;
 }

@@ -21,7 +21,9 @@ class LoopCheck {
         steps_.push_back(id);
     }
     std::sort(steps_.begin(), steps_.end());
-    idles_ = has([](const Step& step) { return step.is("membar fence nanosleep"); }) &&
+    idles_ = has([&](const Step& step) {
+               return step.is("call") ? calls(step).pauses : is_pause(step);
+             }) &&
              !has([](const Step& step) { return step.address && step.is("st red atom"); });
   }
 
@@ -47,23 +49,30 @@ class LoopCheck {
   }
 
   bool polls(const Step& step) const {
-    if (step.is("call")) return !step.writes.empty() && calls_(step).polls;
+    if (step.is("call")) return !step.writes.empty() && (calls_(step).polls || calls_(step).counts);
     // A fence makes the compiler repeat a plain load.
     return is_poll(step) || (idles_ && step.is("ld") && step.address);
   }
 
+  bool counts(const Step& step) const {
+    if (!step.is("call")) return is_count(flow_, step);
+    const auto is_zero = [&](ValueId argument) { return flow_.constant(argument) == 0U; };
+    return calls_(step).counts && !calls_(step).polls &&
+           std::none_of(step.arguments.begin(), step.arguments.end(), is_zero);
+  }
+
+  // Adding and then taking back is how a semaphore is tried.
+  bool may_undo(const Step& other, const Step& count) const {
+    if (count.is("call")) return other.is("call") && other.callee != count.callee && counts(other);
+    return other.is("atom red") && other.address &&
+           other.instruction.operands[*other.address] ==
+               count.instruction.operands[*count.address] &&
+           other.instruction.operands.back() != count.instruction.operands.back();
+  }
+
   bool may_wait(const Step& step) const {
-    if (!polls(step)) return false;
-    if (!is_count(flow_, step)) return true;
-    // Adding and then taking back is how a semaphore is tried.
-    return has([&](const Step& other) {
-      return other.is("atom red") && other.address &&
-             other.operands[*other.address] == step.operands[*step.address] &&
-             other.instruction.operands[*other.address] ==
-                 step.instruction.operands[*step.address] &&
-             other.instruction.operands.back() != step.instruction.operands.back() &&
-             flow_.constant(other, other.operands.size() - 1) != flow_.constant(step, 2);
-    });
+    return polls(step) &&
+           (!counts(step) || has([&](const Step& other) { return may_undo(other, step); }));
   }
 
   // No lane stays behind at a barrier of the block. A swap that expects the value last seen fails
@@ -107,8 +116,7 @@ class LoopCheck {
     for (const StepId id : sources_of(flow_, loop_, address_of(step), passes_any)) {
       const Step& source = flow_.steps()[id];
       if (source.is_copy() || blocks.contains(source.block)) continue;
-      if (is_count(flow_, source) ||
-          sources_of(flow_, loop_, source.reads, passes_any).contains(id))
+      if (counts(source) || sources_of(flow_, loop_, source.reads, passes_any).contains(id))
         blocks.insert(source.block);
     }
     return blocks;

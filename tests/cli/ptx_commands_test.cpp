@@ -1,0 +1,69 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "base/files.hpp"
+#include "cli/tool.hpp"
+#include "support/paths.hpp"
+
+namespace anysm::test {
+namespace {
+
+constexpr const char* kTwoKernelsPtx = R"(.version 9.0
+.target sm_90
+.address_size 64
+.visible .entry easy(.param .u64 out) { .reg .b32 r; match.any.sync.b32 r, r, -1; ret; }
+.visible .entry hard() { .reg .b64 d; mbarrier.inval.b64 [d]; ret; }
+)";
+
+TEST(InspectCommand, ShowsLimitsKernelsAndParameters) {
+  const Tool tool;
+  tool.write("two.ptx", kTwoKernelsPtx);
+  const ToolRun run = tool.run({"inspect", "two.ptx", "--json"});
+  ASSERT_EQ(run.status, 0) << run;
+  EXPECT_EQ(run.json["target"], "sm_90");
+  EXPECT_EQ(run.json["lowest_sm"]["sm"], "sm_80");
+  EXPECT_EQ(run.json["lowest_sm"]["line"], 5);
+  EXPECT_EQ(run.json["kernels"][0]["parameters"][0]["size"], 8);
+  EXPECT_THAT(tool.run({"inspect", "two.ptx"}).out,
+              testing::HasSubstr("line 5: mbarrier.inval.b64"));
+}
+
+TEST(InspectCommand, ReadsAFileSavedOnWindowsAndRefusesAnEmptyOne) {
+  const Tool tool;
+  EXPECT_EQ(tool.run({"inspect", case_path("sum_squares_windows.ptx"), "--json"})
+                .json["kernels"][0]["name"],
+            "sum_squares");
+  const ToolRun run = tool.run({"inspect", tool.write("empty.ptx", ""), "--json"});
+  EXPECT_EQ(run.status, 1);
+  EXPECT_EQ(run.json["error"]["code"], "bad_ptx");
+}
+
+TEST(LowerCommand, WritesNothingIfASelectedKernelIsRefused) {
+  const Tool tool;
+  tool.write("two.ptx", kTwoKernelsPtx);
+  const ToolRun refused = tool.run({"lower", "two.ptx", "--arch", "sm_61", "-o", "out.ptx"});
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.err, testing::HasSubstr("mbarrier"));
+  EXPECT_FALSE(base::is_file(tool.path("out.ptx")));
+
+  const ToolRun run = tool.run(
+      {"lower", "two.ptx", "--arch", "sm_61", "-o", "out.ptx", "--kernel", "easy", "--json"});
+  ASSERT_EQ(run.status, 0) << run;
+  EXPECT_EQ(run.json["rules"][0], "match.any");
+  EXPECT_THAT(base::read_file(tool.path("out.ptx")),
+              testing::StartsWith(".version 8.8\n.target sm_61\n"));
+}
+
+TEST(LowerCommand, ChecksItsArguments) {
+  const Tool tool;
+  tool.write("two.ptx", kTwoKernelsPtx);
+  EXPECT_EQ(tool.run({"lower", "two.ptx", "--arch", "pascal", "-o", "out.ptx"}).status, 2);
+  EXPECT_EQ(
+      tool.run({"lower", "two.ptx", "--arch", "90", "--ptx-isa", "1.0", "-o", "out.ptx"}).status,
+      2);
+  EXPECT_THAT(tool.run({"lower", "two.ptx", "--arch", "90", "--kernel", "x", "-o", "out.ptx"}).err,
+              testing::HasSubstr("easy, hard"));
+}
+
+}  // namespace
+}  // namespace anysm::test

@@ -1,0 +1,1 @@
+anysm_test_program(ptx anysm_ptx anysm_cuda)

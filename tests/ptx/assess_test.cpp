@@ -1,0 +1,176 @@
+#include "base/strings.hpp"
+#include "helpers.hpp"
+#include "support/errors.hpp"
+
+namespace anysm::test {
+namespace {
+
+using ptx::Verdict;
+using testing::HasSubstr;
+using testing::Not;
+
+ptx::Outcome first_outcome(const ptx::Module& module, const ptx::Goal& goal) {
+  return ptx::assess(module, goal).kernels.at(0);
+}
+
+std::string header_for(const ptx::Module& module, const ptx::Goal& goal) {
+  const ptx::Prepared prepared = prepare_whole(module, goal);
+  EXPECT_TRUE(prepared.refused.empty());
+  EXPECT_TRUE(prepared.text.starts_with(
+      base::cat(".version ", prepared.isa.text(), "\n.target ", prepared.target.name())));
+  EXPECT_TRUE(assembles(prepared));
+  return base::cat(prepared.target.name(), ' ', prepared.isa.text());
+}
+
+TEST(Header, ChangesAsLittleAsItCan) {
+  const std::string plain = kernel_of("k", "");
+  EXPECT_EQ(header_for(module_of(plain, "sm_61", "6.0"), goal_of("sm_130", "9.0")), "sm_61 6.0");
+  EXPECT_EQ(header_for(module_of(plain, "sm_61", "6.0"), goal_of("sm_37", "7.4")), "sm_37 6.0");
+  EXPECT_EQ(header_for(module_of(plain, "sm_75", "9.0"), goal_of("sm_86", "7.4")), "sm_75 7.4");
+  EXPECT_EQ(header_for(module_of(plain, "sm_90a", "8.0"), goal_of("sm_120")), "sm_90 8.0");
+  EXPECT_EQ(header_for(module_of(plain, "sm_120", "8.8"), goal_of("sm_107")), "sm_103 8.8");
+  EXPECT_EQ(header_for(module_of(plain, "sm_90", "8.0"), goal_of("sm_90", "7.4")), "sm_87 7.4");
+  EXPECT_EQ(first_outcome(module_of(plain), goal_of("sm_50", "6.4")).verdict, Verdict::as_written);
+}
+
+TEST(Header, KeepsShufflesWithoutSyncLegal) {
+  const std::string old_style =
+      kernel_of("k", "shfl.up.b32 r, r, 1, 0; ld.shared::cta.u32 r, [r];");
+  EXPECT_EQ(header_for(module_of(old_style, "sm_60"), goal_of("sm_86", "7.4")), "sm_60 7.4");
+}
+
+TEST(Header, GetsTheSuffixAndVersionThatTheCodeNeeds) {
+  const std::string tensor_memory = kernel_of("k", "tcgen05.fence::before_thread_sync;");
+  EXPECT_EQ(header_for(module_of(kernel_of("k", "wgmma.fence.sync.aligned;")), goal_of("sm_90")),
+            "sm_90a 8.8");
+  EXPECT_EQ(header_for(module_of(tensor_memory, "sm_100a", "8.6"), goal_of("sm_103")),
+            "sm_103a 8.8");
+  EXPECT_EQ(header_for(module_of(tensor_memory, "sm_100a"), goal_of("sm_107")), "sm_100f 8.8");
+  EXPECT_EQ(header_for(module_of(tensor_memory, "sm_110a", "9.0"), goal_of("sm_110")),
+            "sm_101a 8.8");
+  const ptx::Module fp8 =
+      module_of(kernel_of("k", "cvt.rn.satfinite.e4m3x2.f32 h, r, r;"), "sm_90", "7.8");
+  EXPECT_EQ(header_for(fp8, goal_of("sm_89")), "sm_89 8.1");
+}
+
+TEST(Assess, TrustsAHeaderThatFitsUnlessToldNotTo) {
+  const ptx::Module module = module_of(kernel_of("k", "redux.sync.add.s32 r, r, -1;"), "sm_61");
+  ptx::Goal goal = goal_of("sm_61");
+  EXPECT_EQ(first_outcome(module, goal).verdict, Verdict::as_written);
+  goal.trust_header = false;
+  EXPECT_EQ(first_outcome(module, goal).verdict, Verdict::lowered);
+  goal.sm = {86};
+  EXPECT_EQ(header_for(module, goal), "sm_80 8.8");
+}
+
+TEST(Assess, NamesFeatureLineKernelAndBothSms) {
+  const ptx::Module tile = ptx::Module::parse(
+      ptx_of_source("tests/cases/tensor_tile.cu", 12, 70, {"-lineinfo"}), "tile.ptx");
+  EXPECT_TRUE(is_refused(first_outcome(tile, goal_of("sm_61")), ANYSM_ERROR_UNSUPPORTED,
+                         {"'tile'", "sm_70 for wmma", "on sm_61", "tile.ptx:", "tensor_tile.cu:"}));
+  const auto on_ampere = [](const std::string& body, const std::string& directives = "") {
+    return first_outcome(module_of(kernel_of("k", body, directives), "sm_90a"), goal_of("sm_80"));
+  };
+  EXPECT_TRUE(is_refused(on_ampere("\ncp.async.bulk.commit_group;"), ANYSM_ERROR_UNSUPPORTED,
+                         {"TMA", "k.ptx:5", "sm_90", "sm_80"}));
+  EXPECT_TRUE(
+      is_refused(on_ampere("mov.u32 r, %clusterid.x;"), ANYSM_ERROR_UNSUPPORTED, {"clusters"}));
+  EXPECT_TRUE(is_refused(on_ampere("", ".explicitcluster"), ANYSM_ERROR_UNSUPPORTED,
+                         {"clusters", ".explicitcluster"}));
+  EXPECT_TRUE(is_refused(on_ampere("wgmma.fence.sync.aligned;"), ANYSM_ERROR_UNSUPPORTED,
+                         {"sm_90a for wgmma"}));
+}
+
+TEST(Assess, NamesTheOutermostSourceLine) {
+  const ptx::Module module = module_of(
+      ".file 1 \"mine.cu\"\n.file 2 \"library.h\"\n" +
+      kernel_of("k",
+                ".loc 1 12 3\n.loc 2 50 1, function_name a, inlined_at 1 12 3\n"
+                ".loc 2 90 1, function_name b, inlined_at 2 50 1\nmbarrier.inval.b64 [d];"));
+  EXPECT_TRUE(is_refused(first_outcome(module, goal_of("sm_75")), ANYSM_ERROR_UNSUPPORTED,
+                         {"k.ptx:9", "mine.cu:12"}));
+}
+
+TEST(Assess, BlamesTheAssemblerWhenOnlyTheIsaIsTooOld) {
+  const ptx::Module module = module_of(kernel_of("k", "stacksave.u64 d;"));
+  EXPECT_TRUE(is_refused(first_outcome(module, goal_of("sm_75", "7.0")),
+                         ANYSM_ERROR_COMPILER_TOO_OLD, {"ISA 7.3", "7.0", "CUDA 11.3", "465"}));
+}
+
+TEST(Assess, LoweringCanBeTurnedOff) {
+  const ptx::Module module = module_of(kernel_of("k", "match.any.sync.b32 r, r, -1;"));
+  ptx::Goal goal = goal_of("sm_61");
+  EXPECT_THAT(first_outcome(module, goal).rules, testing::Contains("match.any"));
+  goal.lower = false;
+  EXPECT_TRUE(is_refused(first_outcome(module, goal), ANYSM_ERROR_UNSUPPORTED,
+                         {"match.any.sync.b32", "turn lowering on"}));
+}
+
+TEST(Assess, LeavesWhatItDoesNotKnowToTheAssembler) {
+  EXPECT_THAT(prepare_whole(module_of(kernel_of("k", "teleport.b32 r;")), goal_of("sm_50")).text,
+              HasSubstr("teleport.b32 r;"));
+  EXPECT_EQ(
+      first_outcome(module_of(kernel_of("k", "nanosleep.deep.u32 r;")), goal_of("sm_50")).verdict,
+      Verdict::refused);
+}
+
+TEST(Assess, ARefusedKernelLeavesTheOthersAlone) {
+  const ptx::Module module = module_of(
+      ".global .u32 state;\n.visible .func hard() { .reg .b64 d; mbarrier.inval.b64 [d]; }\n" +
+      kernel_of("bad", "call hard; st.global.u32 [state], r;") + kernel_of("good", ""));
+  const ptx::Assessment assessment = ptx::assess(module, goal_of("sm_61"));
+  EXPECT_TRUE(is_refused(assessment.kernels[0], ANYSM_ERROR_UNSUPPORTED,
+                         {"kernel 'bad'", "function 'hard'", "k.ptx:5"}));
+  EXPECT_EQ(assessment.kernels[1].verdict, Verdict::as_written);
+  EXPECT_TRUE(is_refused(assessment.library, ANYSM_ERROR_UNSUPPORTED, {"function 'hard'"}));
+  const ptx::Prepared prepared =
+      ptx::prepare(module, goal_of("sm_61"), ptx::Selection::for_linking(module));
+  EXPECT_THAT(prepared.kernels, testing::ElementsAre(1));
+  EXPECT_EQ(prepared.refused.size(), 1U);
+  EXPECT_TRUE(prepared.refused_export);
+  EXPECT_THAT(prepared.text, HasSubstr("state"));
+  EXPECT_TRUE(assembles(prepared));
+}
+
+TEST(Assess, RefusesOptix) {
+  const ptx::Module module =
+      module_of(kernel_of("__raygen__k", "\ncall (r), _optix_get_launch_index_x, ();"));
+  EXPECT_TRUE(fails_with([&] { ptx::assess(module, goal_of("sm_90")); }, ANYSM_ERROR_OPTIX_PTX,
+                         {"k.ptx:5", "_optix_get_launch_index_x"}));
+  EXPECT_TRUE(fails_with([&] { prepare_whole(module, goal_of("sm_90")); }, ANYSM_ERROR_OPTIX_PTX));
+}
+
+TEST(Directives, HintsGoWhereTheyAreNotUnderstood) {
+  const ptx::Module module = module_of(
+      ".func helper() .abi_preserve 8 .abi_preserve_control 4 { ret; }\n.func stop() .noreturn { "
+      "trap; }\n" +
+          kernel_of("k",
+                    ".reg .f16x2 pair; .pragma \"enable_smem_spilling\"; .pragma \"used_bytes_mask "
+                    "0xf\";\n"
+                    "ld.global.u32 r, [d]; .pragma \"nounroll\"; call helper; call stop;",
+                    ".maxclusterrank 4"),
+      "sm_90", "9.0");
+  EXPECT_EQ(first_outcome(module, goal_of("sm_50", "6.0")).verdict, Verdict::as_written);
+  EXPECT_EQ(header_for(module, goal_of("sm_50", "6.0")), "sm_50 6.0");
+  EXPECT_THAT(prepare_whole(module, goal_of("sm_50")).text,
+              testing::AllOf(HasSubstr("nounroll"), HasSubstr("used_bytes_mask"),
+                             Not(HasSubstr("spilling"))));
+}
+
+TEST(Directives, LimitsOnParametersAndSharedMemoryAreKept) {
+  const ptx::Module big = module_of(".entry k(.param .u8 a, .param .align 8 .b8 b[4090]) { ret; }");
+  EXPECT_TRUE(is_refused(first_outcome(big, goal_of("sm_61")), ANYSM_ERROR_UNSUPPORTED,
+                         {"4,096 bytes", "sm_70"}));
+  EXPECT_TRUE(is_refused(first_outcome(big, goal_of("sm_75", "7.8")), ANYSM_ERROR_COMPILER_TOO_OLD,
+                         {"8.1"}));
+  const ptx::Module shared = module_of(
+      ".shared .b32 a[8192];\n" +
+          kernel_of("k", ".shared .b8 b[20000]; st.shared.u32 [a], r; st.shared.u8 [b], h;"),
+      "sm_90a");
+  EXPECT_TRUE(is_refused(first_outcome(shared, goal_of("sm_86")), ANYSM_ERROR_UNSUPPORTED,
+                         {"48 KiB", "dynamic shared memory"}));
+  EXPECT_EQ(prepare_whole(shared, goal_of("sm_120", "9.0")).target.name(), "sm_120a");
+}
+
+}  // namespace
+}  // namespace anysm::test

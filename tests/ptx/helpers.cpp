@@ -1,0 +1,89 @@
+#include "helpers.hpp"
+
+#include <map>
+
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "base/strings.hpp"
+#include "cuda/nvrtc.hpp"
+#include "support/errors.hpp"
+#include "support/paths.hpp"
+
+namespace anysm::test {
+namespace {
+
+cuda::Tool real_tool(int major, cuda::ToolKind kind) {
+  static std::map<int, cuda::Toolchains> found;
+  if (!found.contains(major))
+    found[major] = cuda::find_toolchains({std::vector{toolkit_root(major)}});
+  for (const cuda::Tool& tool : found[major].tools) {
+    if (tool.kind == kind) return tool;
+  }
+  throw std::runtime_error(base::cat("no ", cuda::tool_name(kind), " in ", toolkit_root(major)));
+}
+
+}  // namespace
+
+ptx::Module module_of(const std::string& rest, const std::string& target, const std::string& isa) {
+  return ptx::Module::parse(
+      base::cat(".version ", isa, "\n.target ", target, "\n.address_size 64\n", rest), "k.ptx");
+}
+
+std::string kernel_of(const std::string& name, const std::string& body,
+                      const std::string& directives) {
+  return base::cat(".visible .entry ", name, "() ", directives,
+                   " { .reg .pred p; .reg .b16 h; .reg .b32 r; .reg .b64 d; ", body, " ret; }\n");
+}
+
+std::string ptx_of_source(const std::string& path, int major, int sm,
+                          const std::vector<std::string>& options) {
+  const cuda::Tool tool = real_tool(major, cuda::ToolKind::nvrtc);
+  cuda::NvrtcJob job{.source = base::read_file(source_path(path)),
+                     .name = path,
+                     .options = options,
+                     .sm = {sm},
+                     .output = cuda::NvrtcOutput::ptx};
+  for (const std::string& folder : cuda::toolkit_include_folders(tool))
+    job.options.push_back("-I" + folder);
+  job.options.insert(job.options.end(), {"-std=c++17", "-w"});
+  const cuda::NvrtcResult result = cuda::Nvrtc::load(tool).compile(job);
+  if (!result.ok) throw std::runtime_error(result.log);
+  return result.code;
+}
+
+ptx::Goal goal_of(const std::string& sm, const std::string& isa) {
+  return {target::parse_sm(sm), target::parse_isa(isa)};
+}
+
+ptx::Prepared prepare_whole(const ptx::Module& module, const ptx::Goal& goal) {
+  return ptx::prepare(module, goal, ptx::Selection::whole(module));
+}
+
+std::string run_ptxas(int major, const std::string& text, const std::string& arch, bool& ok) {
+  const base::ScratchFile input(text);
+  const base::ScratchFile output;
+  const base::ProcessResult result =
+      base::run_process({{real_tool(major, cuda::ToolKind::ptxas).path, "-O0", "-arch=" + arch,
+                          input.path(), "-o", output.path()},
+                         {&input, &output}});
+  ok = result.status == 0;
+  return result.printed;
+}
+
+testing::AssertionResult assembles(const ptx::Prepared& prepared) {
+  const int major = prepared.isa <= target::Isa{7, 8}   ? 11
+                    : prepared.isa <= target::Isa{8, 8} ? 12
+                                                        : 13;
+  bool ok = false;
+  const std::string log = run_ptxas(major, prepared.text, prepared.target.name(), ok);
+  return ok ? testing::AssertionSuccess()
+            : testing::AssertionFailure() << log << prepared.text.substr(0, 2000);
+}
+
+testing::AssertionResult is_refused(const ptx::Outcome& outcome, anysm_status code,
+                                    std::initializer_list<std::string> phrases) {
+  if (outcome.verdict != ptx::Verdict::refused) return testing::AssertionFailure() << "not refused";
+  return fails_with([&] { throw base::Error(*outcome.error); }, code, phrases);
+}
+
+}  // namespace anysm::test

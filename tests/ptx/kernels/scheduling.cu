@@ -1,0 +1,183 @@
+// Each kernel's name says what the safety analysis must find in it: waits_, meets_ or safe_.
+#define KERNEL extern "C" __global__ void
+constexpr unsigned kAll = 0xffffffff;
+
+KERNEL waits_for_flag(volatile int* flag, int* out) {
+  while (*flag == 0) {
+  }
+  *out = 1;
+}
+
+KERNEL waits_by_exchange(int* locks, int* out, int n) {
+  for (int i = threadIdx.x; i < n; i += blockDim.x) {
+    while (atomicExch(locks + i % 7, 1) != 0) {
+    }
+    out[i % 7] += i;
+    atomicExch(locks + i % 7, 0);
+  }
+}
+
+KERNEL waits_with_done_flag(int* lock, int* out) {
+  for (bool done = false; !done;) {
+    if (atomicCAS(lock, 0, 1) == 0) {
+      *out += 1;
+      atomicExch(lock, 0);
+      done = true;
+    }
+  }
+}
+
+KERNEL waits_for_ticket(unsigned* next, unsigned* serving, int* out) {
+  const unsigned mine = atomicAdd(next, 1);
+  for (unsigned pause = 8; atomicAdd(serving, 0) != mine; pause *= 2) __nanosleep(pause);
+  *out += 1;
+  atomicAdd(serving, 1);
+}
+
+KERNEL waits_behind_fence(int* flag, int* out) {
+  while (*flag == 0) __threadfence();
+  *out = 1;
+}
+
+KERNEL waits_for_lock_bit(unsigned* word) {
+  unsigned unlocked;
+  do {
+    unlocked = *(volatile unsigned*)word & ~1u;
+  } while (atomicCAS(word, unlocked, unlocked | 1) != unlocked);
+}
+
+KERNEL waits_for_semaphore(int* count) {
+  while (true) {
+    const int old = *(volatile int*)count;
+    if (old > 0 && atomicCAS(count, old, old - 1) == old) break;
+  }
+}
+
+KERNEL waits_by_taking_back(int* users) {
+  while (atomicAdd(users, 1) >= 4) atomicSub(users, 1);
+}
+
+KERNEL waits_a_while(volatile int* flag, int* out) {
+  int tries = 0;
+  while (*flag == 0 && tries < 1000000) ++tries;
+  *out = tries;
+}
+
+KERNEL waits_in_inline_asm(int* flag) {
+  for (int round = 0; round < 2; ++round) {
+    asm volatile(
+        "{ .reg .pred p; .reg .b32 v; again: ld.acquire.gpu.b32 v, [%0]; setp.eq.s32 p, v, 0;"
+        " @p bra again; }" ::"l"(flag + round));
+  }
+}
+
+__device__ __noinline__ bool try_lock(int* lock) { return atomicCAS(lock, 0, 1) == 0; }
+__device__ __noinline__ void take_lock(int* lock) {
+  while (!try_lock(lock)) {
+  }
+}
+KERNEL waits_in_callee(int* lock) { take_lock(lock); }
+
+KERNEL meets_in_shuffles(int* out) {
+  int value = out[threadIdx.x];
+  if (threadIdx.x % 2 == 0) {
+    value = __shfl_sync(kAll, value * 3, 1);
+    out[100] = value;
+  } else {
+    out[200] = value;
+    value = __shfl_sync(kAll, value + 1, 0);
+  }
+  out[threadIdx.x] = value;
+}
+
+KERNEL meets_by_data(volatile int* out) {
+  const unsigned mask = __activemask();
+  if (out[threadIdx.x] > 0) {
+    out[100] = 1;
+    __syncwarp(mask);
+    out[101] = out[102];
+  } else {
+    atomicAdd((int*)out + 102, 2);
+    __syncwarp(mask);
+    atomicExch((int*)out + 103, out[100]);
+  }
+}
+
+KERNEL safe_sum(const volatile float* in, float* out, const int* n) {
+  for (int i = 0; i < *n; ++i) out[0] += in[i] + in[0];
+}
+
+KERNEL safe_search(const int* next, int* out) {
+  int at = threadIdx.x;
+  while (next[at] >= 0) at = next[at];
+  *out = at;
+}
+
+KERNEL safe_union_find(volatile int* parent, int* out) {
+  int at = threadIdx.x;
+  while (parent[at] != at) at = parent[at];
+  *out = at;
+}
+
+KERNEL safe_swap_retry(double* total, double value) {
+  auto* bits = (unsigned long long*)total;
+  unsigned long long old = *bits, seen;
+  do {
+    seen = old;
+    old = atomicCAS(bits, seen, __double_as_longlong(value * __longlong_as_double(seen)));
+  } while (old != seen);
+}
+
+KERNEL safe_maximum(float* best, const float* in, int n) {
+  for (int i = threadIdx.x; i < n; i += blockDim.x) {
+    while (true) {
+      const int old = *(volatile int*)best;
+      if (__int_as_float(old) >= in[i]) break;
+      if (atomicCAS((int*)best, old, __float_as_int(in[i])) == old) break;
+    }
+  }
+}
+
+KERNEL safe_hash_insert(int* table, int key) {
+  for (int slot = key & 255;; slot = (slot + 1) & 255) {
+    const int old = atomicCAS(table + slot, -1, key);
+    if (old == -1 || old == key) break;
+  }
+}
+
+KERNEL safe_work_queue(int* next, int* out, int n) {
+  for (int item = atomicAdd(next, 1); item < n; item = atomicAdd(next, 1)) out[item] = item;
+}
+
+KERNEL safe_until_settled(int* data) {
+  __shared__ volatile int changed;
+  do {
+    __syncthreads();
+    changed = 0;
+    __syncthreads();
+    if (data[threadIdx.x]-- > 0) changed = 1;
+    __syncthreads();
+  } while (changed);
+}
+
+KERNEL safe_by_warp(int* out) {
+  const int warp = (blockIdx.x * blockDim.x + threadIdx.x) / 32;
+  if (out[warp] > 0) {
+    out[100] = __shfl_down_sync(kAll, out[threadIdx.x], 1);
+  } else {
+    out[200] = __ballot_sync(kAll, out[threadIdx.x]);
+  }
+  if (threadIdx.x < 64) {
+    out[300] = __shfl_up_sync(kAll, warp, 1);
+  } else {
+    out[400] = __any_sync(kAll, out[threadIdx.x]);
+  }
+}
+
+KERNEL safe_halves(int* out) {
+  if (threadIdx.x % 32 < 16) {
+    out[100] = __shfl_down_sync(0x0000ffff, out[threadIdx.x], 1);
+  } else {
+    out[200] = __shfl_up_sync(0xffff0000, out[threadIdx.x], 1);
+  }
+}

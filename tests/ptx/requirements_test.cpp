@@ -1,0 +1,167 @@
+#include "ptx/requirements.hpp"
+
+#include <set>
+
+#include "base/files.hpp"
+#include "base/strings.hpp"
+#include "helpers.hpp"
+#include "support/paths.hpp"
+
+namespace anysm::test {
+namespace {
+
+using target::Isa;
+using target::Sm;
+using Forms = std::vector<std::string>;
+
+std::string with_vectors(const std::string& form) {
+  std::string text;
+  for (size_t at = 0; at < form.size(); ++at) {
+    const bool is_vector = at > 0 && form[at - 1] == ' ' &&
+                           std::string_view("RHD").find(form[at]) != std::string::npos;
+    if (!is_vector) {
+      text += form[at];
+      continue;
+    }
+    const std::string name = base::to_lower(form.substr(at++, 1));
+    text += base::cat('{', base::join(Forms(form[at] - '0', name), ","), '}');
+  }
+  return text;
+}
+
+Forms all_forms() {
+  Forms pending =
+      base::split(base::read_file(source_path("tests/ptx/instruction_forms.txt")), "\n");
+  Forms forms;
+  while (!pending.empty()) {
+    const std::string form = pending.back();
+    pending.pop_back();
+    if (form[0] == '#') continue;
+    const size_t open = form.find('<');
+    const size_t close = form.find('>');
+    if (open == std::string::npos) {
+      forms.push_back(with_vectors(form));
+      continue;
+    }
+    for (const std::string& choice : base::split(form.substr(open + 1, close - open - 1), " ")) {
+      pending.push_back(
+          base::cat(form.substr(0, open), choice == "_" ? "" : choice, form.substr(close + 1)));
+    }
+  }
+  return forms;
+}
+
+// The forms that ptxas refuses under this header. A last, wrong line keeps it from generating code.
+std::set<std::string> refused_forms(int major, Forms forms, Sm sm, Isa isa) {
+  const Sm arch = sm.number < (major == 13 ? 75 : 50) ? Sm{75} : sm;
+  std::set<std::string> refused;
+  while (true) {
+    bool ok = false;
+    const std::string log =
+        run_ptxas(major,
+                  base::cat(".version ", isa.text(), " .target ", sm.name(),
+                            " .address_size 64 .entry k(.param .u64 argument) {",
+                            " .reg .pred p; .reg .b8 c; .reg .b16 h; .reg .b32 r; .reg .b64 d; ",
+                            isa >= Isa{8, 3} && sm.number >= 70 ? ".reg .b128 q;\n" : "\n",
+                            base::join(forms, "\n"), "\nadd.s32 r, d; }"),
+                  arch.name(), ok);
+    size_t fatal = forms.size();
+    for (const std::string& message : base::split(log, "\n")) {
+      const size_t mark = message.find(", line ");
+      if (mark == std::string::npos || message.find("; warning") != std::string::npos ||
+          message.find("; info") != std::string::npos)
+        continue;
+      const size_t form = std::stoul(message.substr(mark + 7)) - 2;
+      if (form == forms.size()) return refused;
+      refused.insert(forms.at(form));
+      if (message.find("; fatal") != std::string::npos) fatal = form;
+    }
+    if (fatal == forms.size()) throw std::runtime_error(log);
+    forms.erase(forms.begin() + static_cast<ptrdiff_t>(fatal));
+  }
+}
+
+// The table follows the manual where some assemblers take more than it promises.
+bool is_stricter_on_purpose(const std::string& form) {
+  for (const char* const part :
+       {"fence.acquire", "fence.release", "nanosleep", "addc.u64", "subc.u64", "madc.hi.u64",
+        ".unified", "tensormap::generic", "ca.shared::cta", "cg.shared::cta"}) {
+    if (form.find(part) != std::string::npos) return true;
+  }
+  return false;
+}
+
+void check_table(int major, const Forms& forms, Sm sm, Isa isa) {
+  SCOPED_TRACE(base::cat("CUDA ", major, ", ", sm.name(), ", ISA ", isa.text()));
+  Forms met;
+  Forms unmet;
+  for (const std::string& form : forms) {
+    const ptx::Requirement requirement = ptx::requirement_of(ptx::parse_instruction(form));
+    const bool has_suffix = requirement.only_on.empty() || sm.suffix == 'a';
+    (has_suffix && ptx::is_met(requirement, sm, isa) ? met : unmet).push_back(form);
+  }
+  EXPECT_THAT(refused_forms(major, met, sm, isa), testing::IsEmpty());
+  if (major != 13) return;  // the others stop at the first word that they do not know
+  const std::set<std::string> refused = refused_forms(major, unmet, sm, isa);
+  std::erase_if(unmet, [&](const std::string& form) {
+    return refused.contains(form) || is_stricter_on_purpose(form);
+  });
+  EXPECT_THAT(unmet, testing::IsEmpty()) << "ptxas takes these";
+}
+
+TEST(Requirements, KnowsEveryForm) {
+  const Forms forms = all_forms();
+  ASSERT_GT(forms.size(), 800U);
+  for (const std::string& form : forms)
+    EXPECT_TRUE(ptx::requirement_of(ptx::parse_instruction(form)).is_known) << form;
+}
+
+TEST(Requirements, AgreeWithPtxasOnEverySm) {
+  const Forms forms = all_forms();
+  for (const auto& [major, release] :
+       {std::pair<int, target::Cuda>{11, {11, 8}}, {12, {12, 9}}, {13, {13, 0}}}) {
+    for (const int number : target::known_sms()) {
+      const Isa isa = target::isa_of(release);
+      if (number == 101 || target::lowest_isa({number}) > isa) continue;
+      check_table(major, forms, {number}, isa);
+      if (number >= 90 && major > 11) check_table(major, forms, {number, 'a'}, isa);
+    }
+  }
+}
+
+TEST(Requirements, AgreeWithPtxasOnEveryIsa) {
+  const Forms forms = all_forms();
+  for (const int version : {31, 32, 40, 41, 42, 43, 50, 60, 61, 62, 63, 64, 65, 70, 71,
+                            72, 73, 74, 75, 76, 77, 78, 80, 81, 82, 83, 84, 85, 86, 87}) {
+    const Isa isa{version / 10, version % 10};
+    std::set<std::string> done;
+    for (const Sm gpu : {Sm{89}, Sm{90, 'a'}, Sm{100, 'a'}, Sm{120, 'a'}}) {
+      const Sm sm = target::nearest_target(gpu, isa);
+      if (done.insert(sm.name()).second) check_table(13, forms, sm, isa);
+    }
+  }
+}
+
+TEST(Requirements, WhatIsUnknownIsMarkedAndKeepsWhatIsKnown) {
+  EXPECT_FALSE(ptx::requirement_of(ptx::parse_instruction("teleport.b32 r, r;")).is_known);
+  const ptx::Requirement partly =
+      ptx::requirement_of(ptx::parse_instruction("redux.sync.median.s32 r, r, r;"));
+  EXPECT_FALSE(partly.is_known);
+  EXPECT_EQ(partly.sm, Sm{80});
+  for (const char* const junk : {"", ";", "@", "@!", "...", "a.[{(,", "\xff"}) {
+    EXPECT_FALSE(ptx::requirement_of(ptx::parse_instruction(junk)).is_known) << junk;
+  }
+}
+
+TEST(Instruction, SplitsGuardModifiersAndOperands) {
+  const ptx::Instruction instruction =
+      ptx::parse_instruction("@!%p1 ld .global.L2::128B.v2.f32\n {%f1, %f2}, [%rd1+4] ;", 7);
+  EXPECT_EQ(instruction.guard, "!%p1");
+  EXPECT_EQ(instruction.opcode, "ld");
+  EXPECT_THAT(instruction.modifiers, testing::ElementsAre("global", "L2::128B", "v2", "f32"));
+  EXPECT_THAT(instruction.operands, testing::ElementsAre("{%f1, %f2}", "[%rd1+4]"));
+  EXPECT_EQ(instruction.line, 7U);
+}
+
+}  // namespace
+}  // namespace anysm::test
