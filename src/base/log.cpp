@@ -9,15 +9,6 @@
 namespace anysm::base {
 namespace {
 
-anysm_log_level level_named(std::string_view name) {
-  if (name == "debug" || name == "trace") return ANYSM_LOG_DEBUG;
-  if (name == "info") return ANYSM_LOG_INFO;
-  if (name == "warning" || name == "warn" || name.empty()) return ANYSM_LOG_WARNING;
-  if (name == "error") return ANYSM_LOG_ERROR;
-  if (name == "off" || name == "none") return ANYSM_LOG_OFF;
-  return ANYSM_LOG_DEFAULT;
-}
-
 spdlog::level::level_enum to_spdlog(anysm_log_level level) {
   switch (level) {
     case ANYSM_LOG_DEBUG:
@@ -33,6 +24,16 @@ spdlog::level::level_enum to_spdlog(anysm_log_level level) {
 
 }  // namespace
 
+anysm_log_level log_level_named(std::string_view text) {
+  const std::string name = to_lower(trim(text));
+  if (name == "debug" || name == "trace") return ANYSM_LOG_DEBUG;
+  if (name == "info") return ANYSM_LOG_INFO;
+  if (name == "warning" || name == "warn" || name.empty()) return ANYSM_LOG_WARNING;
+  if (name == "error") return ANYSM_LOG_ERROR;
+  if (name == "off" || name == "none") return ANYSM_LOG_OFF;
+  return ANYSM_LOG_DEFAULT;
+}
+
 // A logger of our own, never registered, so that a host's spdlog settings and ours stay apart.
 struct Log::Backend {
   Backend() {
@@ -45,7 +46,7 @@ struct Log::Backend {
 Log::Log(anysm_log_level level, Callback callback) : level_(level), callback_(std::move(callback)) {
   if (level_ != ANYSM_LOG_DEFAULT) return;
   const std::string name = env("ANYSM_LOG").value_or("");
-  level_ = level_named(to_lower(trim(name)));
+  level_ = log_level_named(name);
   if (level_ != ANYSM_LOG_DEFAULT) return;
   level_ = ANYSM_LOG_WARNING;
   warn(cat("ANYSM_LOG=", name, " is not a level; use debug, info, warning, error or off"));

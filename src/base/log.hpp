@@ -11,6 +11,9 @@
 
 namespace anysm::base {
 
+/// The level for a value of ANYSM_LOG; ANYSM_LOG_DEFAULT if it is not one.
+anysm_log_level log_level_named(std::string_view text);
+
 /// One runtime's log. Thread-safe; the callback runs with no lock of the log held.
 class Log {
  public:

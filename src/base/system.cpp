@@ -1,5 +1,6 @@
 #include "base/system.hpp"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -9,6 +10,9 @@
 #include <clocale>
 #include <cstdlib>
 #include <cstring>
+
+#include "base/descriptor.hpp"
+#include "base/strings.hpp"
 
 namespace anysm::base {
 
@@ -32,6 +36,18 @@ unsigned core_count() {
                          ? CPU_COUNT(&cores)
                          : sysconf(_SC_NPROCESSORS_ONLN);
   return static_cast<unsigned>(std::max(count, 1L));
+}
+
+uint64_t memory_limit() {
+  auto limit = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  for (const char* path :
+       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    const Descriptor file(open(path, O_RDONLY | O_CLOEXEC));
+    std::string text;
+    if (file && file.read_all(text, 64))
+      limit = std::min(limit, parse_unsigned(trim(text)).value_or(limit));
+  }
+  return limit;
 }
 
 std::string error_text(int error_number) {

@@ -14,6 +14,8 @@ std::string executable_path();
 int64_t process_id();
 /// The cores that this process may use; at least 1.
 unsigned core_count();
+/// The machine's memory in bytes, or the container's limit if that is lower.
+uint64_t memory_limit();
 /// The text for an errno value, in English whatever the locale.
 std::string error_text(int error_number);
 

@@ -45,14 +45,14 @@ std::string xdg_cache_folder() {
 
 }  // namespace
 
-Options Options::from_environment() {
+Options Options::from_environment(const Lookup& lookup) {
   Options options;
   // Secrets that come from files often end with a line end.
-  const auto text = [](const char* name, std::string& into) {
-    if (const auto value = base::env(name)) into = base::trim(*value);
+  const auto text = [&](const char* name, std::string& into) {
+    if (const auto value = lookup(name)) into = base::trim(*value);
   };
   const auto parsed = [&](const char* name, auto& into, auto parse, const char* expected) {
-    const auto value = base::env(name);
+    const auto value = lookup(name);
     if (!value) return;
     if (const auto result = parse(base::trim(*value))) {
       into = *result;
@@ -60,9 +60,9 @@ Options Options::from_environment() {
       options.problems.push_back(base::cat(name, '=', *value, " is ignored; use ", expected));
     }
   };
-  options.folder = base::env("ANYSM_CACHE_DIR");
+  options.folder = lookup("ANYSM_CACHE_DIR");
   options.default_folder = xdg_cache_folder();
-  options.read_only = base::split(base::env("ANYSM_CACHE_READ_ONLY").value_or(""), ":");
+  options.read_only = base::split(lookup("ANYSM_CACHE_READ_ONLY").value_or(""), ":");
   parsed("ANYSM_CACHE_MAX_SIZE", options.max_size, parse_size, "a size like 500M or 2G");
   RemoteOptions& remote = options.remote;
   text("ANYSM_REMOTE", remote.url);

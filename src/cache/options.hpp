@@ -2,10 +2,13 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/system.hpp"
 
 namespace anysm::cache {
 
@@ -37,8 +40,9 @@ struct Options {
   /// Settings that were not understood and so left at their defaults. A Cache warns of each.
   std::vector<std::string> problems;
 
-  /// Reads the variables above. Does no I/O and never throws for a bad value.
-  static Options from_environment();
+  using Lookup = std::function<std::optional<std::string>(const char* name)>;
+  /// Reads each of the variables above. Does no I/O and never throws for a bad value.
+  static Options from_environment(const Lookup& lookup = base::env);
   /// `folder` or else `default_folder`; empty for none.
   std::string writable_folder() const;
 };

@@ -1,0 +1,116 @@
+#include "build/baseline.hpp"
+
+#include <algorithm>
+
+#include "base/strings.hpp"
+#include "build/planner.hpp"
+#include "build/source.hpp"
+#include "ptx/lowest.hpp"
+
+namespace anysm::build {
+namespace {
+
+// NVRTC 11 reaches further back, but much of today's source does not compile with it. The header
+// is lowered from here anyway.
+constexpr target::Sm kBaselineSm{50};
+constexpr target::Sm kLowestBaselineTarget{35};
+
+target::Sm higher_sm(target::Sm a, target::Sm b) { return b.number >= a.number ? b : a; }
+
+// Only the header goes down. Instructions are lowered on the GPUs that need it, and on no others.
+std::string with_lowest_header(const ptx::Module& module, const Variant& variant,
+                               const Part& part) {
+  const ptx::LowestRequirement needs = ptx::lowest_requirement(module);
+  const cuda::JitSettings asked = assembler_options(part.options).jit;
+  const target::Sm lowest =
+      higher_sm(higher_sm(kLowestBaselineTarget, variant.range.lowest), needs.sm);
+  // Code that may need the scheduling of sm_70 must keep saying so.
+  for (const target::Sm sm : {lowest, higher_sm(lowest, {70})}) {
+    target::Isa isa = std::max({target::isa_of(target::kOldestDriver), needs.isa,
+                                target::lowest_isa(sm).value_or(module.isa())});
+    ptx::Goal goal{sm, isa, false, false, !asked.line_info && !asked.debug_info};
+    if (!needs.unknown.empty())
+      goal = {module.target(), module.isa(), false, false, goal.drop_line_info};
+    goal.trust_header = false;
+    ptx::Selection all = ptx::Selection::for_linking(module);
+    all.keep_lines = false;
+    ptx::Prepared prepared = ptx::prepare(module, goal, all);
+    if (prepared.refused.empty() && !ptx::assess(module, goal).library.error)
+      return std::move(prepared.text);
+  }
+  throw base::Error(ANYSM_ERROR_UNSUPPORTED,
+                    base::cat("no one target fits all kernels of '", module.name(), "'"),
+                    "put kernels for different GPUs in different variants");
+}
+
+void add_cubin(const ModuleSpec& spec, Variant& variant, Workbench& bench) {
+  const Form* source = variant.parts[0].source();
+  Part part = variant.parts[0];
+  if (source != nullptr) part.forms = {*source};
+  ModuleSpec alone{spec.name,
+                   {{variant.name, variant.range, {std::move(part)}}},
+                   spec.instantiations,
+                   spec.flags};
+  alone.flags.lower = false;
+  Plan plan = make_plan(alone, bench);
+  if (const KernelInfo* refused = plan.program.first_refused())
+    throw base::Error(*refused->refusal);
+  if (plan.split) {
+    std::vector<size_t> all(plan.program.group_count());
+    for (size_t group = 0; group < all.size(); ++group) all[group] = group;
+    plan.program.units.push_back(plan.split->build(plan.program, all, bench));
+  }
+  Unit& unit = plan.program.units[0];
+  if (unit.kind != Unit::Kind::cubin)
+    throw cannot_build(spec.name, bench.target, no_tool_error(cuda::ToolKind::ptxas, bench));
+  const std::string name = variant.parts[0].forms[0].name;
+  variant.parts[0].forms.push_back(
+      {FormKind::cubin, name, std::move(unit.code), bench.target.sm, {}, plan.program.instances});
+}
+
+}  // namespace
+
+void add_baseline_ptx(ModuleSpec& spec, const cuda::Toolchains& toolchains, base::Log& log) {
+  for (Variant& variant : spec.variants) {
+    for (Part& part : variant.parts) {
+      if (part.source() == nullptr) continue;
+      Workbench bench{{higher_sm(kBaselineSm, variant.range.lowest)}, toolchains.tools, log};
+      avoid_cuda_11(bench.tools);
+      SourceCompiler compiler(part, instantiations_for(variant, part, spec.instantiations),
+                              SourceUse::link, bench);
+      CompiledSource compiled = compiler.for_lowest_sm();
+      const std::string name = part.source()->name + ".ptx";
+      const ptx::Module module = ptx::Module::parse(std::move(compiled.code), name);
+      part.forms.push_back({FormKind::ptx,
+                            name,
+                            with_lowest_header(module, variant, part),
+                            compiled.sm,
+                            {},
+                            std::move(compiled.instances)});
+    }
+  }
+}
+
+void add_cubins(ModuleSpec& spec, const std::vector<target::Sm>& sms,
+                const cuda::Toolchains& toolchains, base::Log& log) {
+  for (const target::Sm sm : sms) {
+    Workbench bench{{sm}, toolchains.tools, log};
+    prefer_oldest_major(bench.tools);
+    std::optional<base::Error> error =
+        base::Error(ANYSM_ERROR_UNSUPPORTED,
+                    base::cat("'", spec.name, "' has no variant of one input for ", sm.name()),
+                    "leave this SM out: inputs that are linked cannot be prebuilt");
+    for (Variant& variant : spec.variants) {
+      if (!error || variant.parts.size() != 1 || !variant.range.contains(sm)) continue;
+      try {
+        add_cubin(spec, variant, bench);
+        error.reset();
+      } catch (const base::Error& failure) {
+        error = failure;
+      }
+    }
+    if (error) throw base::Error(*error);
+  }
+}
+
+}  // namespace anysm::build

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "build/program.hpp"
+#include "cuda/cubin.hpp"
+#include "ptx/assess.hpp"
+#include "ptx/module.hpp"
+
+// Fills in a program's tables of kernels and variables.
+namespace anysm::build {
+
+void list_contents(const cuda::Cubin& cubin, size_t group, Program& program);
+/// Every kernel and state variable goes to `group`; kernels keep the module's order.
+void list_contents(const ptx::Module& module, const ptx::Assessment& assessment, size_t group,
+                   Program& program);
+
+}  // namespace anysm::build

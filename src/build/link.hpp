@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "build/object.hpp"
+#include "build/program.hpp"
+
+namespace anysm::build {
+
+using Objects = std::vector<const Object*>;
+
+/// Throws Error (link), naming the symbol and the inputs, if one is undefined or defined twice.
+/// What LTO-IR defines is left to the linker.
+void check_symbols(const Objects& objects);
+/// Whether any object is incomplete on its own, or shares a name with another.
+bool need_linking(const Objects& objects);
+/// Links with nvJitLink, or else with the driver, and adds the unit and its contents to `program`.
+/// Throws Error.
+void link(const Objects& objects, const BuildFlags& flags, Pass pass, Workbench& bench,
+          Program& program);
+
+}  // namespace anysm::build

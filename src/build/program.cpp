@@ -1,0 +1,55 @@
+#include "build/program.hpp"
+
+#include "base/strings.hpp"
+#include "build/names.hpp"
+
+namespace anysm::build {
+
+const char* verdict_name(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::lowered:
+      return "lowered";
+    case Verdict::fallback:
+      return "fallback";
+    case Verdict::native:
+      break;
+  }
+  return "native";
+}
+
+std::string Compiler::text() const {
+  return version.major == 0 ? name : base::cat(name, ' ', version.text());
+}
+
+const KernelInfo* Program::find_kernel(std::string_view name) const {
+  for (const Instance& instance : instances) {
+    if (instance.expression == name) name = instance.symbol;
+  }
+  std::vector<const KernelInfo*> overloads;
+  for (const KernelInfo& kernel : kernels) {
+    if (kernel.symbol == name) return &kernel;
+    if (!kernel.name.empty() && kernel.name == name) overloads.push_back(&kernel);
+  }
+  if (overloads.size() < 2) return overloads.empty() ? nullptr : overloads[0];
+  std::string cause = base::cat("several kernels are named '", name, "':");
+  for (const KernelInfo* kernel : overloads) {
+    cause += base::cat("\n  ", kernel->symbol, " is ", demangle(kernel->symbol));
+  }
+  throw base::Error(ANYSM_ERROR_NOT_FOUND, cause, "look it up by its symbol");
+}
+
+const VariableInfo* Program::find_variable(std::string_view name) const {
+  for (const VariableInfo& variable : variables) {
+    if (variable.symbol == name || variable.name == name) return &variable;
+  }
+  return nullptr;
+}
+
+const KernelInfo* Program::first_refused() const {
+  for (const KernelInfo& kernel : kernels) {
+    if (kernel.refusal) return &kernel;
+  }
+  return nullptr;
+}
+
+}  // namespace anysm::build

@@ -1,0 +1,45 @@
+#include "capi/barrier.hpp"
+
+namespace anysm::capi {
+namespace {
+
+// Runs `action` on the kernel's code in the stream's context, with that context current.
+template <class Action>
+void with_code(anysm_kernel* handle, cuda::Stream stream, Action action) {
+  auto& kernel = *reinterpret_cast<runtime::Kernel*>(required(handle, "kernel"));
+  const runtime::ActiveContext context = kernel.module().activate(stream);
+  action(kernel.module().code_of(kernel, context));
+}
+
+}  // namespace
+}  // namespace anysm::capi
+
+using namespace anysm::capi;
+using anysm::runtime::LoadedKernel;
+
+anysm_status anysm_kernel_launch(anysm_kernel* kernel, const anysm_launch* launch,
+                                 void** arguments) {
+  return guarded([&] {
+    const anysm_launch& checked = read_struct(launch, "launch");
+    if (checked.flags >= 2 * ANYSM_LAUNCH_COOPERATIVE)
+      throw_bad_argument("launch", "has a flag that this version lacks");
+    with_code(kernel, checked.stream, [&](LoadedKernel& code) {
+      if (!code.info().parameters.empty()) required(arguments, "arguments");
+      code.launch(checked, arguments);
+    });
+  });
+}
+
+anysm_status anysm_kernel_function(anysm_kernel* kernel, CUfunc_st** function) {
+  return guarded([&] {
+    required(function, "function");
+    with_code(kernel, nullptr, [&](LoadedKernel& code) { *function = code.function(); });
+  });
+}
+
+anysm_status anysm_kernel_report(anysm_kernel* kernel, anysm_report* report) {
+  return guarded([&] {
+    with_code(kernel, nullptr,
+              [&](LoadedKernel& code) { write_struct(report, code.report(), "report"); });
+  });
+}

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "build/planner.hpp"
+#include "runtime/shelf.hpp"
+
+namespace anysm::runtime {
+
+using Groups = std::vector<size_t>;  // ascending
+
+/// A unit, and the groups of its program that it holds.
+struct Piece {
+  std::shared_ptr<const build::Unit> unit;
+  Groups groups;
+  Trace trace;
+  cache::Key key;
+};
+
+/// What only a live GPU can give. Neither is called on a cache hit.
+struct DeviceHooks {
+  std::function<void(target::Target&)> add_names{};
+  build::DriverLink link{};
+};
+
+/// One module for one target, through the cache: key, look up, build, publish. Launches, `compile`
+/// and `warm` all come this way, which is why a warmed cache hits. Thread-safe.
+class Compilation {
+ public:
+  Compilation(Engine& engine, std::shared_ptr<const build::Package> package, target::Target target,
+              Purpose purpose, DeviceHooks hooks = {}, bool precompile_headers = false);
+
+  /// Whether program() would return without building, or waiting for a build.
+  bool is_at_hand();
+  /// Throws Error. A failure is not remembered.
+  const build::Program& program();
+  /// Of the program; call program() first.
+  const Trace& trace() const { return program_->trace; }
+
+  /// A unit with at least these groups, which for a program that is not split must be one.
+  std::shared_ptr<const Piece> piece(const Groups& groups);
+  /// The same if it needs no build, and otherwise null.
+  std::shared_ptr<const Piece> cached_piece(const Groups& groups, cache::Reach reach);
+  /// Builds a piece anew, for a cached one that the driver refused. Null if it came out different.
+  std::shared_ptr<const Piece> rebuild(const Piece& refused);
+  /// All groups, in the portions that suit building everything.
+  std::vector<Groups> batches();
+
+  const std::string& name() const { return package_->summary().name; }
+  /// Stands for the module's code, whatever is instantiated.
+  base::Digest identity() const;
+  /// The target, with its names.
+  target::Target named_target() const;
+  /// The tools and the target as a build would get them.
+  build::Workbench workbench();
+
+ private:
+  using ShelvedProgram = Shelved<build::Program>;
+  std::optional<ShelvedProgram> find_program(cache::Reach reach, std::vector<cache::Key>& taken);
+  ShelvedProgram build_program(const std::vector<cache::Key>& taken);
+  std::string explain_miss(const cache::Key& key, bool other_compiler);
+  void adopt(ShelvedProgram found);
+  std::shared_ptr<const Piece> build_piece(const Groups& groups);
+  std::shared_ptr<const Piece> remember(Shelved<build::Unit> unit, Groups groups);
+  cache::Lock lock(const cache::Key& key);
+  void count_miss(const cache::Key& key);
+
+  Engine& engine_;
+  std::shared_ptr<const build::Package> package_;
+  target::Target target_;
+  Purpose purpose_;
+  DeviceHooks hooks_;
+  bool precompile_headers_;
+  Shelf shelf_;
+  cache::Key module_key_;
+
+  std::mutex program_mutex_;  // held while the program is built
+  std::shared_ptr<const ShelvedProgram> program_;
+  std::mutex split_mutex_;
+  std::shared_ptr<const build::SplitPtx> split_;
+  std::mutex pieces_mutex_;
+  std::vector<std::shared_ptr<const Piece>> pieces_;  // by group
+};
+
+}  // namespace anysm::runtime

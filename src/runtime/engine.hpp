@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "base/files.hpp"
+#include "base/log.hpp"
+#include "build/package.hpp"
+#include "cache/cache.hpp"
+#include "runtime/settings.hpp"
+#include "runtime/workers.hpp"
+
+namespace anysm::runtime {
+
+struct Counters {
+  std::atomic<uint64_t> hits{0};
+  std::atomic<uint64_t> misses{0};
+  std::atomic<uint64_t> compiles{0};
+};
+
+/// What the modules of one runtime share. It needs no GPU, and making it does no I/O. Thread-safe.
+class Engine {
+ public:
+  explicit Engine(Settings chosen, base::Log::Callback callback = {});
+
+  /// Searched for at the first call.
+  const cuda::Toolchains& toolchains();
+  /// A tool's file as it was when it was found.
+  base::FileInfo stamp(const cuda::Tool& tool) const { return stamps_.at(tool.id); }
+  /// With ANYSM_RECORD, notes that this module was asked for. Never throws for the folder.
+  void record(const build::Package& package, base::Digest identity);
+
+  const Settings settings;
+  base::Log log;
+  cache::Cache cache;
+  Counters counters;
+  Workers workers;
+
+ private:
+  std::once_flag searched_;
+  cuda::Toolchains toolchains_;
+  std::map<std::string, base::FileInfo> stamps_;
+};
+
+}  // namespace anysm::runtime

@@ -1,0 +1,69 @@
+#include "runtime/keys.hpp"
+
+#include <algorithm>
+
+#include "base/strings.hpp"
+#include "build/headers/standard.hpp"
+#include "ptx/goal.hpp"
+#include "ptx/lower/lower.hpp"
+
+namespace anysm::runtime {
+namespace {
+
+// Raise it when the planner would give other code for the same request, or an entry's payload
+// changes its format.
+constexpr int kPlanVersion = 1;
+constexpr int kOldestSlot = 11;
+constexpr int kNewestSlotWithoutDriver = 14;
+
+}  // namespace
+
+cache::Key module_key(const build::Summary& summary) {
+  cache::Key key;
+  key.add("plan", base::cat(kPlanVersion));
+  key.add("lowering", base::cat(ptx::kLoweringVersion, '.', ptx::kRulesVersion));
+  if (summary.has_source) key.add("standard headers", build::standard_headers_digest());
+  for (const build::Ingredient& ingredient : summary.ingredients)
+    key.add(ingredient.tag, ingredient.digest);
+  for (const std::string& name : summary.instantiations) key.add("instantiation", name);
+  key.add("flags", base::cat(build::flag_bits(summary.flags)));
+  return key;
+}
+
+cache::Key request_key(cache::Key module, const target::Target& target) {
+  module.add("target", target::Sm{target::canonical_number(target.sm), target.sm.suffix}.name());
+  if (target.ceiling) module.add("max arch", target.ceiling->name());
+  return module;
+}
+
+cache::Key slot_key(cache::Key request, std::string_view slot) {
+  request.add("slot", slot);
+  return request;
+}
+
+cache::Key unit_key(cache::Key slot, const std::vector<size_t>& groups) {
+  std::string list;
+  for (const size_t group : groups) list += base::cat(list.empty() ? "" : ",", group);
+  slot.add("groups", list);
+  return slot;
+}
+
+std::string slot_of(const build::Program& program) {
+  const bool has_ptx =
+      std::any_of(program.units.begin(), program.units.end(),
+                  [](const build::Unit& unit) { return unit.kind == build::Unit::Kind::ptx; });
+  if (has_ptx || (program.split && program.compiler.name == build::kDriverCompiler)) return "ptx";
+  return base::cat("cuda", std::max(program.lowest_driver.major, kOldestSlot));
+}
+
+std::vector<std::string> slots_for(const target::Target& target) {
+  std::vector<std::string> slots;
+  const int newest = target.driver ? target.driver->major : kNewestSlotWithoutDriver;
+  for (int major = std::max(newest, kOldestSlot); major >= kOldestSlot; --major) {
+    slots.push_back(base::cat("cuda", major));
+  }
+  slots.emplace_back("ptx");
+  return slots;
+}
+
+}  // namespace anysm::runtime

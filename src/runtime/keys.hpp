@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "build/package.hpp"
+#include "build/program.hpp"
+#include "cache/key.hpp"
+#include "target/target.hpp"
+
+// A module has one request key for each target. Its entries stand in slots under that key, one for
+// each kind of code that some drivers load and others do not: "cuda13", "cuda12", "cuda11", "ptx".
+namespace anysm::runtime {
+
+/// All that the user asked for, whatever the GPU.
+cache::Key module_key(const build::Summary& summary);
+cache::Key request_key(cache::Key module, const target::Target& target);
+cache::Key slot_key(cache::Key request, std::string_view slot);
+/// A split program's unit of these groups, which are in ascending order.
+cache::Key unit_key(cache::Key slot, const std::vector<size_t>& groups);
+
+std::string slot_of(const build::Program& program);
+/// The slots that the target's driver may load, best first.
+std::vector<std::string> slots_for(const target::Target& target);
+
+}  // namespace anysm::runtime

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/binary.hpp"
+#include "build/workbench.hpp"
+#include "runtime/engine.hpp"
+
+// Which compilers made a cache entry. They are no part of its key, so that a machine with none
+// can find it; this decides whether a machine with some may use it.
+//   provenance = number (portable) number (wanted tool) digest (search) list(tool) list(bytes (id))
+//   tool       = number (kind) bytes (id) bytes (path) number (size) number (time) number (inode)
+namespace anysm::runtime {
+
+struct ToolRecord {
+  cuda::ToolKind kind = cuda::ToolKind::nvrtc;
+  std::string id;
+  // With these a hit needs one stat and no search.
+  std::string path{};
+  uint64_t size = 0;
+  uint64_t modified_ns = 0;
+  uint64_t inode = 0;
+
+  bool is_unchanged() const;
+};
+
+struct Provenance {
+  bool portable = false;  // made by `warm`: it serves any machine, and holds no path
+  bool wanted_tool = false;
+  base::Digest search;
+  std::vector<ToolRecord> used;
+  std::vector<std::string> offered;  // the ids of all tools that could have served the target
+
+  static Provenance of(const build::Workbench& bench, const Engine& engine);
+  static Provenance read(base::BinaryReader& in);
+  void write(base::BinaryWriter& out) const;
+  void make_portable();
+
+  /// Whether a run or a compile here may use the entry.
+  bool serves(const target::Target& target, Engine& engine) const;
+  /// Whether building here would use the same tools. With `any_new_tool_counts`, also whether no
+  /// tool has been added that could do better.
+  bool matches_tools(const target::Target& target, Engine& engine, bool any_new_tool_counts) const;
+};
+
+}  // namespace anysm::runtime

@@ -1,0 +1,117 @@
+#include "runtime/shelf.hpp"
+
+#include <algorithm>
+
+#include "base/strings.hpp"
+#include "base/system.hpp"
+#include "build/program_format.hpp"
+#include "runtime/keys.hpp"
+
+namespace anysm::runtime {
+namespace {
+
+constexpr uint64_t kPayloadVersion = 1;
+
+void write_value(base::BinaryWriter& out, const build::Program& value) {
+  build::write_program(out, value);
+}
+void write_value(base::BinaryWriter& out, const build::Unit& value) {
+  build::write_unit(out, value);
+}
+void read_value(base::BinaryReader& in, build::Program& value) { value = build::read_program(in); }
+void read_value(base::BinaryReader& in, build::Unit& value) { value = build::read_unit(in); }
+bool needs_driver(const build::Program& value) { return slot_of(value) == "ptx"; }
+bool needs_driver(const build::Unit& value) { return value.kind == build::Unit::Kind::ptx; }
+
+template <class Value>
+bool read_payload(std::string_view payload, Provenance& provenance, Value& value) {
+  try {
+    base::BinaryReader in(payload);
+    if (in.number() != kPayloadVersion) return false;
+    provenance = Provenance::read(in);
+    read_value(in, value);
+    return true;
+  } catch (const base::Error&) {
+    return false;  // it is rebuilt, like any damaged entry
+  }
+}
+
+bool is_still_installed(const Provenance& provenance) {
+  return !provenance.used.empty() &&
+         std::all_of(provenance.used.begin(), provenance.used.end(),
+                     [](const ToolRecord& tool) { return tool.is_unchanged(); });
+}
+
+}  // namespace
+
+Shelf::Shelf(Engine& engine, std::string module, target::Target target, Purpose purpose)
+    : engine_(engine), module_(std::move(module)), target_(std::move(target)), purpose_(purpose) {}
+
+bool Shelf::allows(const Provenance& provenance, const build::Compiler& compiler,
+                   target::Cuda lowest_driver) const {
+  if (target_.driver && *target_.driver < lowest_driver) return false;
+  if (purpose_ == Purpose::warm) return provenance.matches_tools(target_, engine_, true);
+  const bool from_other_driver = compiler.name == build::kDriverCompiler && target_.driver &&
+                                 *target_.driver != compiler.version;
+  return (provenance.portable || !from_other_driver) && provenance.serves(target_, engine_);
+}
+
+template <class Value>
+std::optional<Shelved<Value>> Shelf::find(const std::vector<cache::Key>& keys, cache::Reach reach,
+                                          std::vector<cache::Key>* taken) const {
+  const base::Stopwatch watch;
+  Shelved<Value> found;
+  Provenance provenance;
+  const auto accept = [&](const cache::Hit& hit) {
+    if (!read_payload(hit.entry.payload, provenance, found.value)) return false;
+    if (purpose_ == Purpose::compile && needs_driver(found.value)) return false;
+    if (allows(provenance, found.value.compiler, found.value.lowest_driver)) return true;
+    if (taken != nullptr && is_still_installed(provenance)) taken->push_back(keys[hit.key_index]);
+    return false;
+  };
+  std::optional<cache::Hit> hit = engine_.cache.get(keys, accept, reach);
+  if (!hit) return std::nullopt;
+  ++engine_.counters.hits;
+  found.key = std::move(hit->entry.key);
+  found.key_index = hit->key_index;
+  found.trace.origin =
+      hit->origin == cache::Origin::local ? "cache" : cache::origin_name(hit->origin);
+  if (purpose_ == Purpose::warm && hit->origin != cache::Origin::remote &&
+      (!provenance.portable || engine_.settings.cache.remote.write)) {
+    found.trace.stored = put(found.key, found.value, provenance);
+  }
+  found.trace.cache_seconds = watch.seconds();
+  return found;
+}
+
+template <class Value>
+void Shelf::store(Shelved<Value>& built, const build::Workbench& bench) const {
+  const base::Stopwatch watch;
+  ++engine_.counters.compiles;
+  built.trace.stored = put(built.key, built.value, Provenance::of(bench, engine_));
+  built.trace.cache_seconds += watch.seconds();
+}
+
+template <class Value>
+bool Shelf::put(const cache::Key& key, const Value& value, Provenance provenance) const {
+  if (purpose_ == Purpose::warm) provenance.make_portable();
+  base::BinaryWriter out;
+  out.number(kPayloadVersion);
+  provenance.write(out);
+  write_value(out, value);
+  const cache::Stored stored =
+      engine_.cache.put(key, {module_, target_.sm.name(), value.compiler.text(), {}, out.take()});
+  const bool must_upload = purpose_ == Purpose::warm && engine_.settings.cache.remote.write;
+  return must_upload ? stored.remote : stored.local || stored.remote;
+}
+
+template std::optional<Shelved<build::Program>> Shelf::find(const std::vector<cache::Key>&,
+                                                            cache::Reach,
+                                                            std::vector<cache::Key>*) const;
+template std::optional<Shelved<build::Unit>> Shelf::find(const std::vector<cache::Key>&,
+                                                         cache::Reach,
+                                                         std::vector<cache::Key>*) const;
+template void Shelf::store(Shelved<build::Program>&, const build::Workbench&) const;
+template void Shelf::store(Shelved<build::Unit>&, const build::Workbench&) const;
+
+}  // namespace anysm::runtime
