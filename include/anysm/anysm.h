@@ -48,7 +48,7 @@ ANYSM_API const char* anysm_last_error(void);
 typedef void (*anysm_log_callback)(void* user, anysm_log_level level, const char* message);
 
 /* Overrides the environment variable of the same name, such as {"ANYSM_CACHE_DIR", "/var/cache"}.
- * A null value means as if it were unset. docs/settings.md lists them. */
+ * An empty value overrides nothing. docs/settings.md lists them. */
 typedef struct anysm_setting {
   const char* name;
   const char* value;

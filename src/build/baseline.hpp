@@ -13,8 +13,8 @@ namespace anysm::build {
 /// without NVRTC; compile if no SM accepts a source.
 void add_baseline_ptx(ModuleSpec& spec, const cuda::Toolchains& toolchains, base::Log& log);
 
-/// Adds a cubin for each SM to each variant of one part that is meant for it and runs there as
-/// written, from the compiler that most drivers accept. Throws Error if an SM gets no cubin at all.
+/// Adds, for each SM, a cubin of the first variant of one part that runs there as written, from the
+/// compiler that most drivers accept. Throws Error if there is no such variant.
 void add_cubins(ModuleSpec& spec, const std::vector<target::Sm>& sms,
                 const cuda::Toolchains& toolchains, base::Log& log);
 

@@ -1,5 +1,7 @@
 #include "build/package.hpp"
 
+#include <algorithm>
+
 #include "base/compress.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -127,6 +129,11 @@ unsigned flag_bits(const BuildFlags& flags) {
          (flags.always_link ? 8 : 0);
 }
 
+bool needs_instantiating(const Summary& module, const std::string& name) {
+  return module.has_source && name.find('<') != std::string::npos &&
+         !std::binary_search(module.instantiations.begin(), module.instantiations.end(), name);
+}
+
 bool is_package(std::string_view bytes) { return bytes.starts_with(kPackageMagic); }
 
 std::string write_package(const ModuleSpec& spec) {
@@ -159,8 +166,16 @@ Package::Package(std::string_view bytes, std::string name, std::shared_ptr<const
   });
 }
 
+Package::Package(std::shared_ptr<const Package> original, std::vector<std::string> instantiations)
+    : summary_(original->summary()), original_(std::move(original)) {
+  summary_.instantiations = std::move(instantiations);
+}
+
 const ModuleSpec& Package::spec() const {
   const std::lock_guard lock(unpacking_);
+  if (!spec_ && original_) {
+    spec_ = {summary_.name, original_->spec().variants, summary_.instantiations, summary_.flags};
+  }
   if (spec_) return *spec_;
   read_package_part(name_, [&] {
     ModuleSpec spec{summary_.name,

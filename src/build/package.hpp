@@ -48,6 +48,8 @@ class Package {
   /// Reads the head only. `bytes` must outlive the package, unless `owner` holds them. Throws
   /// Error (bad_input), naming `name`.
   Package(std::string_view bytes, std::string name, std::shared_ptr<const void> owner = {});
+  /// The same code with other instantiations.
+  Package(std::shared_ptr<const Package> original, std::vector<std::string> instantiations);
 
   const Summary& summary() const { return summary_; }
   /// Throws Error (bad_input) if the body is damaged or does not belong to the head.
@@ -58,9 +60,13 @@ class Package {
   std::string name_;
   std::string_view packed_body_;
   std::shared_ptr<const void> owner_;
+  std::shared_ptr<const Package> original_;
   mutable std::mutex unpacking_;
   mutable std::optional<ModuleSpec> spec_;
 };
+
+/// Whether a kernel, named as normal_name gives it, is a template that the module does not list.
+bool needs_instantiating(const Summary& module, const std::string& name);
 
 bool is_package(std::string_view bytes);
 /// The same spec always gives the same bytes.

@@ -156,7 +156,7 @@ class Resolver {
     if (part.source() == nullptr) return;
     Form source = *part.source();
     bool changed = !options_.nvrtc.empty();
-    for (const Header& header : headers_) {
+    for (const Header& header : snapshot_source({source.name, "", {}, headers_}).snapshot.headers) {
       const auto same_name = [&](const Header& own) { return own.name == header.name; };
       const auto own = std::find_if(source.headers.begin(), source.headers.end(), same_name);
       if (own == source.headers.end()) {
