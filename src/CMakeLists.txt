@@ -44,3 +44,5 @@ add_custom_command(OUTPUT "${generated}/standard_headers.inc"
   DEPENDS ${standard_headers} "${script}" VERBATIM)
 target_sources(anysm_build_objects PRIVATE "${generated}/standard_headers.inc")
 target_include_directories(anysm_build_objects PRIVATE "${generated}")
+
+target_compile_definitions(anysm_capi_objects PRIVATE "ANYSM_VERSION=\"${PROJECT_VERSION}\"")
