@@ -68,6 +68,9 @@ std::vector<Form> atomic_forms() {
   // Neighbouring lanes take the two halves of one word.
   const std::string global_half = "and.b32 g, t, 1; mul.wide.u32 at, g, 2; add.u64 at, at, ghot;";
   const std::string shared_half = "and.b32 g, t, 1; mad.lo.u32 a, g, 2, shot;";
+  // Given the low word of a 64-bit register, driver 580's native code for a pair in shared memory
+  // takes the upper element from the high word.
+  const std::string own_word = "ld.volatile.global.b32 a, [ia];";
   // Counts the flags that the same thread of every block has set.
   const std::string count_flags =
       "{ mov.b32 d, 0; mov.b32 b, 0; and.b64 at, offset, 8191; sub.u64 at, at, offset;"
@@ -95,15 +98,11 @@ std::vector<Form> atomic_forms() {
       {f16,
        "add.u64 at, ga, 4; @q atom.acq_rel.gpu.global.add.noftz.f16 ha, [at+-2], ha;"
        "mov.b16 hd, ha;"},
-      {f16, "atom.add.noftz.f16x2 d, [ga+4], a;"},
-      // Through a generic address of shared memory, driver 580's native code takes the upper half
-      // from the wrong register.
-      {f16, "atom.add.noftz.f16x2 d, [sg+4], a;", {}, "atom.shared.add.noftz.f16x2 d, [sa+4], a;"},
-      {bf16, "atom.add.noftz.bf16x2 d, [sg], a;", {}, "atom.shared.add.noftz.bf16x2 d, [sa], a;"},
+      {f16, own_word + "atom.add.noftz.f16x2 d, [<ga|sg>+4], a;"},
       {f16, "red.global.add.noftz.f16x2 [ga], b;"},
       {bf16, "atom<.global|>.add.noftz.bf16 hd, [ga+<0|2>], ha;"},
       {bf16, "atom.shared.add.noftz.bf16 hd, [sa+6], ha; @q red.add.noftz.bf16 [sg+8], hb;"},
-      {bf16, "atom.acquire.cluster.add.noftz.bf16x2 d, [ga+4], a;"},
+      {bf16, own_word + "atom.acquire.cluster.add.noftz.bf16x2 d, [<ga|sg>+4], a;"},
       {zeros, global_half + "mov.b16 hb, 0x3c00; atom.global.add.noftz.<f16|bf16> hd, [at], hb;",
        kRace},
       {zeros, shared_half + "mov.b16 hb, 0x3c00; atom.shared.add.noftz.<f16|bf16> hd, [a], hb;",

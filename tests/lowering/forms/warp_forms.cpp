@@ -49,8 +49,10 @@ std::vector<Form> warp_forms() {
        "stmatrix.sync.aligned.m8n8.x4<|.trans>.shared.b16 [sa], {a, b, c, t};"
        "ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {d, e}, [sa];"},
       {integers,
-       "{ .reg .v2 .b32 v; ldmatrix.sync.aligned.m8n8.x2.shared.b16 v, [sa];"
-       "stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [sa+16], v; mov.b32 d, v.y; }"},
+       "{ .reg .v2 .b32 v; mov.b32 v.x, a; mov.b32 v.y, b;"
+       "stmatrix.sync.aligned.m8n8.x2.shared.b16 [sa], v; }",
+       {},
+       "stmatrix.sync.aligned.m8n8.x2.shared.b16 [sa], {a, b};"},
       {integers, "mov.b32 d, a; movmatrix.sync.aligned.m8n8.trans.b16 d, d;"},
   };
 }
