@@ -60,8 +60,7 @@ TEST(MemoryOrder, StaysOnTheSwapOfALoop) {
 
 TEST(Refusal, CoversWhatHasNoFaithfulForm) {
   for (const std::string_view text : {
-           "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%rd1, %rd2}, {%rd3}, {%rd4}, {%rd1, "
-           "%rd2}",
+           "wmma.load.c.sync.aligned.row.m8n8k4.f64 {%rd1, %rd2}, [%rd3]",
            "mbarrier.init.shared::cta.b64 [%r1], 1",
            "cp.async.mbarrier.arrive.shared.b64 [%r1]",
            "cp.async.bulk.commit_group",
