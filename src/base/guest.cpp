@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/exit_gate.hpp"
 #include "base/guest_calls.hpp"
 #include "base/loader.hpp"
 #include "base/strings.hpp"
@@ -141,12 +142,14 @@ void abandon_guest_thread(pthread_t thread) {
 }  // namespace
 
 std::optional<SharedLibrary> open_guest(const std::string& path, std::string& why_not) {
-  // Exit runs handlers newest first. One waits for the loading, and one comes before the handlers
-  // that the library registers as it loads.
-  std::atexit(close_guests);
+  const ExitDelay delay;
+  if (!delay) {
+    why_not = "the process is exiting";
+    return std::nullopt;
+  }
   const auto library = SharedLibrary::open(path, why_not);
   if (!library) return library;
-  std::atexit(close_guests);
+  std::atexit(close_guests);  // newer than the library's own handlers, so it runs before them
   Guests& all = guests();
   const std::lock_guard lock(all.mutex);
   confine_guest(*library);
@@ -155,6 +158,7 @@ std::optional<SharedLibrary> open_guest(const std::string& path, std::string& wh
 }
 
 GuestEnd run_guest(std::function<void(GuestCall&)> work, double time_limit_seconds) {
+  arm_exit_gate();
   const auto task = std::make_shared<GuestTask>();
   task->work = std::move(work);
   Guests& all = guests();

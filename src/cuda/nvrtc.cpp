@@ -11,17 +11,24 @@
 namespace anysm::cuda {
 namespace {
 
+bool has_option(const NvrtcJob& job, std::string_view name) {
+  return std::any_of(job.options.begin(), job.options.end(), [&](std::string_view option) {
+    return option.substr(std::min(option.find_first_not_of('-'), option.size())).starts_with(name);
+  });
+}
+
 std::vector<std::string> nvrtc_options(const Tool& tool, const NvrtcJob& job) {
   const std::string sm = target::spelled_for(tool.version, job.sm).name();
   std::vector<std::string> options = {
       job.output == NvrtcOutput::cubin ? "-arch=" + sm : "-arch=compute_" + sm.substr(3)};
   if (job.output == NvrtcOutput::cubin) options.emplace_back("-Xptxas=-v");
   if (job.output == NvrtcOutput::ltoir) options.emplace_back("-dlto");
+  // The default of later releases. NVRTC 11's own is too old for its libcu++.
+  if (tool.version.major == 11 && !has_option(job, "std")) options.emplace_back("-std=c++17");
   if (tool.version >= target::Cuda{12, 9}) {
     options.emplace_back("-no-cache");  // its cache would start the driver
     // Names of internal linkage are otherwise random. Units that are linked must not share a seed.
-    const auto is_seed = [](const std::string& option) { return contains(option, "frandom-seed"); };
-    if (std::none_of(job.options.begin(), job.options.end(), is_seed)) {
+    if (!has_option(job, "frandom-seed")) {
       const uint64_t seed = base::hash(job.source).low ^ base::hash(job.name).high;
       options.push_back(base::cat("--frandom-seed=", seed >> 33));
     }

@@ -73,8 +73,8 @@ const std::vector<int>& Nvrtc::supported_sms() const { return library_.sms; }
 bool Nvrtc::supports(target::Sm sm) const {
   // NVRTC lists numbers only, so the suffixes follow from when each was introduced.
   const target::Cuda version = tool().version;
-  if (sm.suffix == 'a' && (sm.number < 90 || version.major < 12)) return false;
-  if (sm.suffix == 'f' && (sm.number < 100 || version < target::Cuda{12, 9})) return false;
+  if (sm.suffix == 'a' && version.major < 12) return false;
+  if (sm.suffix == 'f' && version < target::Cuda{12, 9}) return false;
   return std::binary_search(library_.sms.begin(), library_.sms.end(),
                             target::spelled_for(version, sm).number);
 }

@@ -25,7 +25,12 @@ std::vector<std::string> application_roots() {
     if (file.empty()) continue;
     const std::string folder = base::parent_path(base::absolute_path(file));
     const std::string prefix = base::parent_path(folder);
-    append_paths(roots, {folder, base::join_path(prefix, "lib"), base::join_path(prefix, "lib64")});
+    roots.push_back(folder);
+    // For a program in /tmp/x, anybody could have made /tmp/lib.
+    constexpr uint32_t kAnyoneMayWrite = 0002;
+    if ((base::file_info(prefix).value_or(base::FileInfo{}).permissions & kAnyoneMayWrite) != 0)
+      continue;
+    append_paths(roots, {base::join_path(prefix, "lib"), base::join_path(prefix, "lib64")});
     append_paths(roots, children_named(base::join_path(prefix, "toolkits"), ""));
   }
   return roots;

@@ -7,6 +7,7 @@
 #include <future>
 #include <thread>
 
+#include "base/exit_gate.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/strings.hpp"
@@ -112,6 +113,7 @@ TEST_P(Host, NeverHasItsDriverStarted) {
 
 TEST_P(Host, ExitsCleanlyWhileOtherThreadsCompile) {
   const auto scenario = [](int delay_ms) {
+    base::arm_exit_gate();
     for (int i = 0; i < 2; ++i) {
       std::thread([major = GetParam()] {
         try {
@@ -124,7 +126,7 @@ TEST_P(Host, ExitsCleanlyWhileOtherThreadsCompile) {
     std::this_thread::sleep_for(std::chrono::milliseconds(delay_ms));
     std::exit(7);
   };
-  for (const int delay_ms : {15, 40, 90, 200}) {
+  for (const int delay_ms : {10, 20, 30, 50, 90, 200}) {
     EXPECT_EXIT(scenario(delay_ms), testing::ExitedWithCode(7), "^$") << delay_ms;
   }
 }

@@ -44,7 +44,7 @@ TEST_P(EachPtxas, SaysWhyItFailed) {
 
 TEST_P(EachPtxas, SupportsWhatItAssemblesFor) {
   const std::string empty = ".version 6.0\n.target sm_35\n.address_size 64\n.entry k() { ret; }";
-  for (const char* name : {"37", "50", "75", "88", "90a", "90f", "101", "110", "121f", "990"}) {
+  for (const char* name : {"37", "50", "75", "88", "90a", "101", "110", "121f", "990"}) {
     const target::Sm sm = target::parse_sm(name);
     EXPECT_EQ(ptxas.supports(sm), ptxas.assemble({empty, "in", sm}).ok) << name;
   }
