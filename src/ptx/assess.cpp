@@ -7,10 +7,11 @@ namespace anysm::ptx {
 Assessment assess(const Module& module, const Goal& goal) {
   Judge judge(module.index(), goal);
   Assessment assessment;
+  assessment.kernels.reserve(module.kernels().size());
   for (const SymbolId& kernel : module.index().kernel_symbols) {
     assessment.kernels.push_back(judge.outcome({&kernel, 1}));
   }
-  assessment.library = judge.outcome(module.index().linkable());
+  if (!judge.limits().is_proven()) assessment.library = judge.outcome(module.index().linkable());
   return assessment;
 }
 

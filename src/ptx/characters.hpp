@@ -50,8 +50,11 @@ constexpr std::string_view take_word(std::string_view& words, char separator = '
 
 /// Whether `word` is one of the space-separated `words`.
 constexpr bool is_one_of(std::string_view word, std::string_view words) {
-  while (!words.empty()) {
-    if (take_word(words) == word) return true;
+  for (size_t at = 0; !word.empty() && at + word.size() <= words.size(); ++at) {
+    if (words[at] != word[0] || (at != 0 && words[at - 1] != ' ')) continue;
+    const size_t end = at + word.size();
+    if ((end == words.size() || words[end] == ' ') && words.substr(at, word.size()) == word)
+      return true;
   }
   return false;
 }

@@ -47,9 +47,10 @@ struct Symbol {
   bool takes_function_address = false;
   bool calls_indirectly = false;
   bool is_address_taken = false;
-  std::string_view space;  // of a variable
-  std::string_view type;   // of a variable
-  uint64_t size = 0;       // of a variable
+  uint32_t kernel_index = 0;  // of a kernel, in Index::kernels
+  std::string_view space;     // of a variable
+  std::string_view type;      // of a variable
+  uint64_t size = 0;          // of a variable
   std::vector<PieceId> pieces;
   /// The symbols that it names. A local name that hides a symbol counts too, which is safe.
   std::vector<SymbolId> references;
@@ -70,8 +71,8 @@ struct Index {
   std::unordered_map<uint64_t, std::string_view> source_files;
 
   std::vector<Kernel> kernels;
-  std::vector<SymbolId> kernel_symbols;  // ascending by their definitions' places
-  std::unordered_map<std::string_view, size_t> kernel_ids;
+  std::vector<SymbolId> kernel_symbols;
+
   std::vector<Variable> variables;
   std::vector<SymbolId> variable_symbols;
 

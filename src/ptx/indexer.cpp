@@ -120,10 +120,11 @@ class Indexer {
 
   void add_kernel(SymbolId id, const Signature& signature) {
     Kernel kernel{signature.name, start_.line, {}};
+    kernel.parameters.reserve(signature.parameters.size());
     for (const Declared& parameter : signature.parameters) {
       kernel.parameters.push_back({parameter.name, parameter.size(), parameter.alignment});
     }
-    index_.kernel_ids.emplace(kernel.name, index_.kernels.size());
+    index_.symbols[id].kernel_index = static_cast<uint32_t>(index_.kernels.size());
     index_.kernels.push_back(std::move(kernel));
     index_.kernel_symbols.push_back(id);
   }

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/strings.hpp"
+#include "ptx/byte_masks.hpp"
 #include "ptx/characters.hpp"
 
 namespace anysm::ptx {
@@ -67,7 +68,16 @@ size_t string_length(std::string_view text) {
 }
 
 uint32_t count_lines(std::string_view text) {
-  return static_cast<uint32_t>(std::count(text.begin(), text.end(), '\n'));
+  uint32_t lines = 0;
+  while (text.size() >= sizeof(Bytes)) {
+    Bytes counts{};  // each may reach 255
+    for (int round = 0; round < 255 && text.size() >= sizeof(Bytes); ++round) {
+      counts += reinterpret_cast<Bytes>(load_bytes(text.data()) == '\n') & 1;
+      text.remove_prefix(sizeof(Bytes));
+    }
+    for (size_t lane = 0; lane < sizeof(Bytes); ++lane) lines += counts[lane];
+  }
+  return lines + static_cast<uint32_t>(std::count(text.begin(), text.end(), '\n'));
 }
 
 bool parse_integer(std::string_view text, uint64_t& value) {

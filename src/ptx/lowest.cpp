@@ -68,7 +68,10 @@ void find_lowest_lowered(const Index& index, LowestRequirement& lowest) {
     lowest.lowered_cause = {obstacle->line, obstacle->what};
     const target::Sm first = first_target_with(obstacle->requirement);
     lowest.lowered_sm = first.number == number ? first : target::Sm{number};
-    obstacle = obstacle_on(index, lowest.lowered_sm, roots);
+    // Most often the same function is still in the way, and it is quicker to read than all.
+    const SymbolId suspect = obstacle->symbol;
+    obstacle = obstacle_on(index, lowest.lowered_sm, {&suspect, 1});
+    if (!obstacle) obstacle = obstacle_on(index, lowest.lowered_sm, roots);
   }
 }
 

@@ -83,9 +83,10 @@ const std::vector<Kernel>& Module::kernels() const { return index_->kernels; }
 const std::vector<Variable>& Module::variables() const { return index_->variables; }
 
 std::optional<size_t> Module::find_kernel(std::string_view kernel) const {
-  const auto found = index_->kernel_ids.find(kernel);
-  if (found == index_->kernel_ids.end()) return std::nullopt;
-  return found->second;
+  const Symbol* const symbol = index_->find(kernel);
+  if (symbol == nullptr || symbol->kind != Symbol::kernel || !symbol->is_defined)
+    return std::nullopt;
+  return symbol->kernel_index;
 }
 
 std::vector<std::string_view> Module::exports() const {

@@ -1,54 +1,43 @@
 #include "ptx/scanner.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/strings.hpp"
+#include "ptx/byte_masks.hpp"
 #include "ptx/characters.hpp"
 
 namespace anysm::ptx {
 namespace {
 
-// The scanner stops at a character whose `stops` has a bit that the one before it `allows`.
-enum : uint8_t { kAlways = 1, kWordStart = 2, kRegisterStart = 4 };
+constexpr ptrdiff_t kStride = 64;
 
-struct CharacterClass {
-  uint8_t stops = 0;
-  uint8_t allows = kAlways | kWordStart | kRegisterStart;
-};
-
-constexpr auto kCharacterClasses = [] {
-  std::array<CharacterClass, 256> table{};
-  for (size_t code = 0; code < table.size(); ++code) {
-    const char c = static_cast<char>(code);
-    if (is_name_character(c) || c == '%' || c == '.') table[code].allows = kAlways;
-    if (starts_name(c) || c == '.') table[code].stops = c == '%' ? kRegisterStart : kWordStart;
-    if (!is_ascii(c) || c == '{' || c == '}' || c == '/' || c == '#' || c == '"' || c == '\0') {
-      table[code].stops = kAlways;
-    }
+// A bit for each of the next 64 bytes that starts a word, or is a brace, or may start a comment or
+// a string, or is not ASCII. An opcode's modifiers are part of its word.
+uint64_t stops_in(const char* at, bool with_registers) {
+  uint64_t stops = 0;
+  uint64_t in_word = 0;
+  uint64_t may_start = 0;
+  for (int offset = 0; offset < kStride; offset += sizeof(Bytes)) {
+    const Bytes c = load_bytes(at + offset);
+    const ByteFlags starts = ((c | 0x20) - 'a' < 26) | (c == '_') | (c == '$') | (c == '.');
+    const ByteFlags percent = c == '%';
+    in_word |= bits_of(starts | percent | (c - '0' < 10)) << offset;
+    may_start |= bits_of(with_registers ? starts | percent : starts) << offset;
+    stops |= bits_of((c >= '{') | (c == '/') | (c == '#') | (c == '"')) << offset;
   }
-  return table;
-}();
-
-// The text's terminator ends both loops.
-const char* next_stop(const char* at, uint8_t wanted, uint32_t& line) {
-  uint32_t lines = 0;
-  for (uint8_t allowed = wanted;; ++at) {
-    const CharacterClass kind = kCharacterClasses[static_cast<uint8_t>(*at)];
-    if ((kind.stops & allowed) != 0) break;
-    allowed = kind.allows & wanted;
-    lines += *at == '\n';
-  }
-  line += lines;
-  return at;
+  const bool continues = is_name_character(at[-1]) || at[-1] == '%' || at[-1] == '.';
+  return stops | (may_start & ~(in_word << 1 | static_cast<uint64_t>(continues)));
 }
 
-// An opcode's modifiers are part of the word, so that ".global" alone is a declaration.
-const char* end_of_word(const char* at, std::string_view& first_part) {
-  const char* const start = at++;
-  while (is_name_character(*at)) ++at;
-  first_part = {start, at};
-  while (*at == '.' || is_name_character(*at)) ++at;
-  return at;
+uint64_t stops_before(const char* at, const char* end, bool with_registers) {
+  if (end - at >= kStride) return stops_in(at, with_registers);
+  std::array<char, kStride + 1> padded{};
+  std::copy(at - 1, end, padded.begin());
+  return stops_in(&padded[1], with_registers);
 }
+
+constexpr uint64_t filter_bit(size_t number) { return uint64_t{1} << number % 64; }
 
 [[noreturn]] void fail_too_deep(std::string_view file, uint32_t line) {
   throw base::Error(ANYSM_ERROR_LIMIT,
@@ -58,13 +47,39 @@ const char* end_of_word(const char* at, std::string_view& first_part) {
 
 }  // namespace
 
-void Scanner::watch(std::string_view name) {
-  lengths_[static_cast<uint8_t>(name[0])] |= uint64_t{1} << name.size() % 64;
-  watches_registers_ |= name[0] == '%';
+Scanner::Scanner(Index& index)
+    : index_(index), tails_(std::bit_ceil(1024 + index.text.size() / 64)) {
+  for (size_t c = 0; c < seconds_.size(); ++c) {
+    if (c >= 0x80 ||
+        std::string_view("{}/#\"").find(static_cast<char>(c)) != std::string_view::npos)
+      seconds_[c] = ~uint64_t{0};
+  }
+  watch("call");
+  watch(".global");
 }
 
-bool Scanner::may_be_watched(std::string_view name) const {
-  return (lengths_[static_cast<uint8_t>(name[0])] >> name.size() % 64 & 1) != 0;
+void Scanner::watch(std::string_view name) {
+  const auto first = static_cast<uint8_t>(name[0]);
+  seconds_[first] |= name.size() == 1 ? ~uint64_t{0} : filter_bit(name[1]);
+  tails_[tail_of(name)] = true;
+  watches_registers_ |= first == '%';
+}
+
+bool Scanner::may_matter(const char* at) const {
+  return (seconds_[static_cast<uint8_t>(at[0])] & filter_bit(static_cast<uint8_t>(at[1]))) != 0;
+}
+
+size_t Scanner::tail_of(std::string_view name) const {
+  uint64_t tail = 0;
+  for (const char c : name.substr(name.size() - std::min(name.size(), sizeof tail)))
+    tail = tail << 8 | static_cast<uint8_t>(c);
+  return (tail ^ tail >> 29) * 0x9e3779b97f4a7c15 >> 32 & (tails_.size() - 1);
+}
+
+uint32_t Scanner::line_at(const char* at) {
+  line_ += count_lines({counted_, at});
+  counted_ = at;
+  return line_;
 }
 
 void Scanner::add_reference(SymbolId owner, SymbolId used, bool is_call) {
@@ -78,8 +93,8 @@ void Scanner::add_reference(SymbolId owner, SymbolId used, bool is_call) {
   last_user_[used] = owner + 1;
 }
 
-void Scanner::on_call(const char* after, SymbolId owner) {
-  Lexer lexer({after, end()}, index_.name, line_);
+void Scanner::on_call(const char* after) {
+  Lexer lexer({after, end()}, index_.name, line_at(after));
   while (lexer.peek().kind == Token::directive) lexer.next();
   if (lexer.accept("(")) {
     // Stopping at a semicolon keeps the pass linear when the parenthesis never closes.
@@ -93,7 +108,7 @@ void Scanner::on_call(const char* after, SymbolId owner) {
   callee_ = callee.begin();
   const Symbol* const symbol = index_.find(callee.text);
   if (symbol == nullptr || symbol->kind == Symbol::variable) {
-    index_.symbols[owner].calls_indirectly = true;
+    index_.symbols[*owner_].calls_indirectly = true;
   }
   const bool is_optix =
       callee.text.starts_with("_optix_") || (symbol == nullptr && callee.text.starts_with("_rt_"));
@@ -103,52 +118,60 @@ void Scanner::on_call(const char* after, SymbolId owner) {
   }
 }
 
-void Scanner::on_name(std::string_view name, SymbolId owner) {
-  const char* const after = name.data() + name.size();
-  if (name == "call") return on_call(after, owner);
-  const auto found = index_.symbol_ids.find(name);
-  if (found == index_.symbol_ids.end()) return;
-  // "add.s32" is not the kernel "add".
-  if (*after == '.' && index_.symbols[found->second].kind != Symbol::variable) return;
-  add_reference(owner, found->second, name.data() == callee_);
+const char* Scanner::on_word(const char* at) {
+  const char* after = at + 1;
+  while (is_name_character(*after)) ++after;  // the text's terminator ends this
+  const std::string_view word(at, after);
+  if (!owner_ || !tails_[tail_of(word)]) return after;
+  if (word == "call") {
+    on_call(after);
+  } else if (word == ".global") {
+    index_.symbols[*owner_].is_state = true;
+  } else if (const auto found = index_.symbol_ids.find(word); found != index_.symbol_ids.end()) {
+    const bool is_opcode = *after == '.' && index_.symbols[found->second].kind != Symbol::variable;
+    if (!is_opcode) add_reference(*owner_, found->second, at == callee_);
+  }
+  return after;
 }
 
 const char* Scanner::skip_opaque(const char* at) {
-  if (!is_ascii(*at)) fail_non_ascii(index_.name, line_);
+  if (!is_ascii(*at)) fail_non_ascii(index_.name, line_at(at));
   const std::string_view text(at, end());
   const size_t length = *at == '"' ? string_length(text) : comment_length(text);
   if (length == std::string_view::npos) {
-    fail_cut_off(index_.name, line_, *at == '"' ? "a string" : "a comment");
+    fail_cut_off(index_.name, line_at(at), *at == '"' ? "a string" : "a comment");
   }
-  if (length == 0) return at + 1;
-  if (!text.starts_with("//")) line_ += count_lines(text.substr(0, length));
-  return at + length;
+  return at + std::max<size_t>(length, 1);
+}
+
+// Gives the place from which to go on.
+const char* Scanner::on_stop(const char* at) {
+  if (starts_name(*at) || *at == '.') return on_word(at);
+  if (*at != '{' && *at != '}') return skip_opaque(at);
+  depth_ += *at == '{' ? 1 : -1;
+  if (depth_ > kMaxNesting) fail_too_deep(index_.name, line_at(at));
+  return at + 1;
 }
 
 void Scanner::scan_block(Lexer& lexer, std::optional<SymbolId> owner) {
-  const uint8_t wanted = !owner ? kAlways : watches_registers_ ? 0xff : kAlways | kWordStart;
-  const char* at = lexer.rest().data();
+  owner_ = owner;
+  depth_ = 1;
+  counted_ = lexer.rest().data();
   line_ = lexer.line();
-  for (int depth = 1; depth > 0;) {
-    at = next_stop(at, wanted, line_);
-    if (starts_name(*at) || *at == '.') {
-      std::string_view word;
-      at = end_of_word(at, word);
-      if (may_be_watched(word)) on_name(word, *owner);
-      if (word == ".global") index_.symbols[*owner].is_state = true;
-    } else if (*at == '{' || *at == '}') {
-      depth += *at++ == '{' ? 1 : -1;
-      if (depth > kMaxNesting) fail_too_deep(index_.name, line_);
-    } else if (at == end()) {
-      const std::string what =
-          owner ? base::cat("'", index_.symbols[*owner].name, "'") : "a section";
-      fail_cut_off(index_.name, line_,
-                   base::cat(what, ", whose '{' on line ", lexer.line(), " is never closed"));
-    } else {
-      at = skip_opaque(at);
+  for (const char* done = counted_; done < end();) {
+    const char* const start = done;
+    for (uint64_t stops = stops_before(start, end(), watches_registers_); stops != 0;
+         stops &= stops - 1) {
+      const char* const at = start + std::countr_zero(stops);
+      if (!may_matter(at) || at < done) continue;
+      done = on_stop(at);
+      if (depth_ == 0) return lexer.resume({done, end()}, line_at(done));
     }
+    done = std::max(done, start + std::min(kStride, end() - start));
   }
-  lexer.resume({at, end()}, line_);
+  const std::string what = owner ? base::cat("'", index_.symbols[*owner].name, "'") : "a section";
+  fail_cut_off(index_.name, line_at(end()),
+               base::cat(what, ", whose '{' on line ", lexer.line(), " is never closed"));
 }
 
 }  // namespace anysm::ptx

@@ -16,7 +16,7 @@ namespace anysm::ptx {
 /// so one pass is enough.
 class Scanner {
  public:
-  explicit Scanner(Index& index) : index_(index) { watch("call"); }
+  explicit Scanner(Index& index);
 
   /// Makes the scanner notice a new symbol's name.
   void watch(std::string_view name);
@@ -25,18 +25,26 @@ class Scanner {
   void add_reference(SymbolId owner, SymbolId used, bool is_call);
 
  private:
-  bool may_be_watched(std::string_view name) const;
-  void on_name(std::string_view name, SymbolId owner);
-  void on_call(const char* after, SymbolId owner);
+  bool may_matter(const char* at) const;
+  size_t tail_of(std::string_view name) const;
+  const char* on_stop(const char* at);
+  const char* on_word(const char* at);
+  void on_call(const char* after);
   const char* skip_opaque(const char* at);
+  uint32_t line_at(const char* at);
   const char* end() const { return index_.text.data() + index_.text.size(); }
 
   Index& index_;
+  std::optional<SymbolId> owner_;
+  int depth_ = 0;
+  const char* counted_ = nullptr;  // line_ is the line of this place
   uint32_t line_ = 0;
   const char* callee_ = nullptr;  // where the target of the current call is named
   bool watches_registers_ = false;
-  // For each first character, a bit for each length modulo 64. It spares opcodes the hash table.
-  std::array<uint64_t, 128> lengths_{};
+  // Two filters spare opcodes, labels and parameters the hash table. One has a bit for each pair of
+  // first characters (the second modulo 64), the other for each hash of the last few.
+  std::array<uint64_t, 256> seconds_{};
+  std::vector<bool> tails_;
   std::vector<SymbolId> last_user_;  // by symbol: the last owner that named it, plus one
 };
 
