@@ -28,12 +28,13 @@ TEST(InspectCommand, ShowsLimitsKernelsAndParameters) {
               testing::HasSubstr("line 5: mbarrier.inval.b64"));
 }
 
-TEST(InspectCommand, ReadsAFileSavedOnWindowsAndRefusesAnEmptyOne) {
+TEST(InspectCommand, ReadsAFileSavedOnWindowsAndRefusesACutOne) {
   const Tool tool;
   EXPECT_EQ(tool.run({"inspect", case_path("sum_squares_windows.ptx"), "--json"})
                 .json["kernels"][0]["name"],
             "sum_squares");
-  const ToolRun run = tool.run({"inspect", tool.write("empty.ptx", ""), "--json"});
+  const ToolRun run =
+      tool.run({"inspect", tool.write("cut.ptx", std::string(kTwoKernelsPtx, 120)), "--json"});
   EXPECT_EQ(run.status, 1);
   EXPECT_EQ(run.json["error"]["code"], "bad_ptx");
 }
@@ -52,6 +53,17 @@ TEST(LowerCommand, WritesNothingIfASelectedKernelIsRefused) {
   EXPECT_EQ(run.json["rules"][0], "match.any");
   EXPECT_THAT(base::read_file(tool.path("out.ptx")),
               testing::StartsWith(".version 8.8\n.target sm_61\n"));
+}
+
+TEST(LowerCommand, CompilesSourceFirst) {
+  Tool tool;
+  tool.environment["ANYSM_TOOLKITS"] = toolkit_root(12);
+  const std::string source = case_path("spin_lock.cu");
+  const ToolRun run = tool.run({"lower", source, "--arch", "61", "-o", "out.ptx", "--json"});
+  EXPECT_EQ(run.json["error"]["code"], "unsafe_lowering") << run;
+  EXPECT_EQ(tool.run({"lower", source, "--arch", "61", "-o", "out.ptx", "--assume-safe"}).status,
+            0);
+  EXPECT_EQ(tool.run({"inspect", source, "--json"}).json["lowest_sm_lowered"]["sm"], "sm_70");
 }
 
 TEST(LowerCommand, ChecksItsArguments) {

@@ -1,6 +1,6 @@
 #include "base/strings.hpp"
 #include "cli/command.hpp"
-#include "cli/ptx_input.hpp"
+#include "cli/inputs.hpp"
 #include "cli/table.hpp"
 #include "ptx/groups.hpp"
 #include "ptx/lowest.hpp"
@@ -89,19 +89,26 @@ class InspectCommand : public Command {
     arguments.describe(
         "The lowest SM comes from the instructions, whatever the header says. Kernels of one\n"
         "group share state, so they are always compiled together.");
-    input_.declare(arguments);
+    arguments.positional("FILE", file_, "PTX, or CUDA source to compile to PTX first");
+    source_.declare(arguments);
+    arguments.option("--arch", "SM", arch_, "For source: the oldest SM to try (default: sm_50)");
+    arguments.repeated("--kernel", "NAME", templates_, "For source: a template to instantiate");
     arguments.example("anysm inspect blur.ptx");
   }
 
   void run(Output& output) override {
-    const ptx::Module module = input_.read();
+    const ptx::Module module =
+        read_as_ptx(file_, source_, target::parse_sm(arch_), templates_, output.log);
     output.json["file"] = module.name();
     show_limits(module, output);
     show_kernels(module, output);
     show_symbols(module, output);
   }
 
-  PtxInput input_;
+  std::string file_;
+  SourceArguments source_;
+  std::string arch_ = "sm_50";
+  std::vector<std::string> templates_;
 };
 
 const Registration kInspectCommand("inspect",

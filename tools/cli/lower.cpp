@@ -3,7 +3,7 @@
 #include "base/files.hpp"
 #include "base/strings.hpp"
 #include "cli/command.hpp"
-#include "cli/ptx_input.hpp"
+#include "cli/inputs.hpp"
 #include "ptx/prepare.hpp"
 
 namespace anysm::cli {
@@ -52,14 +52,15 @@ class LowerCommand : public Command {
     arguments.describe(
         "Line numbers stay as they were. If a kernel has no faithful form on that GPU, nothing is\n"
         "written; choose the others with --kernel.");
-    input_.declare(arguments);
-    arguments.option("--arch", "SM", arch_, "the GPU, such as sm_61", Need::required);
+    arguments.positional("FILE", file_, "PTX, or CUDA source to compile to PTX first");
+    source_.declare(arguments);
+    arguments.option("--arch", "SM", arch_, "The GPU, such as sm_61", Need::required);
     arguments.option("--ptx-isa", "X.Y", isa_,
-                     "the newest ISA to write (default: the file's, or the last for that GPU)");
-    arguments.option("-o,--output", "OUT", output_path_, "the PTX file to write", Need::required);
+                     "The newest ISA to write (default: the file's, or the last for that GPU)");
+    arguments.option("-o,--output", "OUT", output_path_, "The PTX file to write", Need::required);
     arguments.repeated("--kernel", "NAME", kernel_names_,
-                       "keep only this kernel and those that share state with it");
-    arguments.flag("--assume-safe", assume_safe_, "lanes of one warp never wait for each other");
+                       "Keep only this kernel and those that share state with it");
+    arguments.flag("--assume-safe", assume_safe_, "Lanes of one warp never wait for each other");
     arguments.example("anysm lower scatter.ptx --arch sm_61 -o scatter_61.ptx");
     arguments.example("anysm lower blur.ptx --arch sm_75 --ptx-isa 6.4 -o for_driver_418.ptx");
   }
@@ -68,7 +69,7 @@ class LowerCommand : public Command {
     const target::Sm sm = target::parse_sm(arch_);
     const ptx::Goal goal{
         .sm = sm, .isa = isa_for(sm), .assume_safe = assume_safe_, .trust_header = false};
-    const ptx::Module module = input_.read();
+    const ptx::Module module = read_as_ptx(file_, source_, sm, kernel_names_, output.log);
     std::vector<size_t> kernels(kernel_names_.size());
     std::transform(kernel_names_.begin(), kernel_names_.end(), kernels.begin(),
                    [&](const std::string& name) { return kernel_named(module, name); });
@@ -124,7 +125,8 @@ class LowerCommand : public Command {
                               : "lowered by " + base::join(prepared.rules, ", ")));
   }
 
-  PtxInput input_;
+  std::string file_;
+  SourceArguments source_;
   std::string arch_;
   std::string isa_;
   std::string output_path_;
