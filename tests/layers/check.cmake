@@ -1,0 +1,41 @@
+# cmake -DSOURCES=src -P check.cmake
+# Fails if a layer includes one that it may not use, or if one other than base includes a header of
+# the operating system.
+cmake_minimum_required(VERSION 3.22)
+
+set(uses_base base)
+set(uses_target target ${uses_base})
+set(uses_ptx ptx ${uses_target})
+set(uses_cuda cuda ${uses_target})
+set(uses_cache cache ${uses_base})
+set(uses_build build ${uses_ptx} ${uses_cuda})
+set(uses_runtime runtime ${uses_build} ${uses_cache})
+set(uses_capi capi ${uses_runtime})
+# The C++ library's headers have no extension; these others are the same on every system.
+set(portable "^([a-z_]+|anysm/[a-z]+\\.h|curl/curl\\.h|nlohmann/json\\.hpp|zstd\\.h)$")
+
+file(GLOB_RECURSE files RELATIVE "${SOURCES}" "${SOURCES}/*.cpp" "${SOURCES}/*.hpp")
+if(NOT files)
+  message(FATAL_ERROR "no sources in ${SOURCES}")
+endif()
+foreach(file IN LISTS files)
+  string(REGEX MATCH "^[^/]+" layer "${file}")
+  if(NOT DEFINED uses_${layer})
+    message(SEND_ERROR "${file} is in no layer")
+  endif()
+  file(STRINGS "${SOURCES}/${file}" lines REGEX "^ *# *include")
+  foreach(line IN LISTS lines)
+    if(line MATCHES "include *[\"<]([^/\">]+)/" AND
+       (DEFINED uses_${CMAKE_MATCH_1} OR CMAKE_MATCH_1 MATCHES "^(\\.\\.|cli)$"))
+      string(REGEX REPLACE ".*include *.([^/]+)/.*" "\\1" used "${line}")
+      if(NOT used IN_LIST uses_${layer})
+        message(SEND_ERROR "${file} may not use ${used}")
+      endif()
+    elseif(NOT layer STREQUAL "base" AND line MATCHES "<(.*)>")
+      set(header "${CMAKE_MATCH_1}")
+      if(NOT header MATCHES "${portable}")
+        message(SEND_ERROR "${file} may not include ${header}: system calls belong in base")
+      endif()
+    endif()
+  endforeach()
+endforeach()

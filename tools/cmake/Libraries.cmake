@@ -1,0 +1,42 @@
+# libanysm.so and libanysm.a, from the objects of ANYSM_LAYERS. Both show only the C ABI.
+set(objects "")
+foreach(layer IN LISTS ANYSM_LAYERS)
+  list(APPEND objects "$<TARGET_OBJECTS:anysm_${layer}_objects>")
+endforeach()
+set(system_libraries pthread ${CMAKE_DL_LIBS})
+
+add_library(anysm SHARED ${objects})
+target_link_libraries(anysm PRIVATE ${ANYSM_ZSTD_LIBRARY} ${system_libraries})
+# nodelete: a plugin that is unloaded must not take the code of threads and exit handlers with it.
+target_link_options(anysm PRIVATE
+  "-Wl,--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map" LINKER:-z,nodelete)
+set_target_properties(anysm PROPERTIES
+  LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINK_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/exports.map")
+
+# The static library is one object, zstd included, in which every other symbol is local. So it can
+# neither clash with a host's copy of a library or of a template, nor be made to use that copy.
+set(merged "${CMAKE_CURRENT_BINARY_DIR}/anysm.o")
+if(ANYSM_ZSTD_LIBRARY MATCHES "\\.a$")
+  set(merged_zstd "${ANYSM_ZSTD_LIBRARY}")
+  set(static_needs stdc++ m ${system_libraries})
+else()
+  set(merged_zstd "")
+  set(static_needs zstd stdc++ m ${system_libraries})
+endif()
+find_program(ANYSM_GNU_LINKER NAMES ld.bfd ld REQUIRED)
+list(TRANSFORM ANYSM_LAYERS REPLACE ".+" "anysm_\\0_objects" OUTPUT_VARIABLE object_targets)
+add_custom_command(OUTPUT "${merged}"
+  COMMAND "${ANYSM_GNU_LINKER}" -r --force-group-allocation -o "${merged}.all" ${objects}
+          ${merged_zstd}
+  COMMAND "${CMAKE_OBJCOPY}" --wildcard "--keep-global-symbol=anysm_*" "${merged}.all" "${merged}"
+  DEPENDS ${objects} ${object_targets} COMMAND_EXPAND_LISTS VERBATIM)
+add_library(anysm_static STATIC "${merged}")
+target_link_libraries(anysm_static INTERFACE ${static_needs})
+set_target_properties(anysm_static PROPERTIES LINKER_LANGUAGE C OUTPUT_NAME anysm)
+
+foreach(library IN ITEMS anysm anysm_static)
+  add_library(anysm::${library} ALIAS ${library})
+  target_include_directories(${library} INTERFACE
+    "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+endforeach()

@@ -1,0 +1,53 @@
+#!/bin/bash
+# Installs what is missing, lints, builds and runs the tests. Arguments go to ctest; with any, the
+# linters are left out.
+# shellcheck source=tools/setup.sh
+source "$(dirname "$0")/setup.sh"
+
+need_comma_locale() {
+  if [[ $(locale -a) == *de_DE.utf8* ]]; then return; fi
+  need_packages locales
+  say "making the locale de_DE.UTF-8"
+  as_root localedef -i de_DE -f UTF-8 de_DE.UTF-8
+}
+
+# Takes a name and conda-forge's packages. The tests can do without them, and say so.
+want_from_conda() {
+  local folder=$build/tools/$1
+  shift
+  if [ -e "$folder/.complete" ]; then return; fi
+  if ! have micromamba; then
+    say "there is no micromamba, so the tests go without: $*"
+    return
+  fi
+  say "installing into ${folder#"$PWD/"}: $*"
+  rm -rf "$folder"
+  if micromamba create -q -y --no-deps -p "$folder" --override-channels -c conda-forge "$@"; then
+    touch "$folder/.complete"
+  else
+    say "that failed, so the tests go without: $*"
+  fi
+}
+
+PATH=$build/tools/seaweedfs/bin:$PATH:/usr/sbin
+need_build_tools
+need_packages libgtest-dev libgmock-dev libbenchmark-dev git:git pkg-config:pkg-config make:make \
+  nginx-light:nginx openssl:openssl cargo:cargo clang:clang python3:python3
+if [ -z "$(find "$(clang -print-resource-dir)/" -name 'libclang_rt.fuzzer*.a')" ]; then
+  need_packages "libclang-rt-$(clang -dumpversion | cut -d. -f1)-dev"
+fi
+need_comma_locale
+for major in 11 12 13; do need_toolkit "$major"; done
+want_from_conda seaweedfs seaweedfs
+want_from_conda spdlog spdlog=1.15.3 fmt=11.2.0
+
+if [ $# = 0 ]; then tools/lint.sh --text; fi
+
+say "building"
+configure "$build" -DANYSM_BUILD_TESTS=ON -DANYSM_WERROR=ON
+(use_toolkits && cmake --build "$build" -j "$jobs")
+
+if [ $# = 0 ]; then tools/lint.sh --tidy; fi
+
+say "testing"
+ctest --test-dir "$build" -j "$jobs" --output-on-failure --no-tests=error "$@"
