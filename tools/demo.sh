@@ -10,6 +10,6 @@ use_toolkits
 
 say "building"
 configure "$build"
-cmake --build "$build" -j "$jobs" --target anysm_cli >&2
+cmake --build "$build" -j "$(nproc)" --target anysm_cli >&2
 
 ANYSM_CACHE_DIR=${ANYSM_CACHE_DIR:-$PWD/cache/demo} exec build/bin/anysm demo "$@"

@@ -67,7 +67,7 @@ lint_tidy() {
   grep -A1 -E "\"command\":.*CMakeFiles/($targets)(_objects)?\.dir/" \
     "$build/lint/compile_commands.json" | sed -n -E 's/^ *"file": "(.*\.(cpp|cxx))",?$/\1/p' |
     grep -v /anysm_embed/ | sort -u >"$build/lint/files" || fail "no such target: $*"
-  xargs -d '\n' -a "$build/lint/files" -n 1 -P "$jobs" "$tidy" -p "$build/lint" --quiet \
+  xargs -d '\n' -a "$build/lint/files" -n 1 -P "$(nproc)" "$tidy" -p "$build/lint" --quiet \
     --config-file=.clang-tidy --header-filter="^$PWD/(include|src|tools|tests|examples)/" \
     --extra-arg=-fno-caret-diagnostics "${options[@]}"
 }

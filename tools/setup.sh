@@ -4,7 +4,6 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build=$PWD/build
-jobs=$(nproc)
 
 say() { printf '== %s\n' "$*" >&2; }
 fail() {

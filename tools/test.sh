@@ -11,9 +11,20 @@ need_comma_locale() {
   as_root localedef -i de_DE -f UTF-8 de_DE.UTF-8
 }
 
+# The tests start their own server, so the one that the package starts is not wanted.
+need_nginx() {
+  if have nginx; then return; fi
+  need_packages nginx-light
+  if [ -d /run/systemd/system ]; then
+    as_root systemctl disable --now nginx
+  elif [ -x /etc/init.d/nginx ]; then
+    as_root /etc/init.d/nginx stop
+  fi
+}
+
 # Takes a name and conda-forge's packages. The tests can do without them, and say so.
 want_from_conda() {
-  local folder=$build/tools/$1
+  local folder=$build/toolkits/$1
   shift
   if [ -e "$folder/.complete" ]; then return; fi
   if ! have micromamba; then
@@ -29,25 +40,26 @@ want_from_conda() {
   fi
 }
 
-PATH=$build/tools/seaweedfs/bin:$PATH:/usr/sbin
+PATH=$PATH:/usr/sbin
 need_build_tools
 need_packages libgtest-dev libgmock-dev libbenchmark-dev git:git pkg-config:pkg-config make:make \
-  nginx-light:nginx openssl:openssl cargo:cargo clang:clang python3:python3
+  openssl:openssl cargo:cargo clang:clang python3:python3
 if [ -z "$(find "$(clang -print-resource-dir)/" -name 'libclang_rt.fuzzer*.a')" ]; then
   need_packages "libclang-rt-$(clang -dumpversion | cut -d. -f1)-dev"
 fi
+need_nginx
 need_comma_locale
 for major in 11 12 13; do need_toolkit "$major"; done
-want_from_conda seaweedfs seaweedfs
+want_from_conda seaweedfs seaweedfs=4.18
 want_from_conda spdlog spdlog=1.15.3 fmt=11.2.0
 
 if [ $# = 0 ]; then tools/lint.sh --text; fi
 
 say "building"
 configure "$build" -DANYSM_BUILD_TESTS=ON -DANYSM_WERROR=ON
-(use_toolkits && cmake --build "$build" -j "$jobs")
+(use_toolkits && cmake --build "$build" -j "$(nproc)")
 
 if [ $# = 0 ]; then tools/lint.sh --tidy; fi
 
 say "testing"
-ctest --test-dir "$build" -j "$jobs" --output-on-failure --no-tests=error "$@"
+ctest --test-dir "$build" -j "$(nproc)" --output-on-failure --no-tests=error "$@"

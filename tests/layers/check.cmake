@@ -11,8 +11,8 @@ set(uses_cache cache ${uses_base})
 set(uses_build build ${uses_ptx} ${uses_cuda})
 set(uses_runtime runtime ${uses_build} ${uses_cache})
 set(uses_capi capi ${uses_runtime})
-# The C++ library's headers have no extension; these others are the same on every system.
-set(portable "^([a-z_]+|anysm/[a-z]+\\.h|curl/curl\\.h|nlohmann/json\\.hpp|zstd\\.h)$")
+# The C++ library's headers have no extension; these others belong to no operating system.
+set(portable "^([a-z_]+|anysm/[a-z]+\\.h|curl/curl\\.h|nlohmann/json\\.hpp|cxxabi\\.h)$")
 
 file(GLOB_RECURSE files RELATIVE "${SOURCES}" "${SOURCES}/*.cpp" "${SOURCES}/*.hpp")
 if(NOT files)
