@@ -13,8 +13,9 @@ function(anysm_layer name)
   add_library(anysm_${name}_objects OBJECT ${sources})
   anysm_use_settings(anysm_${name}_objects)
   set(ANYSM_LAYERS ${ANYSM_LAYERS} ${name} PARENT_SCOPE)
-  # The static library makes its symbols local, which cannot be done to bitcode.
-  set_target_properties(anysm_${name}_objects PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+  # The static library makes its symbols local, which cannot be done to bitcode or "unique" ones.
+  target_compile_options(anysm_${name}_objects PRIVATE
+    -fno-lto $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
   add_library(anysm_${name} STATIC $<TARGET_OBJECTS:anysm_${name}_objects>)
   list(TRANSFORM ARGN PREPEND anysm_)
   target_link_libraries(anysm_${name} PUBLIC ${ARGN})

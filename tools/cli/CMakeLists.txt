@@ -1,13 +1,25 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 
-# Objects and not an archive: nothing refers to a command, so a linker would leave it out.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(REMOVE_ITEM sources "${CMAKE_CURRENT_SOURCE_DIR}/main.cpp")
+# Objects and not archives: nothing refers to a command, so a linker would leave it out.
+set(frame_sources command.cpp command_line.cpp embed.cpp embed_code.cpp)
+add_library(anysm_frame OBJECT ${frame_sources})
+anysm_use_settings(anysm_frame)
+target_include_directories(anysm_frame PUBLIC ..)
+target_link_libraries(anysm_frame
+  PUBLIC anysm_build nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
+
+# The tool with no command but embed, for anysm_embed() in this build: the whole tool needs that.
+add_executable(anysm_embedder main.cpp)
+anysm_use_settings(anysm_embedder)
+target_link_libraries(anysm_embedder PRIVATE anysm_frame)
+
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
+list(REMOVE_ITEM sources main.cpp ${frame_sources})
 add_library(anysm_commands OBJECT ${sources})
 anysm_use_settings(anysm_commands)
-target_include_directories(anysm_commands PUBLIC ..)
-target_link_libraries(anysm_commands PUBLIC nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
+target_link_libraries(anysm_commands PUBLIC anysm_frame)
+target_sources(anysm_commands INTERFACE $<TARGET_OBJECTS:anysm_frame>)
 foreach(layer IN ITEMS capi runtime build cuda ptx cache target)
   if(TARGET anysm_${layer})
     target_link_libraries(anysm_commands PUBLIC anysm_${layer})
@@ -23,3 +35,4 @@ add_executable(anysm_cli main.cpp)
 anysm_use_settings(anysm_cli)
 set_target_properties(anysm_cli PROPERTIES OUTPUT_NAME anysm)
 target_link_libraries(anysm_cli PRIVATE anysm_commands)
+add_executable(anysm::tool ALIAS anysm_cli)

@@ -91,8 +91,9 @@ class Embed : public Command {
         "A package holds the source with its headers, and PTX for the lowest SM that the code\n"
         "needs, so that it also runs where there is only a driver.");
     arguments.example("anysm embed post.cu --kernel 'tonemap<Aces>' -o post.anysm");
-    arguments.example("anysm embed --name mlp --variant fused:70-:fused.cu --variant plain:all:plain.cu \\\n"
-                      "      --source mlp.c --header mlp.h --depfile mlp.d");
+    arguments.example(
+        "anysm embed --name mlp --variant fused:70-:fused.cu --variant plain:all:plain.cu \\\n"
+        "      --source mlp.c --header mlp.h --depfile mlp.d");
   }
 
   void run(Output& output) override {
@@ -137,8 +138,10 @@ class Embed : public Command {
       build::add_baseline_ptx(spec, toolchains, output.log);
     } catch (const base::Error& error) {
       if (error.code() != ANYSM_ERROR_NO_COMPILER) throw;
-      output.log.warn(base::cat("'", spec.name, "' is embedded as source only, unchecked, and will "
-                                "run only where NVRTC is installed: ", error.what()));
+      output.log.warn(base::cat("'", spec.name,
+                                "' is embedded as source only, unchecked, and will "
+                                "run only where NVRTC is installed: ",
+                                error.what()));
     }
     if (!sms.empty()) build::add_cubins(spec, sms, toolchains, output.log);
   }
@@ -148,7 +151,8 @@ class Embed : public Command {
     std::set<std::string> inputs;  // build tools take ".." by text alone, so resolve links first
     for (const auto* paths : {&files_read, &prebuilt_}) {
       for (const std::string& path : *paths) {
-        inputs.insert(base::join_path(base::real_path(base::parent_path(path)), base::file_name(path)));
+        inputs.insert(
+            base::join_path(base::real_path(base::parent_path(path)), base::file_name(path)));
       }
     }
     for (const std::string& path : {package_, source_, header_, depfile_}) {

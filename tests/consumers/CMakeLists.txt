@@ -1,0 +1,12 @@
+# The consumers are built without sanitizers, so they cannot link a library that has them.
+if(NOT ANYSM_INSTALL OR NOT TARGET anysm OR CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  return()
+endif()
+
+foreach(name IN ITEMS from_source libraries make ninja cpack_host_and_plugins pkg_config)
+  add_test(NAME consumers.${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" ${name}
+    "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}" "${ANYSM_TOOLKIT_DIR}")
+  set_tests_properties(consumers.${name} PROPERTIES LABELS consumers TIMEOUT 1200
+    ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};FAKE_DRIVER_DIR=$<TARGET_FILE_DIR:anysm_fake_driver>")
+endforeach()
+set_tests_properties(consumers.from_source PROPERTIES COST 1000 PROCESSORS 2)

@@ -1,0 +1,4 @@
+#include "../launch.h"
+#include "answer.h"
+
+int main(void) { return launch_answer(kernels_answer); }

@@ -1,0 +1,26 @@
+// Loads a plugin, runs it and unloads it: three times on threads that then end, and once more.
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <thread>
+
+namespace {
+
+bool run_once(const char* path) {
+  void* plugin = dlopen(path, RTLD_NOW);
+  if (plugin == nullptr) return std::puts(dlerror()), false;
+  const int status = reinterpret_cast<int (*)()>(dlsym(plugin, "run_plugin"))();
+  return dlclose(plugin) == 0 && status == 0;
+}
+
+}  // namespace
+
+int main(int, char** argv) {
+  bool ok = true;
+  for (int round = 0; ok && round < 3; ++round) std::thread([&] { ok = run_once(argv[1]); }).join();
+  ok = ok && run_once(argv[1]);
+  std::fflush(stdout);
+  if (fork() == 0) _exit(0);  // runs any fork handler that was left behind
+  return ok ? 0 : 1;
+}

@@ -1,0 +1,6 @@
+#include <offset.h>
+
+template <int Factor, class T>
+__global__ void answer(T* out) {
+  *out = Factor * BASE + kOffset;
+}

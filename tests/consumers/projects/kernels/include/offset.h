@@ -1,0 +1,5 @@
+#pragma once
+
+#include <stdint.h>
+
+constexpr int32_t kOffset = 2;

@@ -1,0 +1,130 @@
+#!/bin/bash
+# usage: run.sh TEST SOURCE_DIR BUILD_DIR TOOLKIT_DIR
+# Builds and runs the programs in projects/, outside the checkout, as their authors would.
+set -euo pipefail
+test=$1 source=$2 build=$3 toolkits=$4
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp -R "$(dirname "$0")/projects" "$work/my projects"
+cd "$work"
+export ANYSM_CACHE_DIR=$work/cache ANYSM_TOOLKITS=$toolkits/cuda-12
+answer=42
+
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+
+install_and_move() {
+  cmake --install "$build" --prefix "$work/first" >/dev/null
+  prefix=$work/$1
+  mv first "$prefix"
+  if grep -rlIF -e "$work" -e "$source" -e "$build" "$prefix"; then fail "a path is written in"; fi
+}
+
+build_project() {
+  local project=$1
+  shift
+  cmake -S "my projects/$project" -B out --log-level=WARNING "$@"
+  cmake --build out
+}
+
+expect_answer() {
+  local printed
+  printed=$("$@") || fail "$* printed: $printed"
+  echo "$*: $printed"
+  if grep -qvxE "answer $answer|no GPU|host .*" <<<"$printed"; then fail "unexpected output"; fi
+  grep -qxE "answer $answer|no GPU" <<<"$printed" || fail "no result"
+  # The fake driver runs no kernel, but with it a program builds and loads its own.
+  if [ -d "${FAKE_DRIVER_DIR:-}" ]; then
+    printed=$(LD_LIBRARY_PATH=$FAKE_DRIVER_DIR:${LD_LIBRARY_PATH:-} "$@") || fail "$* printed: $printed"
+    grep -qx "kernel loaded" <<<"$printed" || fail "with the fake driver, $* printed: $printed"
+  fi
+}
+
+expect_answers() {
+  expect_answer out/with_anysm
+  expect_answer out/with_anysm_static
+  [[ $(readelf -d out/with_anysm_static) != *libanysm* ]] || fail "it is not static"
+}
+
+test_libraries() {
+  local declared
+  declared=$(grep -oP '^ANYSM_API[^(]*\K\banysm_\w+(?=\()' "$source/include/anysm/anysm.h" | sort)
+  diff <(echo "$declared") <(nm -D --defined-only "$build/lib/libanysm.so" | awk '{print $3}' | sort)
+  diff <(echo "$declared") <(nm -g --defined-only "$build/lib/libanysm.a" | awk 'NF == 3 {print $3}' | sort)
+  readelf -d "$build/lib/libanysm.so" | grep NEEDED >needed
+  if grep -vE '\[(libc|libm|libdl|libpthread|libgcc_s|libstdc\+\+|ld-linux[-a-z0-9_]*)\.so' needed; then
+    fail "it needs more than the C and C++ runtimes"
+  fi
+}
+
+test_find_package_c() {
+  install_and_move "moved prefix"
+  build_project c -G "$1" -DCMAKE_PREFIX_PATH="$prefix"
+  expect_answers
+  ANYSM_TOOLKITS=none expect_answers
+
+  [[ $(cmake --build out) != *Embedding* ]] || fail "it embeds again with nothing changed"
+  cp out/with_anysm before
+  sed -i 's/kOffset = 2/kOffset = 3/' "my projects/kernels/include/offset.h"
+  cmake --build out
+  if cmp -s before out/with_anysm; then fail "an edited header did not rebuild the program"; fi
+  answer=43 expect_answers
+}
+test_make() { test_find_package_c "Unix Makefiles"; }
+test_ninja() { test_find_package_c Ninja; }
+
+test_cpack_host_and_plugins() {
+  cpack --config "$build/CPackConfig.cmake" -B archive >/dev/null
+  tar xf archive/anysm-*.tar.gz
+  local options=("-DCMAKE_PREFIX_PATH=$(echo "$work"/anysm-*)")
+  if [ -d "$toolkits/spdlog/include" ]; then
+    options+=("-DOTHER_SPDLOG=$toolkits/spdlog/include")
+  else
+    echo "no other version of spdlog is set up, so the host uses the system's"
+  fi
+  build_project cpp -G Ninja "${options[@]}"
+  export ANYSM_LOG=debug
+  expect_answers
+  [[ $(out/with_anysm_static) == *"host still logs its own way" ]] || fail "the host's log changed"
+  for plugin in out/libplugin_with_anysm{,_static}.so; do
+    rm -rf "$ANYSM_CACHE_DIR"
+    expect_answer out/loader "$work/$plugin"
+  done
+}
+
+test_pkg_config() {
+  install_and_move moved
+  PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name anysm.pc)")
+  LD_LIBRARY_PATH=$(pkg-config --variable=libdir "$PKG_CONFIG_PATH/anysm.pc"):${LD_LIBRARY_PATH:-}
+  export PKG_CONFIG_PATH LD_LIBRARY_PATH
+  mkdir out
+  "$(pkg-config --variable=tool anysm)" embed "my projects/kernels/answer.cu" -DBASE=10 \
+    -I "my projects/kernels/include" --kernel 'answer<4, int>' --source answer.c --header answer.h
+  local package flags
+  for package in anysm anysm-static; do
+    read -ra flags < <(pkg-config --cflags --libs "$package")
+    cc "my projects/c/main.c" answer.c -I. "${flags[@]}" -ldl -o "out/with_${package/-/_}"
+  done
+  expect_answers
+}
+
+test_from_source() {
+  mkdir origin
+  cp -R "$source"/{CMakeLists.txt,include,ptx,src,tools} origin
+  git -C origin init -q -b main
+  git -C origin add .
+  git -C origin -c user.name=test -c user.email=test -c commit.gpgsign=false commit -qm anysm
+  build_project from_source -G Ninja "-DREPOSITORY=file://$work/origin" \
+    -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+  expect_answers
+
+  rm out/with_anysm out/with_anysm_static
+  build_project from_source -DREPOSITORY=
+  expect_answers
+  grep '"command".*CMakeFiles/with_anysm' out/compile_commands.json >commands
+  if grep -E ' -(W|f|O|D|std)' commands; then fail "a flag was imposed on the consumer"; fi
+}
+
+"test_$test"
