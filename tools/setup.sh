@@ -51,7 +51,8 @@ install_wheels() {
   python3 -m pip --version >/dev/null 2>&1 || need_packages python3-pip ca-certificates
   say "installing into ${folder#"$PWD/"}: $*"
   rm -rf "$folder.partial"
-  python3 -m pip install --quiet --disable-pip-version-check --no-compile --only-binary :all: \
+  PIP_ROOT_USER_ACTION=ignore \
+    python3 -m pip install --quiet --disable-pip-version-check --no-compile --only-binary :all: \
     --target "$folder.partial" "$@"
   mv -T "$folder.partial" "$folder"
 }
