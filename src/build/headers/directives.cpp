@@ -39,10 +39,10 @@ class SplicedText {
       if (is_cxx_blank(now())) {
         take();
       } else if (now() == '/' && next() == '/') {
-        while (in_line()) take();
+        skip_to('\n');
       } else if (now() == '/' && next() == '*') {
         take_two();
-        while (!done() && (now() != '*' || next() != '/')) take();
+        for (skip_to('*'); !done() && next() != '/'; skip_to('*')) take();
         take_two();
       } else {
         return at_ != start;
@@ -79,6 +79,15 @@ class SplicedText {
   size_t spliced(size_t at) const {
     while (char_at(at) == '\\' && char_at(at + 1) == '\n') at += 2;
     return at;
+  }
+
+  // Most of a header is comments, so they are searched rather than stepped through.
+  void skip_to(char wanted) {
+    size_t found = text_.find(wanted, at_);
+    while (wanted == '\n' && found != std::string_view::npos && text_[found - 1] == '\\') {
+      found = text_.find(wanted, found + 1);
+    }
+    at_ = std::min(found, text_.size());
   }
 
   void take_number(std::string* out) {
