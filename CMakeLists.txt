@@ -22,7 +22,7 @@ if(PROJECT_IS_TOP_LEVEL OR ANYSM_INSTALL)
 else()
   add_subdirectory(tools/cli EXCLUDE_FROM_ALL)
 endif()
-if(ANYSM_INSTALL AND TARGET anysm)
+if(ANYSM_INSTALL)
   include(tools/cmake/Install.cmake)
 endif()
 

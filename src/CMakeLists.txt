@@ -7,9 +7,6 @@ find_library(ANYSM_ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
 # A layer is one folder, and may use only the layers named after it.
 function(anysm_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${name}/*.cpp")
-  if(NOT sources)
-    return()
-  endif()
   add_library(anysm_${name}_objects OBJECT ${sources})
   anysm_use_settings(anysm_${name}_objects)
   set(ANYSM_LAYERS ${ANYSM_LAYERS} ${name} PARENT_SCOPE)
@@ -50,6 +47,5 @@ target_sources(anysm_build_objects PRIVATE "${generated}/standard_headers.inc")
 target_include_directories(anysm_build_objects PRIVATE "${generated}")
 
 target_compile_definitions(anysm_capi_objects PRIVATE "ANYSM_VERSION=\"${PROJECT_VERSION}\"")
-if(TARGET anysm_capi)
-  include(../tools/cmake/Libraries.cmake)
-endif()
+
+include(../tools/cmake/Libraries.cmake)

@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 
 # Objects and not archives: nothing refers to a command, so a linker would leave it out.
-set(frame_sources command.cpp command_line.cpp embed.cpp embed_code.cpp)
+set(frame_sources command.cpp command_line.cpp embed.cpp embed_code.cpp inputs.cpp)
 add_library(anysm_frame OBJECT ${frame_sources})
 anysm_use_settings(anysm_frame)
 target_include_directories(anysm_frame PUBLIC ..)
@@ -18,13 +18,8 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp
 list(REMOVE_ITEM sources main.cpp ${frame_sources})
 add_library(anysm_commands OBJECT ${sources})
 anysm_use_settings(anysm_commands)
-target_link_libraries(anysm_commands PUBLIC anysm_frame)
+target_link_libraries(anysm_commands PUBLIC anysm_frame anysm_capi)
 target_sources(anysm_commands INTERFACE $<TARGET_OBJECTS:anysm_frame>)
-foreach(layer IN ITEMS capi runtime build cuda ptx cache target)
-  if(TARGET anysm_${layer})
-    target_link_libraries(anysm_commands PUBLIC anysm_${layer})
-  endif()
-endforeach()
 # CLI11 is slow to compile and its work takes no time, so it has one file, which is not optimised.
 set_source_files_properties(command_line.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")

@@ -9,6 +9,7 @@
 #include "build/recipe.hpp"
 #include "cli/command.hpp"
 #include "cli/embed_code.hpp"
+#include "cli/inputs.hpp"
 
 namespace anysm::cli {
 namespace {
@@ -70,23 +71,17 @@ class Embed : public Command {
   void declare(Arguments& arguments) override {
     arguments.positionals("INPUT", inputs_, "Source, PTX or cubins, to be linked together",
                           Need::optional);
-    arguments.option("--name", "NAME", recipe_.name, "The module's; by default the first input's");
+    arguments.option("--name", "NAME", name_, "The module's; by default the first input's");
     arguments.option("-o,--output", "FILE", package_, "Write the package, by custom a .anysm file");
     arguments.option("--source", "FILE", source_, "Write C (or C++) that defines kernels_NAME");
     arguments.option("--header", "FILE", header_, "Write the header that declares it");
     arguments.option("--depfile", "FILE", depfile_, "Write the files read, for Make or Ninja");
-    arguments.repeated("-D,--define", "NAME[=VALUE]", defines_, "Define a macro");
-    arguments.repeated("-I,--include", "FOLDER", folders_, "Look for headers there");
-    arguments.repeated("--option", "OPTION", recipe_.options, "Give NVRTC an option");
-    arguments.repeated("--kernel", "NAME", recipe_.instantiations, "Instantiate a template");
+    module_.declare(arguments);
+    arguments.repeated("--kernel", "NAME", kernels_, "Instantiate a template");
     arguments.repeated("--variant", "NAME:SMS:FILE", variants_,
                        "Add a variant, best first; SMS is like 70-, 50-61, 90a or all");
     arguments.repeated("--cubin", "SM", cubins_, "Also build a cubin for this SM");
     arguments.repeated("--prebuilt", "FILE", prebuilt_, "Add a cubin or fatbin of the one input");
-    arguments.flag("--no-lowering", no_lowering_, "Never rewrite the code for older GPUs");
-    arguments.flag("--assume-safe", recipe_.flags.assume_safe,
-                   "The kernels do not need sm_70's independent thread scheduling");
-    arguments.flag("--lto", recipe_.flags.lto, "Optimise across the inputs when linking");
     arguments.describe(
         "A package holds the source with its headers, and PTX for the lowest SM that the code\n"
         "needs, so that it also runs where there is only a driver.");
@@ -101,6 +96,7 @@ class Embed : public Command {
     const bool makes_code = !source_.empty() || !header_.empty();
     const std::string identifier = makes_code ? embedded_identifier(code_name()) : "";
     std::vector<target::Sm> sms;
+    sms.reserve(cubins_.size());
     for (const std::string& sm : cubins_) sms.push_back(target::parse_sm(sm));
 
     const build::Resolved resolved = build::resolve(recipe_);
@@ -118,11 +114,10 @@ class Embed : public Command {
   void complete_recipe() {
     if (package_.empty() && source_.empty()) throw_embed_usage("give --output, --source or both");
     if (inputs_.empty() && variants_.empty()) throw_embed_usage("give an input or a --variant");
-    for (const std::string& input : inputs_) recipe_.inputs.push_back({input});
+    recipe_ = module_.recipe(inputs_);
+    recipe_.name = name_;
+    recipe_.instantiations = kernels_;
     for (const std::string& variant : variants_) add_variant_file(recipe_, variant);
-    for (const std::string& define : defines_) recipe_.options.push_back("-D" + define);
-    for (const std::string& folder : folders_) recipe_.options.push_back("-I" + folder);
-    recipe_.flags.lower = !no_lowering_;
   }
 
   std::string code_name() const {
@@ -173,9 +168,9 @@ class Embed : public Command {
   }
 
   build::Recipe recipe_;
-  std::vector<std::string> inputs_, variants_, defines_, folders_, cubins_, prebuilt_;
-  std::string package_, source_, header_, depfile_;
-  bool no_lowering_ = false;
+  std::vector<std::string> inputs_, variants_, kernels_, cubins_, prebuilt_;
+  std::string name_, package_, source_, header_, depfile_;
+  ModuleArguments module_;
 };
 
 const Registration kEmbed("embed", "Pack a module into a file, or into C for your program",
