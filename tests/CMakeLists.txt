@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 # The tests take far longer to optimise than to run.
-add_compile_options(-O0 -U_FORTIFY_SOURCE)
+add_compile_options("$<$<CONFIG:Release,RelWithDebInfo,MinSizeRel>:-O0;-U_FORTIFY_SOURCE>")
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(anysm_test_support STATIC ${support_sources})
