@@ -1,6 +1,7 @@
 // Runs code as written and as lowered for older GPUs on the same new GPU, and compares.
 #include <gtest/gtest.h>
 
+#include <iostream>
 #include <set>
 
 #include "base/strings.hpp"
@@ -68,6 +69,7 @@ class FormsAgainstNative : public AgainstNative, public testing::WithParamInterf
 TEST_P(FormsAgainstNative, Agree) {
   for (size_t i = GetParam(); i < all_forms().size(); i += kSlices) {
     const Form& form = all_forms()[i];
+    std::cout << form.body << '\n' << std::flush;  // names the form if the driver crashes or hangs
     const auto module = ptx::Module::parse(module_of({form}), "form.ptx");
     EXPECT_NO_THROW(compare_lowerings(module, 0, native_module_of(form), form)) << form.body;
   }
