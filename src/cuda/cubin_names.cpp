@@ -30,11 +30,12 @@ std::string_view without_static_prefix(std::string_view name) {
   return name.substr(std::min(length + 2, name.size()));
 }
 
-std::string_view outer_namespace(std::string_view name) {
+// A nested name from its outermost namespace on, as mangled; empty for any other name.
+std::string_view namespaces_of(std::string_view name) {
   if (!name.starts_with("_ZN")) return {};
   name.remove_prefix(3);
-  const std::string_view first = take_name_part(name);
-  return first.starts_with("_INTERNAL_") ? take_name_part(name) : first;
+  std::string_view rest = name;
+  return take_name_part(rest).starts_with("_INTERNAL_") ? rest : name;
 }
 
 }  // namespace
@@ -51,8 +52,9 @@ bool is_user_state(std::string_view name, uint64_t size) {
                              "__PRETTY_FUNCTION__", "__func__", "_ZTV", "_ZTT", "_ZTC"})) {
     return false;
   }
-  const std::string_view space = outer_namespace(name);
-  return size > 1 || !(space == "cuda" || space == "cub" || space == "thrust");
+  const std::string_view spaces = namespaces_of(name);
+  if (spaces.starts_with("2nv6target")) return false;  // constants that early NVRTC 12 always emits
+  return size > 1 || !starts_with_any(spaces, {"4cuda", "3cub", "6thrust"});
 }
 
 }  // namespace anysm::cuda

@@ -85,7 +85,8 @@ Tool identify_tool(ToolKind kind, const std::string& path) {
 }
 
 std::string builtins_path(const Tool& nvrtc) {
-  for (const std::string& library : {base::real_path(nvrtc.path), nvrtc.path}) {
+  for (const bool follow_links : {false, true}) {
+    const std::string library = follow_links ? base::real_path(nvrtc.path) : nvrtc.path;
     std::string path =
         base::join_path(base::parent_path(library), "libnvrtc-builtins.so." + nvrtc.version.text());
     if (base::is_file(path)) return path;

@@ -92,7 +92,9 @@ class LinkSession {
     const std::string all =
         base::cat(call_.printed, '\n', bytes(library_.errors_size, library_.errors), '\n',
                   bytes(library_.notes_size, library_.notes));
-    return base::join(base::split(all, std::string_view("\n\0", 2)), "\n");
+    std::vector<std::string> lines = base::split(all, std::string_view("\n\0", 2));
+    std::erase_if(lines, [](const std::string& line) { return line.starts_with("INFO: "); });
+    return base::join(lines, "\n");
   }
 
   std::string bytes(NvJitLink::Library::GetSize* get_size,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -17,6 +18,7 @@ namespace {
 struct Candidate {
   ToolKind kind;
   std::string path;
+  base::FileInfo info;
 };
 
 std::vector<std::string> wheel_folders(const std::string& root) {
@@ -52,7 +54,8 @@ std::vector<Candidate> candidates_in(const std::string& folder) {
   std::vector<Candidate> found;
   const auto look_for = [&](ToolKind kind, std::string_view name, std::string_view version) {
     std::string path = base::join_path(folder, base::cat(name, version));
-    if (base::is_file(path)) found.push_back({kind, std::move(path)});
+    const auto info = base::file_info(path);
+    if (info && info->is_file) found.push_back({kind, std::move(path), *info});
   };
   for (const char* version : {".16", ".15", ".14", ".13", ".12", ""}) {
     look_for(ToolKind::nvrtc, "libnvrtc.so", version);
@@ -93,7 +96,8 @@ class Finder {
     }
     bool holds_any = false;
     for (const std::string& folder : folders) {
-      if (!base::is_folder(folder)) continue;
+      const auto info = base::file_info(folder);
+      if (!info || !info->is_folder || (!is_new(*info) && !place.named_by_user)) continue;
       for (const Candidate& candidate : candidates_in(folder)) {
         holds_any = true;
         consider(candidate, place);
@@ -104,8 +108,13 @@ class Finder {
     }
   }
 
+  // Toolkits reach the same file by many links, and resolving those takes many system calls.
+  bool is_new(const base::FileInfo& info) {
+    return seen_.emplace(info.inode, info.size, info.modified_ns).second;
+  }
+
   void consider(const Candidate& candidate, const Place& place) {
-    if (!files_.insert(base::real_path(candidate.path)).second) return;
+    if (!is_new(candidate.info)) return;
     try {
       Tool tool = identify_tool(candidate.kind, candidate.path);
       tool.found_in = place.name;
@@ -117,7 +126,7 @@ class Finder {
 
   Toolchains found_;
   std::set<std::string> roots_;
-  std::set<std::string> files_;
+  std::set<std::tuple<uint64_t, uint64_t, int64_t>> seen_;
   std::set<std::string> ids_;
 };
 
