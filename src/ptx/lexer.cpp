@@ -38,6 +38,12 @@ Token::Kind kind_starting(std::string_view text) {
 
 }  // namespace
 
+std::string Token::describe() const {
+  const auto first = static_cast<uint8_t>(text[0]);
+  if (first < ' ' || first == 0x7f) return base::cat("control character ", unsigned{first});
+  return kind == string ? "a string" : base::cat("'", text.substr(0, 60), "'");
+}
+
 void fail_at(std::string_view file, uint32_t line, std::string_view cause) {
   throw base::Error(ANYSM_ERROR_BAD_PTX, base::cat(file, ':', line, ": ", cause),
                     "correct that line, or generate the PTX again (nvcc -ptx)");
@@ -173,8 +179,7 @@ void Lexer::fail_expecting(std::string_view what) {
   if (found.kind == Token::end || rest_.empty()) {
     fail_cut_off(file_, found.line, base::cat("a statement, where ", what, " should follow"));
   }
-  fail_at(file_, found.line,
-          base::cat("expected ", what, ", not '", found.text.substr(0, 60), "'"));
+  fail_at(file_, found.line, base::cat("expected ", what, ", not ", found.describe()));
 }
 
 }  // namespace anysm::ptx

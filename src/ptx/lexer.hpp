@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace anysm::ptx {
@@ -11,6 +12,8 @@ struct Token {
   std::string_view text;  // a directive keeps its dot, and a string its quotes
   uint32_t line = 0;
 
+  /// For a message: in quotes and not too long, or the code of a control character.
+  std::string describe() const;
   const char* begin() const { return text.data(); }
   const char* stop() const { return text.data() + text.size(); }
 };

@@ -82,8 +82,8 @@ base::Error refusal(const Index& index, const Goal& goal, const Obstacle& obstac
                               ? "use dynamic shared memory, or add a variant that uses less"
                               : "add a variant that does without it";
   return {ANYSM_ERROR_UNSUPPORTED,
-          cat(subject, " cannot run on ", goal.sm.name(), ": it needs ", sms, " for ",
-              requirement.feature, place),
+          cat(subject, " cannot run on ", goal.sm.name(), ": it needs ", sms,
+              requirement.feature.empty() ? "" : " for ", requirement.feature, place),
           obstacle.kind == Obstacle::lowering_off
               ? "turn lowering on, which can replace this instruction"
               : cat(fix, ", or use a GPU that has ", sms)};

@@ -18,8 +18,8 @@ namespace {
   const bool is_source = index.text.find("__global__") != std::string::npos ||
                          index.text.find("#include") != std::string::npos;
   throw base::Error(ANYSM_ERROR_BAD_PTX,
-                    base::cat(index.name, ':', first.line, ": this is not PTX: it starts with '",
-                              first.text.substr(0, 40), "', not with .version"),
+                    base::cat(index.name, ':', first.line, ": this is not PTX: it starts with ",
+                              first.describe(), ", not with .version"),
                     is_source ? "it looks like CUDA source: load it as source, or name it *.cu"
                               : "give the output of nvcc -ptx, NVRTC or clang -S");
 }

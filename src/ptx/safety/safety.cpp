@@ -47,27 +47,28 @@ const Effects& SafetyAnalysis::effects_of_call(std::string_view callee) {
 }
 
 const std::optional<Obstacle>& SafetyAnalysis::hazard_in(SymbolId id) {
-  const auto [place, is_new] = hazards_.try_emplace(id);
+  const bool is_new = !hazards_.contains(id);
+  std::optional<Obstacle>& found = hazards_[id];
   const Piece* const body = body_of(id);
-  if (!is_new || body == nullptr) return place->second;
+  if (!is_new || body == nullptr) return found;
   const Code code(index_, *body);
   const Flow flow(code);
   const CallEffects calls = [this](const Step& call) { return effects_of_call(call.callee); };
   const auto report = [&](Obstacle::Kind kind, const Hazard& hazard) {
     const Step& step = flow.steps()[hazard.step];
-    place->second = {kind,
-                     {{70}},
-                     id,
-                     step.instruction.line,
-                     base::cat(mnemonic_of(step.instruction), hazard.detail),
-                     source_of(code, step.statement)};
+    found = {kind,
+             {{70}},
+             id,
+             step.instruction.line,
+             base::cat(mnemonic_of(step.instruction), hazard.detail),
+             source_of(code, step.statement)};
   };
   if (const auto wait = find_waiting_loop(flow, calls)) {
     report(Obstacle::waiting_loop, *wait);
   } else if (const auto meeting = find_divergent_meeting(flow, calls)) {
     report(Obstacle::divergent_meeting, *meeting);
   }
-  return place->second;
+  return found;
 }
 
 }  // namespace anysm::ptx
