@@ -89,7 +89,6 @@ test_cpack_host_and_plugins() {
   expect_answers
   [[ $(out/with_anysm_static) == *"host still logs its own way" ]] || fail "the host's log changed"
   for plugin in out/libplugin_with_anysm{,_static}.so; do
-    rm -rf "$ANYSM_CACHE_DIR"
     expect_answer out/loader "$work/$plugin"
   done
 }

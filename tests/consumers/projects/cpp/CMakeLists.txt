@@ -8,10 +8,10 @@ add_compile_options(-Wall -Wextra -Wpedantic -Werror)
 add_library(kernels OBJECT plugin.cpp)
 target_compile_definitions(kernels PRIVATE BASE=10 UNUSED)
 anysm_embed(kernels NAME answer
-  VARIANT old -75 ../kernels/answer.cu
+  VARIANT new 80- ../kernels/answer.cu
   VARIANT usual all ../kernels/answer.cu
-  DEFINES "$<TARGET_PROPERTY:kernels,COMPILE_DEFINITIONS>" "$<$<BOOL:0>:BASE=0>" "TEXT=\"a b$(x)\""
-  INCLUDE_DIRS ../kernels/include OPTIONS --use_fast_math INSTANTIATE "answer<4, int>" CUBINS 90)
+  DEFINES "$<TARGET_PROPERTY:kernels,COMPILE_DEFINITIONS>" "$<$<BOOL:0>:BASE=0>" "TEXT=\"a $b\""
+  INCLUDE_DIRS ../kernels/include OPTIONS --use_fast_math INSTANTIATE "answer<4, int>" CUBINS 80)
 
 add_library(host OBJECT host.cpp decoys.cpp)
 target_link_libraries(host PRIVATE kernels)

@@ -3,11 +3,13 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <filesystem>
 #include <thread>
 
 namespace {
 
 bool run_once(const char* path) {
+  std::filesystem::remove_all("cache");  // so that it compiles each time
   void* plugin = dlopen(path, RTLD_NOW);
   if (plugin == nullptr) return std::puts(dlerror()), false;
   const int status = reinterpret_cast<int (*)()>(dlsym(plugin, "run_plugin"))();
