@@ -113,7 +113,7 @@ void configure_transfer(CURL* handle, Transfer& transfer, curl_slist* headers) {
   const auto set = [&](CURLoption option, auto value) {
     if (curl().easy_setopt(handle, option, value) == CURLE_OK) return;
     throw Error(ANYSM_ERROR_IO, cat("libcurl refuses its option ", static_cast<int>(option)),
-                "install libcurl 7.87 or newer");
+                "install a newer libcurl");
   };
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_HTTPHEADER, headers);

@@ -22,8 +22,10 @@ struct Cache::Stores {
       return action();
     } catch (const base::Error& error) {
       log.warn_once(base::cat("cache ", topic), base::cat("cache: ", error.what()));
-      return {};
+    } catch (const std::bad_alloc&) {
+      log.warn_once("cache memory", "cache: an entry does not fit in memory");
     }
+    return {};
   }
 
   template <class Action>

@@ -107,6 +107,14 @@ TEST_F(Http, ATokenOverTlsWithATrustedCertificate) {
   EXPECT_EQ(sigismember(&blocked, SIGPIPE), 0);
 }
 
+TEST_F(Http, APasswordInTheUrl) {
+  options.remote.url = server->http("/password");
+  options.remote.write = true;
+  EXPECT_FALSE(new_node().upload(test::numbered_entry(0)));
+  options.remote.url.insert(7, "builder:hush@");
+  EXPECT_TRUE(new_node().upload(test::numbered_entry(0)));
+}
+
 TEST_F(Http, AnUnknownCertificateIsRefused) {
   fill_store(1);
   options.remote.url = server->https("/open");

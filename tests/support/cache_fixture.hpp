@@ -19,7 +19,10 @@ inline cache::Key numbered_key(int number) { return cache::Key().add("n", base::
 /// The entry of numbered_key(number). Its payload differs from every other number's all along.
 inline cache::Entry numbered_entry(int number, size_t size = 1000, std::string target = "sm_86") {
   std::string payload;
-  while (payload.size() < size) payload += base::hash(base::cat(number, ' ', payload.size())).hex();
+  while (payload.size() < std::min<size_t>(size, 1000)) {
+    payload += base::hash(base::cat(number, ' ', payload.size())).hex();
+  }
+  while (payload.size() < size) payload += payload;
   payload.resize(size);
   return {"blur.cu", std::move(target), "NVRTC 12.9", numbered_key(number), payload};
 }

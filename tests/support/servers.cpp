@@ -69,6 +69,10 @@ http {
     location = /ready { access_log off; return 204; }
     location /open/ { alias store/; dav_methods PUT; }
     location /readable/ { alias store/; }
+    location /password/ {
+      alias store/; dav_methods PUT;
+      limit_except GET { auth_basic builders; auth_basic_user_file passwords; }
+    }
     location /broken/ { return 500; }
     location /moved/ { rewrite ^/moved/(.*) /open/$1 redirect; }
     location /garbage/ { return 200 '<html>Please sign in</html>'; }
@@ -118,6 +122,7 @@ Nginx::Nginx() {
                 "subjectAltName=IP:127.0.0.1", "-keyout", "key.pem", "-out", certificate()})
       ->wait();
   base::make_folders(store());
+  base::write_file(folder + "/passwords", "builder:{PLAIN}hush\n");
   base::write_file(folder + "/nginx.conf",
                    base::cat(kNginxStart, "location /private/ { alias store/; dav_methods PUT; ",
                              "if ($http_authorization != 'Bearer ", kToken, "') { return 401; } }",

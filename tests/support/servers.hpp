@@ -35,6 +35,7 @@ class LoopbackPort {
 ///   /readable  refuses writes                 /broken     answers 500
 ///   /moved     redirects to /open             /garbage    answers with a web page
 ///   /trickle   sends 100 bytes a second       /sluggish   answers three times a second
+///   /password  needs "builder:hush" to write
 class Nginx {
  public:
   static constexpr const char* kToken = "token-for-tests";
