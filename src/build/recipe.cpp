@@ -1,6 +1,7 @@
 #include "build/recipe.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -23,8 +24,8 @@ std::vector<Variant> combine_variants(std::vector<Variant> left, std::vector<Var
   std::vector<Variant> combined;
   for (Variant& first : left) {
     for (Variant& second : right) {
-      // The last use of each may move it: most modules have one variant, and it may be huge.
-      Variant both = &second == &right.back() ? std::move(first) : Variant(first);
+      // The last use of each takes it: most modules have one variant, and it may be huge.
+      Variant both = &second == &right.back() ? std::exchange(first, {}) : Variant(first);
       if (both.name.empty()) both.name = second.name;
       if (second.range.lowest.number >= both.range.lowest.number)
         both.range.lowest = second.range.lowest;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/path.hpp"
 #include "base/strings.hpp"
 #include "base/system.hpp"
 #include "build/headers/standard.hpp"
@@ -31,6 +32,18 @@ std::vector<cuda::NvrtcHeader> all_headers(const Form& source) {
     headers.push_back({std::string(standard.name), std::string(standard.text)});
   }
   return headers;
+}
+
+// NVRTC puts the current folder before the names of sources in memory, where no such file need be.
+void drop_current_folder(std::string& ptx) {
+  const std::string prefix = '"' + base::join_path(base::real_path("."), "");
+  for (size_t at = 0; (at = ptx.find("\t.file\t", at)) != std::string::npos; ++at) {
+    const size_t quote = ptx.find('"', at);
+    if (quote != std::string::npos && prefix.size() > 2 &&
+        ptx.compare(quote, prefix.size(), prefix) == 0) {
+      ptx.erase(quote + 1, prefix.size() - 1);
+    }
+  }
 }
 
 }  // namespace
@@ -164,9 +177,9 @@ cuda::NvrtcResult SourceCompiler::compile(const cuda::Tool& tool, target::Sm sm,
   if (use_ != SourceUse::alone && !has_option(part_.options, "-rdc"))
     job.options.emplace_back("-rdc=true");
   const cuda::JitSettings asked = assembler_options(part_.options).jit;
-  if (output == NvrtcOutput::ptx && !asked.line_info && !asked.debug_info) {
-    job.options.emplace_back("-lineinfo");
-  }
+  const bool lines_for_messages =
+      output == NvrtcOutput::ptx && !asked.line_info && !asked.debug_info;
+  if (lines_for_messages) job.options.emplace_back("-lineinfo");
   for (const std::string& folder : cuda::toolkit_include_folders(tool)) {
     job.options.push_back("-I" + folder);
   }
@@ -178,6 +191,7 @@ cuda::NvrtcResult SourceCompiler::compile(const cuda::Tool& tool, target::Sm sm,
   bench_.log.debug(
       base::cat("compiling '", source_.name, "' for ", sm.name(), " with ", tool.describe()));
   cuda::NvrtcResult result = cuda::Nvrtc::load(tool).compile(job);
+  if (lines_for_messages) drop_current_folder(result.code);
   bench_.compile_seconds += watch.seconds();
   if (result.failure == cuda::Failure::option) {
     throw base::Error(ANYSM_ERROR_INVALID_ARGUMENT,

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/exit_gate.hpp"
 #include "base/lifetime.hpp"
 #include "base/system.hpp"
 
@@ -85,6 +86,7 @@ TaskGroup::~TaskGroup() {
 }
 
 void TaskGroup::run(std::function<void()> task) {
+  base::arm_exit_gate();
   Workers::Pool& pool = workers_.pool();
   pool_ = &pool;
   const std::lock_guard lock(pool.mutex);

@@ -93,7 +93,8 @@ class Compile : public Command {
     const base::Error missing =
         build::no_tool_error(from_source ? cuda::ToolKind::nvrtc : cuda::ToolKind::ptxas, bench);
     std::string cause = missing.cause();
-    if (!from_source && !bench.candidates(cuda::ToolKind::nvjitlink).empty()) {
+    if (!from_source && target::lowest_isa(bench.target.sm) &&
+        !bench.candidates(cuda::ToolKind::nvjitlink).empty()) {
       cause += "\nnvJitLink would give this code more registers than it needs";
     }
     cause += "\nno cubin can be made here; on that GPU, anysm would hand PTX to the driver";
