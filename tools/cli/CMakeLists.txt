@@ -31,3 +31,5 @@ anysm_use_settings(anysm_cli)
 set_target_properties(anysm_cli PROPERTIES OUTPUT_NAME anysm)
 target_link_libraries(anysm_cli PRIVATE anysm_commands)
 add_executable(anysm::tool ALIAS anysm_cli)
+
+add_subdirectory(../demo demo)
