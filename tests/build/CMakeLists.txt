@@ -1,0 +1,1 @@
+anysm_test_program(build anysm_build)

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "build/planner.hpp"
+#include "support/errors.hpp"
+#include "support/prebuilt.hpp"
+
+namespace anysm::build {
+
+inline RecipeInput case_input(const char* name) { return {test::case_path(name)}; }
+inline RecipeInput text_input(const std::string& name, const std::string& text) {
+  return {name, InputKind::automatic, text};
+}
+
+/// Plans with the real tools, and counts NVRTC's runs.
+class Planner : public testing::Test {
+ protected:
+  Program plan(const Recipe& recipe, const target::Target& gpu) {
+    package_ = resolve(recipe).package;
+    Workbench bench{gpu, tools_, log_};
+    compiles_ = 0;
+    return make_plan(package_->spec(), bench).program;
+  }
+  Program plan(const RecipeInput& input, int sm) { return plan(Recipe{"", {input}}, {{sm}}); }
+  auto planning(const Recipe& recipe, const target::Target& gpu) {
+    return [this, recipe, gpu] { plan(recipe, gpu); };
+  }
+  void keep_only(cuda::ToolKind kind) {
+    std::erase_if(tools_, [&](const cuda::Tool& tool) { return tool.kind != kind; });
+  }
+
+  std::vector<cuda::Tool> tools_ = test::toolchains_of({13, 12}).tools;
+  int compiles_ = 0;
+
+ private:
+  base::Log log_{ANYSM_LOG_DEBUG, [this](anysm_log_level, const std::string& message) {
+                   compiles_ += message.starts_with("compiling") ? 1 : 0;
+                 }};
+  std::shared_ptr<const Package> package_;
+};
+
+}  // namespace anysm::build

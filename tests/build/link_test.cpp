@@ -1,0 +1,57 @@
+#include "build/fixture.hpp"
+#include "cuda/cubin.hpp"
+
+namespace anysm::build {
+namespace {
+
+const char* const kCaller =
+    "__device__ int shade(int); extern \"C\" __global__ void k(int* x) { *x = shade(*x); }";
+const char* const kCallee = "__device__ int shade(int x) { return x + 1; }";
+
+TEST_F(Planner, LinkTimeOptimizationInlines) {
+  Recipe recipe{"", {text_input("caller.cu", kCaller), text_input("callee.cu", kCallee)}};
+  const auto functions = [&] {
+    return cuda::read_cubin(plan(recipe, {{86}}).units.at(0).code, "").functions.size();
+  };
+  EXPECT_EQ(functions(), 1);
+  recipe.flags.lto = true;
+  EXPECT_EQ(functions(), 0);
+}
+
+TEST_F(Planner, LinkedInputsAreLowered) {
+  Recipe recipe{"",
+                {text_input("caller.ptx", test::ptx_of(kCaller)),
+                 text_input("callee.cu",
+                            "__device__ int shade(int x) { return __match_any_sync(~0u, x); }")}};
+  recipe.flags.lto = true;
+  const Program program = plan(recipe, {{61}});
+  EXPECT_EQ(program.verdict, Verdict::lowered);
+  EXPECT_EQ(program.compiler.text(), "nvJitLink 12.9");
+}
+
+TEST_F(Planner, UndefinedAndDuplicateSymbolsAreNamed) {
+  for (const bool lto : {false, true}) {
+    Recipe twice{"",
+                 {text_input("caller.cu", kCaller), text_input("a.cu", kCallee),
+                  text_input("b.cu", kCallee)}};
+    Recipe never{"",
+                 {text_input("caller.cu", kCaller),
+                  text_input("other.cu", "__device__ int shade(float) { return 0; }")}};
+    twice.flags.lto = never.flags.lto = lto;
+    EXPECT_TRUE(test::fails_with(planning(twice, {{86}}), ANYSM_ERROR_LINK, {"_Z5shadei"}));
+    EXPECT_TRUE(test::fails_with(planning(never, {{86}}), ANYSM_ERROR_LINK, {"_Z5shadei"}));
+  }
+  EXPECT_TRUE(test::fails_with(planning({"", {text_input("caller.cu", kCaller)}}, {{86}}),
+                               ANYSM_ERROR_LINK, {"shade(int)", "caller.cu"}));
+}
+
+TEST_F(Planner, InputsThatNeedNoLinkStayWholePrograms) {
+  const Program program =
+      plan({"", {case_input("subroutines.cu"), case_input("sum_squares_sm61.ptx")}}, {{86}});
+  EXPECT_EQ(program.units.size(), 2);
+  EXPECT_EQ(program.compiler.name, "ptxas");
+  EXPECT_EQ(program.find_kernel("sum_squares")->group, 1);
+}
+
+}  // namespace
+}  // namespace anysm::build

@@ -1,0 +1,69 @@
+#include "build/fixture.hpp"
+#include "build/names.hpp"
+#include "build/options.hpp"
+#include "ptx/module.hpp"
+
+namespace anysm::build {
+namespace {
+
+using testing::ElementsAre;
+
+TEST(Package, KeepsEverythingAndItsKey) {
+  ModuleSpec spec = test::spec_with_ptx("template <class T> __global__ void k(T*) {}", {"k<int>"});
+  spec.variants[0].range = target::parse_sm_range("50-90");
+  spec.flags.assume_safe = true;
+  const std::string bytes = write_package(spec);
+  const Package read(bytes, "k.anysm");
+  EXPECT_EQ(read.summary(), Package(spec).summary());
+  EXPECT_EQ(write_package(read.spec()), bytes);
+  EXPECT_EQ(read.spec().variants[0].parts[0].forms[1].instances[0].symbol, "_Z1kIiEvPT_");
+}
+
+TEST(Package, DamageAnywhereIsNoticed) {
+  const std::string good = write_package(test::source_spec("__global__ void k() {}"));
+  for (size_t at = 0; at < good.size(); ++at) {
+    std::string flipped = good;
+    flipped[at] ^= 1;
+    for (const std::string& bad : {flipped, good.substr(0, at)}) {
+      EXPECT_TRUE(test::fails_with([&] { Package(bad, "k.anysm").spec(); }, ANYSM_ERROR_BAD_INPUT,
+                                   {"k.anysm"}))
+          << at;
+    }
+  }
+}
+
+TEST(Baseline, HasTheLowestHeaderThatTheCodeAllows) {
+  const auto header = [](const char* body) {
+    const auto module = ptx::Module::parse(
+        test::ptx_of(std::string("__global__ void k(int* x) {") + body + "}"), "k.ptx");
+    return module.target().name() + " " + module.isa().text();
+  };
+  EXPECT_EQ(header("*x = 1;"), "sm_35 6.4");
+  EXPECT_EQ(header("*x = __match_any_sync(~0u, *x);"), "sm_70 6.4");
+  EXPECT_EQ(header("*x = __reduce_add_sync(~0u, *x);"), "sm_80 7.0");
+  EXPECT_EQ(header("static_assert(__CUDA_ARCH__ >= 700); while (atomicCAS(x, 0, 1)) {} x[1]++; "
+                   "atomicExch(x, 0);"),
+            "sm_70 6.4");
+}
+
+TEST(Names, AreSpelledOneWay) {
+  EXPECT_EQ(normal_name(" &::ns::f< unsigned  int , 3 > "), "ns::f<unsigned int,3>");
+  EXPECT_EQ(name_of_symbol("_ZN2ns1fIjLi3EEEvPFvT_E"), "ns::f<unsigned int,3>");
+  EXPECT_EQ(name_of_symbol("_ZN12_GLOBAL__N_11kEv"), "k");
+  EXPECT_EQ(name_of_symbol("i"), "i");
+}
+
+TEST(Options, AreTakenInEverySpelling) {
+  const SortedOptions sorted =
+      sort_options({"-Ia", "-I", "b", "--include-path=c d", "-D X=1", "--define-macro=Y",
+                    "-include", "p.h", "-maxrregcount=32", "-Xptxas", "-O1", "-lineinfo"});
+  EXPECT_THAT(sorted.include_folders, ElementsAre("a", "b", "c d"));
+  EXPECT_THAT(sorted.defines, ElementsAre("X=1", "Y"));
+  EXPECT_THAT(sorted.pre_includes, ElementsAre("p.h"));
+  EXPECT_THAT(assembler_options(sorted.nvrtc).for_ptxas(),
+              ElementsAre("-O1", "-maxrregcount=32", "-lineinfo"));
+  EXPECT_TRUE(test::fails_with([] { sort_options({"-I"}); }, ANYSM_ERROR_INVALID_ARGUMENT, {"-I"}));
+}
+
+}  // namespace
+}  // namespace anysm::build

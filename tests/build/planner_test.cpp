@@ -1,0 +1,154 @@
+#include "build/fixture.hpp"
+#include "cuda/cubin.hpp"
+
+namespace anysm::build {
+namespace {
+
+using test::fails_with;
+using testing::HasSubstr;
+
+constexpr const char* kPlainKernel = "extern \"C\" __global__ void k(int* x) { *x = 1; }";
+
+TEST_F(Planner, BuildsPtxAndSourceForEverySm) {
+  for (const char* name : {"50",   "52",  "53",  "60",  "61",  "62",   "70",  "72",  "75",
+                           "80",   "86",  "87",  "88",  "89",  "90",   "90a", "100", "100a",
+                           "100f", "101", "103", "110", "120", "120f", "121", "121a"}) {
+    const target::Sm sm = target::parse_sm(name);
+    for (const RecipeInput& input :
+         {case_input("sum_squares_isa90.ptx"), text_input("k.cu", kPlainKernel)}) {
+      const Program program = plan({"", {input}}, {sm});
+      EXPECT_EQ(program.verdict, Verdict::native);
+      EXPECT_EQ(program.compiler.version.major, sm.number < 75 ? 12 : 13) << name;
+      const target::Sm built = cuda::read_cubin(program.units.at(0).code, name).sm;
+      EXPECT_EQ(target::canonical_number(built), target::canonical_number(sm));
+      EXPECT_EQ(built.suffix == 'a', sm.suffix == 'a') << name;
+    }
+  }
+}
+
+TEST_F(Planner, ChoosesACompilerThatTheDriverAccepts) {
+  tools_ = test::toolchains_of({13, 12, 11}).tools;
+  const auto route = [&](int sm, const char* driver) {
+    const Program program =
+        plan({"", {text_input("k.cu", kPlainKernel)}}, {{sm}, target::parse_driver(driver)});
+    return program.compiler.text() + (program.units[0].kind == Unit::Kind::ptx ? " from PTX" : "");
+  };
+  EXPECT_EQ(route(86, "580"), "NVRTC 13.0");
+  EXPECT_EQ(route(86, "535"), "NVRTC 12.9");
+  EXPECT_EQ(route(86, "470"), "NVRTC 11.8");
+  EXPECT_EQ(route(37, "470"), "NVRTC 11.8");
+  EXPECT_EQ(route(61, "418"), "driver 10.1 from PTX");
+  EXPECT_EQ(route(150, "14.0"), "driver 14.0 from PTX");
+}
+
+TEST_F(Planner, SelfContainedPtxIsNeverLeftToALinker) {
+  const RecipeInput calls =
+      text_input("calls.ptx", test::ptx_of(base::read_file(test::case_path("subroutines.cu"))));
+  EXPECT_EQ(plan(calls, 90).compiler.name, "ptxas");
+  keep_only(cuda::ToolKind::nvjitlink);
+  EXPECT_EQ(plan(calls, 90).units.at(0).kind, Unit::Kind::ptx);
+  EXPECT_EQ(plan(case_input("sum_squares_sm61.ptx"), 90).compiler.name, "nvJitLink");
+}
+
+TEST_F(Planner, SyntaxErrorCostsOneMoreCompileAndIsReportedOnce) {
+  for (const int sm : {50, 90, 121}) {
+    try {
+      plan(text_input("bad.cu", "\n__global__ void k() { oops(); }"), sm);
+      ADD_FAILURE();
+    } catch (const base::Error& error) {
+      EXPECT_EQ(error.code(), ANYSM_ERROR_COMPILE);
+      const size_t first = error.cause().find("bad.cu(2): error");
+      EXPECT_NE(first, std::string::npos);
+      EXPECT_EQ(error.cause().rfind("bad.cu(2): error"), first);
+    }
+    EXPECT_EQ(compiles_, sm == 121 ? 1 : 2);
+  }
+}
+
+TEST_F(Planner, SourceIsCompiledForTheLowestSmThatAcceptsIt) {
+  const Program program = plan(case_input("labeled_partition.cu"), 61);
+  EXPECT_EQ(program.verdict, Verdict::lowered);
+  EXPECT_EQ(program.cuda_arch, 700);
+  EXPECT_THAT(program.kernels.at(0).rules, testing::Contains("match.any"));
+  EXPECT_EQ(cuda::read_cubin(program.units.at(0).code, "").sm.number, 61);
+}
+
+TEST_F(Planner, InlinePtxIsLoweredWithoutAnotherArch) {
+  const Program program =
+      plan(text_input("k.cu", R"(__global__ void k() { asm volatile("nanosleep.u32 9;"); })"), 61);
+  EXPECT_EQ(program.verdict, Verdict::lowered);
+  EXPECT_EQ(program.cuda_arch, 610);
+}
+
+TEST_F(Planner, WithoutLoweringTheErrorSaysWhatToInstall) {
+  tools_ = test::toolchains_of({13}).tools;
+  Recipe recipe{"", {text_input("blur.cu", kPlainKernel)}};
+  recipe.flags.lower = false;
+  EXPECT_TRUE(fails_with(
+      planning(recipe, {{61}, target::Cuda{13, 0}, {}, "GeForce GTX 1080 Ti", "580.65"}),
+      ANYSM_ERROR_COMPILER_TOO_NEW,
+      {"cannot build 'blur.cu' for GeForce GTX 1080 Ti (sm_61, driver 580.65)\n  NVRTC 13.0 (/",
+       ") supports sm_75 and newer\n  fix: install CUDA 12's NVRTC (pip install "
+       "nvidia-cuda-nvrtc-cu12), or ship PTX with the module"}));
+}
+
+TEST_F(Planner, RefusesWhatCannotBeRight) {
+  Recipe lock{"", {case_input("spin_lock.cu")}};
+  EXPECT_TRUE(fails_with(planning(lock, {{61}}), ANYSM_ERROR_UNSAFE_LOWERING,
+                         {"loop", "sm_70", "sm_61", " spin_lock.cu:3"}));
+  lock.flags.assume_safe = true;
+  EXPECT_EQ(plan(lock, {{61}}).verdict, Verdict::lowered);
+  EXPECT_TRUE(fails_with(planning({"", {case_input("tensor_tile.cu")}}, {{61}}),
+                         ANYSM_ERROR_UNSUPPORTED, {"wmma", "'tile'", "sm_70", "sm_61"}));
+  const std::string optix = test::ptx_of(
+      R"(__global__ void k(unsigned* x) { asm("call (%0), _optix_get_launch_index_x, ();" : "=r"(*x)); })");
+  EXPECT_TRUE(fails_with(planning({"", {text_input("ray.ptx", optix)}}, {{86}}),
+                         ANYSM_ERROR_OPTIX_PTX, {"OptiX"}));
+}
+
+TEST_F(Planner, RefusedKernelSparesItsNeighbours) {
+  const Program program = plan(
+      text_input("both.cu", base::read_file(test::case_path("spin_lock.cu")) + kPlainKernel), 61);
+  EXPECT_TRUE(program.find_kernel("locked_add")->refusal);
+  EXPECT_FALSE(program.find_kernel("k")->refusal);
+  const cuda::Cubin cubin = cuda::read_cubin(program.units.at(0).code, "");
+  EXPECT_NE(cubin.find_kernel("k"), nullptr);
+  EXPECT_EQ(cubin.find_kernel("locked_add"), nullptr);
+}
+
+TEST_F(Planner, FirstVariantThatRunsAsWrittenWins) {
+  const RecipeInput matching =
+      text_input("match.cu", "__global__ void k(int* x) { *x = __match_any_sync(~0u, *x); }");
+  Recipe recipe{"net"};
+  recipe.variants = {{"hopper", target::parse_sm_range("90-"), {text_input("k.cu", kPlainKernel)}},
+                     {"fused", {}, {matching}},
+                     {"plain", target::parse_sm_range("60-"), {text_input("k.cu", kPlainKernel)}}};
+  EXPECT_EQ(plan(recipe, {{90}}).verdict, Verdict::native);
+  EXPECT_EQ(plan(recipe, {{75}}).variant, "fused");
+  const Program pascal = plan(recipe, {{61}});
+  EXPECT_EQ(pascal.verdict, Verdict::fallback);
+  EXPECT_THAT(pascal.reason, testing::AllOf(HasSubstr("'plain' runs"), HasSubstr("sm_90 and newer"),
+                                            HasSubstr("__match_any_sync")));
+  EXPECT_EQ(plan(recipe, {{50}}).variant, "fused");
+  recipe.flags.lower = false;
+  EXPECT_TRUE(fails_with(planning(recipe, {{50}}), ANYSM_ERROR_COMPILE,
+                         {"variant 'hopper'", "variant 'fused'", "variant 'plain'"}));
+}
+
+TEST_F(Planner, CubinRunsOnlyWhereItFits) {
+  const Recipe recipe{"", {text_input("k.cubin", test::cubin_of(kPlainKernel, 80))}};
+  EXPECT_EQ(plan(recipe, {{86}}).input, "cubin");
+  EXPECT_TRUE(fails_with(planning(recipe, {{90}}), ANYSM_ERROR_UNSUPPORTED, {"sm_80", "ship PTX"}));
+  EXPECT_TRUE(fails_with(planning(recipe, {{80}, target::Cuda{12, 2}}), ANYSM_ERROR_DRIVER_TOO_OLD,
+                         {"580"}));
+}
+
+TEST_F(Planner, AssemblerErrorsPointIntoTheUsersFile) {
+  std::string text = base::read_file(test::case_path("sum_squares_sm61.ptx"));
+  text.replace(text.find("%f1, %f0"), 3, "%f9");
+  EXPECT_TRUE(fails_with(planning({"", {text_input("typo.ptx", text)}}, {{86}}),
+                         ANYSM_ERROR_BAD_PTX, {"typo.ptx, line 25", "%f9"}));
+}
+
+}  // namespace
+}  // namespace anysm::build

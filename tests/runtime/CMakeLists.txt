@@ -1,0 +1,1 @@
+anysm_test_program(runtime anysm_capi anysm_fake_driver)
