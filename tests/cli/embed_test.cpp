@@ -65,11 +65,11 @@ TEST_F(EmbedCommand, WarnsAndPacksOnlySourceWithoutNvrtc) {
 
 TEST_F(EmbedCommand, TakesCubinsThatItBuildsOrIsGiven) {
   ASSERT_EQ(embed({"my $rc/k.cu", "--cubin", "sm_80"}).status, 0);
-  ASSERT_EQ(kinds().at(0), build::FormKind::cubin);
-  write("k.cubin", spec().variants[0].parts[0].forms[0].bytes);
+  ASSERT_EQ(kinds().back(), build::FormKind::cubin);
+  write("k.cubin", spec().variants[0].parts[0].forms.back().bytes);
   ASSERT_EQ(embed({"my $rc/k.cu", "--prebuilt", "k.cubin"}).status, 0);
   EXPECT_THAT(kinds(),
-              ElementsAre(build::FormKind::cubin, build::FormKind::source, build::FormKind::ptx));
+              ElementsAre(build::FormKind::source, build::FormKind::ptx, build::FormKind::cubin));
   EXPECT_EQ(embed({"my $rc/k.cu", "--prebuilt", "my $rc/v#1.h"}).status, 1);
 }
 

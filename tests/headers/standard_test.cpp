@@ -81,6 +81,14 @@ TEST(StandardHeader, EachBasicOneStandsAlone) {
   }
 }
 
+TEST(StandardHeader, AreGivenToACubThatForgetsToIncludeThem) {
+  const auto source = Project().snapshot(
+      "#include <cub/thread/thread_store.cuh>\n"
+      "__global__ void k(int* x) { cub::ThreadStore<cub::STORE_CG>(x, 1); }");
+  const auto result = compile_snapshot(source.snapshot, 12, {"-std=c++17"});
+  EXPECT_TRUE(result.ok) << result.log;
+}
+
 TEST(StandardHeader, SaysWhenItNeedsLibcudacxx) {
   const auto snapshot = Project().snapshot("#include <tuple>\n").snapshot;
   EXPECT_THAT(compile_snapshot(snapshot, 13, {}, ToolkitHeaders::absent).log,

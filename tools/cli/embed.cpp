@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <set>
 
 #include "base/error.hpp"
@@ -48,8 +47,6 @@ void add_prebuilt(build::ModuleSpec& spec, const std::string& path) {
   for (build::Form& form : build::binary_forms(path, std::move(bytes))) {
     forms.push_back(std::move(form));
   }
-  std::stable_sort(forms.begin(), forms.end(),
-                   [](const build::Form& a, const build::Form& b) { return a.kind < b.kind; });
 }
 
 Json describe_variants(const build::ModuleSpec& spec) {

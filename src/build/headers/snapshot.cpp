@@ -95,7 +95,7 @@ class Snapshotter {
       if (directive.name == "define") macros_.define(directive.body);
       const auto name = includes(directive) ? parse_header_name(directive.body) : std::nullopt;
       if (!name) return;
-      edits_[&directive] = "#include " + operand(unit, *name, directive.name != "include");
+      edits_[&directive] = inclusion(unit, *name, directive.name != "include");
     });
   }
 
@@ -136,6 +136,15 @@ class Snapshotter {
     return base::cat('<', path, '>');  // with quotes, it would look in the working folder too
   }
 
+  // CUDA 12's CUB uses std::is_pointer and its kin without including them under NVRTC.
+  std::string inclusion(const SourceUnit& includer, const HeaderName& name, bool next) {
+    const std::string target = operand(includer, name, next);
+    if (!target.starts_with("<cub/")) return "#include " + target;
+    const std::string wrapper = "traits, then " + target.substr(1, target.size() - 2);
+    made_[wrapper] = base::cat("#include <std/type_traits>\n#include ", target, '\n');
+    return base::cat("#include <", wrapper, '>');
+  }
+
   // Only the compiler knows which definitions are in force. So it is made to ask for the expansion
   // behind a prefix, and each expansion that we foresee is a header that leads to the right one.
   // One that we do not foresee names no file anywhere.
@@ -148,7 +157,7 @@ class Snapshotter {
       tokens.front().after_space = false;
       tokens.insert(tokens.begin(), {base::cat(site, ':')});
       made_[quote_tokens(tokens)] =
-          base::cat(place, "#include ", operand(unit, *name, directive.name != "include"), '\n');
+          base::cat(place, inclusion(unit, *name, directive.name != "include"), '\n');
     }
     const std::string name = base::cat("computed include ", site);
     made_[name] = base::cat(
