@@ -92,7 +92,9 @@ Unit assemble_with_driver(const Assembler& driver, const PtxJob& job, ptx::Prepa
   if (bench.driver_link && !prepared.needs_subroutines && prepared.target.suffix == 0) {
     std::string cubin =
         bench.driver_link({{cuda::kJitPtx, job.module.name(), prepared.text}}, job.options.jit);
-    if (is_whole_program(cubin, job)) return cubin_unit(std::move(cubin), driver.compiler);
+    if (!cubin.empty() && is_whole_program(cubin, job)) {
+      return cubin_unit(std::move(cubin), driver.compiler);
+    }
   }
   return {Unit::Kind::ptx, std::move(prepared.text), driver.compiler,
           target::first_release_with(prepared.isa), job.options.jit};

@@ -18,5 +18,9 @@ bool need_linking(const Objects& objects);
 /// Throws Error.
 void link(const Objects& objects, const BuildFlags& flags, Pass pass, Workbench& bench,
           Program& program);
+/// A DriverLink for a GPU that is elsewhere. The plan goes on as if its driver had linked, and a
+/// linked unit has no code, so the plan is only to be looked at.
+std::string link_on_trust(const std::vector<cuda::DriverLinkInput>& inputs,
+                          const cuda::JitSettings& settings);
 
 }  // namespace anysm::build

@@ -85,6 +85,10 @@ Compilation::ShelvedProgram Compilation::build_program(const std::vector<cache::
       std::find(taken.begin(), taken.end(), key) != taken.end()) {
     key = slot_key(request, bench.used[0].id);
   }
+  if (purpose_ == Purpose::warm && slot_of(plan.program) == "ptx" &&
+      shelf_.serves_older_drivers(key, plan.program)) {
+    key = slot_key(request, own_ptx_slot(target_));
+  }
   ShelvedProgram built{std::move(plan.program), std::move(key)};
   built.trace.compile_seconds = bench.compile_seconds;
   built.trace.assemble_seconds = watch.seconds() - bench.compile_seconds;

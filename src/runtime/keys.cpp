@@ -56,12 +56,17 @@ std::string slot_of(const build::Program& program) {
   return base::cat("cuda", std::max(program.lowest_driver.major, kOldestSlot));
 }
 
+std::string own_ptx_slot(const target::Target& target) {
+  return base::cat("ptx", target.driver ? target.driver->major : kNewestSlotWithoutDriver);
+}
+
 std::vector<std::string> slots_for(const target::Target& target) {
   std::vector<std::string> slots;
   const int newest = target.driver ? target.driver->major : kNewestSlotWithoutDriver;
   for (int major = std::max(newest, kOldestSlot); major >= kOldestSlot; --major) {
     slots.push_back(base::cat("cuda", major));
   }
+  slots.push_back(own_ptx_slot(target));
   slots.emplace_back("ptx");
   return slots;
 }

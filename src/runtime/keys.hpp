@@ -10,6 +10,8 @@
 
 // A module has one request key for each target. Its entries stand in slots under that key, one for
 // each kind of code that some drivers load and others do not: "cuda13", "cuda12", "cuda11", "ptx".
+// Where "ptx" holds what an older driver needs, `warm` puts a newer one's PTX in "ptx12" or the
+// like.
 namespace anysm::runtime {
 
 /// All that the user asked for, whatever the GPU.
@@ -20,6 +22,7 @@ cache::Key slot_key(cache::Key request, std::string_view slot);
 cache::Key unit_key(cache::Key slot, const std::vector<size_t>& groups);
 
 std::string slot_of(const build::Program& program);
+std::string own_ptx_slot(const target::Target& target);
 /// The slots that the target's driver may load, best first.
 std::vector<std::string> slots_for(const target::Target& target);
 

@@ -36,11 +36,12 @@ Provenance Provenance::read(base::BinaryReader& in) {
                       in.number(),
                       in.number()};
   };
-  return {in.number() != 0, in.number() != 0, in.digest(), in.list(read_tool), in.strings()};
+  const uint64_t reach = in.number();
+  return {reach != 0, in.number() != 0, in.digest(), in.list(read_tool), in.strings(), reach == 2};
 }
 
 void Provenance::write(base::BinaryWriter& out) const {
-  out.number(portable ? 1 : 0);
+  out.number(for_any_driver ? 2 : portable ? 1 : 0);
   out.number(wanted_tool ? 1 : 0);
   out.digest(search);
   out.list(used, [&](const ToolRecord& tool) {

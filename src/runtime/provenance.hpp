@@ -10,6 +10,7 @@
 // Which compilers made a cache entry. They are no part of its key, so that a machine with none
 // can find it; this decides whether a machine with some may use it.
 //   provenance = number (portable) number (wanted tool) digest (search) list(tool) list(bytes (id))
+//   portable   = 0 (no) | 1 | 2 (and for any driver)
 //   tool       = number (kind) bytes (id) bytes (path) number (size) number (time) number (inode)
 namespace anysm::runtime {
 
@@ -31,6 +32,7 @@ struct Provenance {
   base::Digest search;
   std::vector<ToolRecord> used;
   std::vector<std::string> offered;  // the ids of all tools that could have served the target
+  bool for_any_driver = false;  // warmed with no driver given, so by the oldest tools that would do
 
   static Provenance of(const build::Workbench& bench, const Engine& engine);
   static Provenance read(base::BinaryReader& in);

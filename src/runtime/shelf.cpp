@@ -23,6 +23,15 @@ void read_value(base::BinaryReader& in, build::Unit& value) { value = build::rea
 bool needs_driver(const build::Program& value) { return slot_of(value) == "ptx"; }
 bool needs_driver(const build::Unit& value) { return value.kind == build::Unit::Kind::ptx; }
 
+// Whether the ISA of an older driver may be why the module does not run as written.
+bool is_held_back(const build::Program& program, const target::Target& target) {
+  const int made_for = program.compiler.version.major;
+  return program.compiler.name == build::kDriverCompiler && made_for != 0 && target.driver &&
+         made_for < target.driver->major &&
+         (program.verdict != build::Verdict::native || program.first_refused() != nullptr);
+}
+bool is_held_back(const build::Unit& /*unit*/, const target::Target& /*target*/) { return false; }
+
 template <class Value>
 bool read_payload(std::string_view payload, Provenance& provenance, Value& value) {
   try {
@@ -50,10 +59,29 @@ Shelf::Shelf(Engine& engine, std::string module, target::Target target, Purpose 
 bool Shelf::allows(const Provenance& provenance, const build::Compiler& compiler,
                    target::Cuda lowest_driver) const {
   if (target_.driver && *target_.driver < lowest_driver) return false;
-  if (purpose_ == Purpose::warm) return provenance.matches_tools(target_, engine_, true);
+  if (purpose_ == Purpose::warm) {
+    return provenance.matches_tools(target_, engine_, true) &&
+           (target_.driver || reaches_most_drivers(provenance, lowest_driver));
+  }
   const bool from_other_driver = compiler.name == build::kDriverCompiler && target_.driver &&
                                  *target_.driver != compiler.version;
   return (provenance.portable || !from_other_driver) && provenance.serves(target_, engine_);
+}
+
+bool Shelf::reaches_most_drivers(const Provenance& provenance, target::Cuda lowest_driver) const {
+  const std::vector<cuda::Tool>& tools = engine_.toolchains().tools;
+  return provenance.for_any_driver ||
+         std::none_of(tools.begin(), tools.end(), [&](const cuda::Tool& tool) {
+           return build::may_serve(tool, target_) && tool.version.major < lowest_driver.major;
+         });
+}
+
+bool Shelf::serves_older_drivers(const cache::Key& key, const build::Program& successor) const {
+  const std::optional<cache::Hit> hit = engine_.cache.get(key);
+  Provenance provenance;
+  build::Program held;
+  return hit && read_payload(hit->entry.payload, provenance, held) &&
+         held.lowest_driver < successor.lowest_driver;
 }
 
 template <class Value>
@@ -65,6 +93,7 @@ std::optional<Shelved<Value>> Shelf::find(const std::vector<cache::Key>& keys, c
   const auto accept = [&](const cache::Hit& hit) {
     if (!read_payload(hit.entry.payload, provenance, found.value)) return false;
     if (purpose_ == Purpose::compile && needs_driver(found.value)) return false;
+    if (purpose_ == Purpose::warm && is_held_back(found.value, target_)) return false;
     if (allows(provenance, found.value.compiler, found.value.lowest_driver)) return true;
     if (taken != nullptr && is_still_installed(provenance)) taken->push_back(keys[hit.key_index]);
     return false;
@@ -88,7 +117,9 @@ template <class Value>
 void Shelf::store(Shelved<Value>& built, const build::Workbench& bench) const {
   const base::Stopwatch watch;
   ++engine_.counters.compiles;
-  built.trace.stored = put(built.key, built.value, Provenance::of(bench, engine_));
+  Provenance provenance = Provenance::of(bench, engine_);
+  provenance.for_any_driver = purpose_ == Purpose::warm && !target_.driver;
+  built.trace.stored = put(built.key, built.value, std::move(provenance));
   built.trace.cache_seconds += watch.seconds();
 }
 

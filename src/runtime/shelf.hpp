@@ -52,10 +52,14 @@ class Shelf {
   /// Stores what `bench` has built, and notes in the trace how that went.
   template <class Value>
   void store(Shelved<Value>& built, const build::Workbench& bench) const;
+  /// Whether the program under `key` loads on a driver on which `successor` would not.
+  bool serves_older_drivers(const cache::Key& key, const build::Program& successor) const;
 
  private:
   bool allows(const Provenance& provenance, const build::Compiler& compiler,
               target::Cuda lowest_driver) const;
+  /// Whether a build here would reach no more drivers than the entry does.
+  bool reaches_most_drivers(const Provenance& provenance, target::Cuda lowest_driver) const;
   template <class Value>
   bool put(const cache::Key& key, const Value& value, Provenance provenance) const;
 
