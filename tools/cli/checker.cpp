@@ -1,0 +1,144 @@
+#include "cli/checker.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+#include "base/strings.hpp"
+#include "build/link.hpp"
+#include "cli/results.hpp"
+#include "cuda/ptxas.hpp"
+#include "runtime/compilation.hpp"
+
+namespace anysm::cli {
+namespace {
+
+// Even a look-up changes a writable folder: it notes the use, and keeps what the remote store sent.
+runtime::Settings node_settings(runtime::Settings settings, bool has_toolkit) {
+  cache::Options& cache = settings.cache;
+  if (base::is_folder(cache.writable_folder())) cache.read_only.push_back(cache.writable_folder());
+  cache.folder = "none";
+  cache.remote.write = false;
+  if (!has_toolkit) settings.search.roots.emplace();
+  return settings;
+}
+
+// Nothing unless the cache has them all.
+std::optional<std::vector<build::Unit>> cached_units(runtime::Compilation& compilation) {
+  if (!compilation.is_at_hand()) return std::nullopt;
+  std::vector<build::Unit> units;
+  std::shared_ptr<const runtime::Piece> last;
+  for (size_t group = 0; group < compilation.program().group_count(); ++group) {
+    const auto piece = compilation.cached_piece({group}, cache::Reach::everywhere);
+    if (!piece) return std::nullopt;
+    if (piece != last) units.push_back(*piece->unit);
+    last = piece;
+  }
+  return units;
+}
+
+std::vector<build::Unit> built_units(const build::Plan& plan, build::Workbench& bench) {
+  if (!plan.split) return plan.program.units;
+  std::vector<build::Unit> units;
+  size_t begin = 0;
+  for (const size_t end : plan.program.split->batch_ends) {
+    runtime::Groups groups(end - begin);
+    std::iota(groups.begin(), groups.end(), std::exchange(begin, end));
+    units.push_back(plan.split->build(plan.program, groups, bench));
+  }
+  return units;
+}
+
+auto severity(const Finding& finding) {
+  return std::tuple(finding.obstacle.has_value(), finding.verdict, finding.confirmed_by.empty());
+}
+
+}  // namespace
+
+Checker::Checker(const runtime::Settings& settings, bool nodes_have_toolkit)
+    : node_(node_settings(settings, nodes_have_toolkit)),
+      installed_(nodes_have_toolkit ? node_.toolchains().tools
+                                    : cuda::find_toolchains(settings.search).tools) {
+  build::prefer_oldest_major(installed_);  // as near as can be to the old drivers that get PTX
+}
+
+Finding Checker::check(const FleetModule& module, const target::Target& target) {
+  Finding worst;
+  try {
+    if (module.unreadable) throw base::Error(*module.unreadable);
+    require_usable_driver(target);
+    bool all_cached = true;
+    for (const auto& package : module.packages) {
+      Finding found = check_package(package, target);
+      all_cached &= found.cached;
+      if (package == module.packages[0] || severity(found) > severity(worst)) {
+        worst = std::move(found);
+      }
+    }
+    worst.cached = all_cached;
+  } catch (const base::Error& error) {
+    worst = {};
+    worst.obstacle = without_heading(error);
+  }
+  return worst;
+}
+
+Finding Checker::check_package(const std::shared_ptr<const build::Package>& package,
+                               const target::Target& target) {
+  runtime::Compilation compilation(node_, package, target, runtime::Purpose::run,
+                                   {{}, build::link_on_trust});
+  if (const auto units = cached_units(compilation)) {
+    Finding finding = describe(compilation.program(), *units, target);
+    finding.cached = true;
+    return finding;
+  }
+  build::Workbench bench = compilation.workbench();
+  const build::Plan plan = build::make_plan(package->spec(), bench);
+  return describe(plan.program, built_units(plan, bench), target);
+}
+
+Finding Checker::describe(const build::Program& program, const std::vector<build::Unit>& units,
+                          const target::Target& target) const {
+  Finding finding;
+  finding.verdict = program.verdict;
+  finding.reason = program.reason.empty() ? "runs as written" : program.reason;
+  finding.variant = program.variant;
+  if (const build::KernelInfo* refused = program.first_refused()) {
+    finding.obstacle = refused->refusal;
+  }
+  bool all_confirmed = true;
+  for (const build::Unit& unit : units) {
+    const bool is_ptx = unit.kind == build::Unit::Kind::ptx;
+    finding.needs_driver |= is_ptx || unit.code.empty();
+    finding.confirmed_by = unit.code.empty() ? ""
+                           : is_ptx          ? confirm(unit, target)
+                                             : unit.compiler.text();
+    all_confirmed &= !finding.confirmed_by.empty();
+  }
+  if (!all_confirmed) finding.confirmed_by.clear();
+  return finding;
+}
+
+std::string Checker::confirm(const build::Unit& ptx, const target::Target& target) const {
+  const char suffix = ptx::Module::parse(ptx.code, "the driver's PTX").target().suffix;
+  const target::Sm sm{target.sm.number, suffix};
+  std::string complaint;
+  for (const cuda::Tool& tool : installed_) {
+    if (tool.kind != cuda::ToolKind::ptxas || tool.version < ptx.lowest_driver ||
+        !build::may_serve(tool, {sm})) {
+      continue;
+    }
+    const cuda::Outcome outcome = cuda::Ptxas(tool).assemble(
+        {ptx.code, "the driver's PTX", sm, false, {}, node_.settings.time_limit_seconds});
+    if (outcome.ok) return build::Compiler{cuda::tool_name(tool.kind), tool.version}.text();
+    if (outcome.failure != cuda::Failure::input && outcome.failure != cuda::Failure::symbol)
+      continue;
+    complaint = base::cat(tool.describe(), " rejects the PTX that the driver would get for ",
+                          sm.name(), ":\n", base::indent(outcome.log, "  "));
+  }
+  if (complaint.empty()) return "";
+  throw base::Error(ANYSM_ERROR_BAD_PTX, complaint,
+                    "correct the code; `anysm lower` writes the PTX that these lines refer to");
+}
+
+}  // namespace anysm::cli

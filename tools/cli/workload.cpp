@@ -1,0 +1,165 @@
+#include "cli/workload.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/strings.hpp"
+#include "build/names.hpp"
+#include "cli/manifest.hpp"
+
+namespace anysm::cli {
+namespace {
+
+[[noreturn]] void throw_fleet_usage(const std::string& cause, const std::string& fix) {
+  throw base::Error(ANYSM_ERROR_INVALID_ARGUMENT, cause, fix);
+}
+
+std::vector<std::shared_ptr<const build::Package>> packages_of(ManifestModule module) {
+  const std::vector<std::string> names = std::exchange(module.recipe.instantiations, {});
+  const auto plain = build::resolve(module.recipe).package;
+  const std::vector<std::string>& own = plain->summary().instantiations;
+  std::set<std::string> all(own.begin(), own.end());
+  std::vector<std::shared_ptr<const build::Package>> packages;
+  for (const std::string& given : names) {
+    const std::string name = build::normal_name(given);
+    if (build::needs_instantiating(plain->summary(), name) && all.insert(name).second) {
+      packages.push_back(std::make_shared<build::Package>(plain, std::vector{name}));
+    }
+  }
+  if (packages.empty()) return {plain};
+  if (module.lookup == Lookup::listed) packages.clear();
+  // A list of one has the key of that one alone.
+  if (module.lookup == Lookup::listed || (module.lookup == Lookup::both && all.size() > 1)) {
+    const std::vector<std::string> list(all.begin(), all.end());
+    packages.insert(packages.begin(), std::make_shared<build::Package>(plain, list));
+  }
+  // A program that lists nothing gets its other kernels, and its variables, from the plain module.
+  if (module.lookup != Lookup::listed) packages.push_back(plain);
+  return packages;
+}
+
+FleetModule open_module(ManifestModule module) {
+  FleetModule opened{module.label};
+  try {
+    opened.packages = packages_of(std::move(module));
+  } catch (const base::Error& error) {
+    if (error.code() == ANYSM_ERROR_INVALID_ARGUMENT) throw;
+    opened.unreadable = error;
+  }
+  return opened;
+}
+
+void add_recording(const std::string& folder, std::vector<FleetModule>& modules) {
+  constexpr size_t kShownOfDigest = 8;
+  const size_t before = modules.size();
+  for (const std::string& file : base::list_folder(folder)) {
+    if (base::extension(file) != ".anysm") continue;
+    ManifestModule recorded{base::join_path(folder, file), {}};
+    recorded.recipe.inputs.push_back({recorded.label});
+    FleetModule& module = modules.emplace_back(open_module(std::move(recorded)));
+    if (module.unreadable) continue;
+    const build::Summary& summary = module.packages[0]->summary();
+    const bool has_one = summary.instantiations.size() == 1;
+    module.label = base::cat(summary.name, has_one ? ' ' + summary.instantiations[0] : "", " (",
+                             file.substr(0, std::min(file.find('.'), kShownOfDigest)), ')');
+  }
+  if (modules.size() > before) return;
+  throw base::Error(ANYSM_ERROR_BAD_INPUT, base::cat("the folder '", folder, "' has no recording"),
+                    "run the program with ANYSM_RECORD set to it, or name the files in it");
+}
+
+void find_distinct_targets(Workload& workload) {
+  const auto identity = [](const target::Target& target) {
+    return std::tuple(target::canonical_number(target.sm), target.sm.suffix, target.driver);
+  };
+  std::map<decltype(identity({})), size_t> places;
+  for (size_t row = 0; row < workload.rows.size(); ++row) {
+    places.try_emplace(identity(workload.rows[row].target), row);
+  }
+  for (auto& item : places) {
+    workload.targets.push_back(workload.rows[item.second].target);
+    item.second = workload.targets.size() - 1;
+  }
+  for (const FleetRow& row : workload.rows) {
+    workload.target_of_row.push_back(places.at(identity(row.target)));
+  }
+}
+
+}  // namespace
+
+void WorkloadArguments::declare(Arguments& arguments) {
+  arguments.positionals("INPUT", inputs_,
+                        "A module's file, a manifest (.json) or the folder of a recording");
+  arguments.option("--arch", "LIST", arch_, "The GPUs, such as '70;75;8.6'");
+  arguments.option("--fleet", "CSV", fleet_, "The GPUs and drivers, as nvidia-smi lists them");
+  arguments.option("--driver", "VERSION", driver_, "The driver of GPUs that have none given");
+  arguments.repeated("--kernel", "NAME", kernels_, "Instantiate a template");
+  arguments.option("--lookup", "HOW", lookup_,
+                   "How the program asks for those: listed, each, or both (the default)");
+  arguments.option("-j,--jobs", "N", jobs_, "Compiles at a time; by default one for each core");
+  arguments.option("--timeout", "SECONDS", timeout_, "Stop a compile that takes longer");
+  module_.declare(arguments);
+}
+
+runtime::Settings WorkloadArguments::settings() const {
+  runtime::Settings chosen = runtime::Settings::read();
+  if (jobs_ != 0) chosen.jobs = jobs_;
+  if (timeout_ != 0) chosen.time_limit_seconds = timeout_;
+  chosen.cache_only = false;
+  chosen.record_folder.clear();
+  return chosen;
+}
+
+Workload WorkloadArguments::read(const runtime::Settings& settings) const {
+  Workload workload;
+  workload.rows = read_rows();
+  for (FleetRow& row : workload.rows) {
+    if (settings.max_arch) row.target.limit_to(*settings.max_arch);
+  }
+  find_distinct_targets(workload);
+  for (const std::string& input : inputs_) add_modules(input, workload.modules);
+  return workload;
+}
+
+std::vector<FleetRow> WorkloadArguments::read_rows() const {
+  if (arch_.empty() == fleet_.empty()) {
+    throw_fleet_usage("give either --arch or --fleet", "as in --arch '75;86' or --fleet gpus.csv");
+  }
+  const auto driver = driver_.empty() ? std::nullopt : std::optional(target::parse_driver(driver_));
+  std::vector<FleetRow> rows =
+      fleet_.empty() ? parse_sm_list(arch_) : parse_fleet(base::read_file(fleet_), fleet_);
+  for (FleetRow& row : rows) {
+    if (row.target.driver) continue;
+    row.target.driver = driver;
+    row.target.driver_name = driver_;
+  }
+  return rows;
+}
+
+void WorkloadArguments::add_modules(const std::string& input,
+                                    std::vector<FleetModule>& modules) const {
+  const auto lookup = lookup_named(lookup_);
+  if (!lookup) throw_fleet_usage("--lookup cannot be " + lookup_, "use listed, each or both");
+  build::Recipe recipe = module_.recipe({input});
+  recipe.instantiations = kernels_;
+  const bool is_recording = base::is_folder(input);
+  if (!is_recording && base::extension(input) != ".json") {
+    modules.push_back(open_module({input, std::move(recipe), *lookup}));
+  } else if (!recipe.options.empty() || !kernels_.empty() || recipe.flags != build::BuildFlags{} ||
+             lookup != Lookup::both) {
+    throw_fleet_usage(base::cat("'", input, "' has its own options and instantiations"),
+                      "give -D, -I, --kernel and the like only with the files of modules");
+  } else if (is_recording) {
+    add_recording(input, modules);
+  } else {
+    for (ManifestModule& module : parse_manifest(base::read_file(input), input)) {
+      modules.push_back(open_module(std::move(module)));
+    }
+  }
+}
+
+}  // namespace anysm::cli
