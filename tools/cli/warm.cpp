@@ -103,7 +103,8 @@ class Warm : public Command {
     const Counts counts = report(jobs, output);
     if (share_) cache::share(options.writable_folder());
     fail_for(WarmOutcome::failed, " failed", counts, jobs);
-    if (counts[WarmOutcome::compiled] > 0) warn_if_nearly_full(options, output.log);
+    // It reads the whole folder, which each child process, with its one job, should not.
+    if (counts[WarmOutcome::compiled] > 1) warn_if_nearly_full(options, output.log);
     if (strict_) fail_for(WarmOutcome::skipped, " skipped, with --strict", counts, jobs);
   }
 

@@ -23,22 +23,21 @@ std::vector<std::shared_ptr<const build::Package>> packages_of(ManifestModule mo
   const auto plain = build::resolve(module.recipe).package;
   const std::vector<std::string>& own = plain->summary().instantiations;
   std::set<std::string> all(own.begin(), own.end());
-  std::vector<std::shared_ptr<const build::Package>> packages;
-  for (const std::string& given : names) {
-    const std::string name = build::normal_name(given);
-    if (build::needs_instantiating(plain->summary(), name) && all.insert(name).second) {
-      packages.push_back(std::make_shared<build::Package>(plain, std::vector{name}));
+  for (const std::string& name : names) all.insert(build::normal_name(name));
+  if (!plain->summary().has_source || all.size() == own.size()) return {plain};
+
+  std::vector<std::vector<std::string>> lists;
+  if (module.lookup != Lookup::each) lists.emplace_back(all.begin(), all.end());
+  if (module.lookup != Lookup::listed) {
+    for (const std::string& name : all) {
+      if (build::needs_instantiating(plain->summary(), name)) lists.push_back({name});
     }
+    lists.push_back(own);  // where a program that lists nothing finds its other kernels
   }
-  if (packages.empty()) return {plain};
-  if (module.lookup == Lookup::listed) packages.clear();
-  // A list of one has the key of that one alone.
-  if (module.lookup == Lookup::listed || (module.lookup == Lookup::both && all.size() > 1)) {
-    const std::vector<std::string> list(all.begin(), all.end());
-    packages.insert(packages.begin(), std::make_shared<build::Package>(plain, list));
-  }
-  // A program that lists nothing gets its other kernels, and its variables, from the plain module.
-  if (module.lookup != Lookup::listed) packages.push_back(plain);
+  lists.erase(std::unique(lists.begin(), lists.end()), lists.end());
+  std::vector<std::shared_ptr<const build::Package>> packages;
+  packages.reserve(lists.size());
+  for (const auto& list : lists) packages.push_back(std::make_shared<build::Package>(plain, list));
   return packages;
 }
 
@@ -145,7 +144,8 @@ void WorkloadArguments::add_modules(const std::string& input,
   const auto lookup = lookup_named(lookup_);
   if (!lookup) throw_fleet_usage("--lookup cannot be " + lookup_, "use listed, each or both");
   build::Recipe recipe = module_.recipe({input});
-  recipe.instantiations = kernels_;
+  std::copy_if(kernels_.begin(), kernels_.end(), std::back_inserter(recipe.instantiations),
+               [](const std::string& name) { return name.find('<') != std::string::npos; });
   const bool is_recording = base::is_folder(input);
   if (!is_recording && base::extension(input) != ".json") {
     modules.push_back(open_module({input, std::move(recipe), *lookup}));
