@@ -62,6 +62,13 @@ TEST_F(CheckCommand, SaysWhichAssemblerConfirmedIt) {
   EXPECT_THAT(column(answer, "needs_driver_jit"), Each("true"));
 }
 
+TEST_F(CheckCommand, AnAssemblerOlderThanTheHeaderStillConfirms) {
+  install({12});
+  const auto answer =
+      run({"check", case_path("sum_squares_isa90.ptx"), "--arch=61", "--no-toolkit"});
+  EXPECT_THAT(column(answer, "confirmed_by"), ElementsAre("ptxas 12.9"));
+}
+
 TEST_F(CheckCommand, AnAssemblerOverrulesTheTables) {
   tool.write("bad.ptx", numbered_kernels(1, 0, "add.u32 %r, %r, %a;"));
   const Words words{"check", "bad.ptx", "--arch", "80", "--no-toolkit"};

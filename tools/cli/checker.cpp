@@ -49,6 +49,15 @@ std::vector<build::Unit> built_units(const build::Plan& plan, build::Workbench& 
   return units;
 }
 
+// The same instructions under a header that this tool reads; nothing if one is too new for it.
+std::optional<std::string> with_older_header(const ptx::Module& module, target::Sm sm,
+                                             const cuda::Tool& tool) {
+  const ptx::Goal goal{sm, target::isa_of(tool.version), false, true};
+  ptx::Prepared prepared = ptx::prepare(module, goal, ptx::Selection::whole(module));
+  if (!prepared.refused.empty() || prepared.refused_export) return std::nullopt;
+  return std::move(prepared.text);
+}
+
 auto severity(const Finding& finding) {
   return std::tuple(finding.obstacle.has_value(), finding.verdict, finding.confirmed_by.empty());
 }
@@ -120,19 +129,21 @@ Finding Checker::describe(const build::Program& program, const std::vector<build
 }
 
 std::string Checker::confirm(const build::Unit& ptx, const target::Target& target) const {
-  const char suffix = ptx::Module::parse(ptx.code, "the driver's PTX").target().suffix;
-  const target::Sm sm{target.sm.number, suffix};
+  const ptx::Module module = ptx::Module::parse(ptx.code, "the driver's PTX");
+  const target::Sm sm{target.sm.number, module.target().suffix};
   std::string complaint;
   for (const cuda::Tool& tool : installed_) {
-    if (tool.kind != cuda::ToolKind::ptxas || tool.version < ptx.lowest_driver ||
-        !build::may_serve(tool, {sm})) {
-      continue;
-    }
+    if (tool.kind != cuda::ToolKind::ptxas || !build::may_serve(tool, {sm})) continue;
+    const std::optional<std::string> text =
+        tool.version < ptx.lowest_driver ? with_older_header(module, sm, tool) : ptx.code;
+    if (!text) continue;
     const cuda::Outcome outcome = cuda::Ptxas(tool).assemble(
-        {ptx.code, "the driver's PTX", sm, false, {}, node_.settings.time_limit_seconds});
+        {*text, module.name(), sm, false, {}, node_.settings.time_limit_seconds});
     if (outcome.ok) return build::Compiler{cuda::tool_name(tool.kind), tool.version}.text();
-    if (outcome.failure != cuda::Failure::input && outcome.failure != cuda::Failure::symbol)
-      continue;
+    const bool blames_the_code =
+        outcome.failure == cuda::Failure::input || outcome.failure == cuda::Failure::symbol;
+    // A tool that is older than the PTX may just not know something in it.
+    if (!blames_the_code || tool.version < ptx.lowest_driver) continue;
     complaint = base::cat(tool.describe(), " rejects the PTX that the driver would get for ",
                           sm.name(), ":\n", base::indent(outcome.log, "  "));
   }
