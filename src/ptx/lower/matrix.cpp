@@ -26,13 +26,19 @@ std::vector<std::string> begin_matrix_access(Rewrite& r, size_t address_operand)
   const std::string_view data = r.operands()[1 - address_operand];
   auto registers = vector_elements(data);
   if (count != "x1" && register_bits(r, data) != 0) {  // a register declared as a vector
-    for (int i = 0; i < count.back() - '0'; ++i)
-      registers.push_back(base::cat(data, '.', "xyzw"[i]));
+    for (int i = 0; i < count.back() - '0'; ++i) registers.push_back(r.fresh('r'));
   }
   if (!rows || base::cat('x', registers.size()) != count) return {};
   if (space.empty()) r.emit("cvta.to.shared.u$1 $2, $2;", rows->bits, rows->name);
   r.emit("cvt.u32.u$1 %r_rows, $2;", rows->bits, rows->name);
   return registers;
+}
+
+// A register declared as a vector is moved whole: the 580 driver crashes on loads into its parts.
+void move_vector(Rewrite& r, const char* code, std::string_view data,
+                 const std::vector<std::string>& registers) {
+  if (registers.size() > 1 && !data.starts_with('{'))
+    r.emit(code, registers.size(), data, base::join(registers, ", "));
 }
 
 // Sets %r_at to the address of the first or second of this lane's elements of a matrix.
@@ -66,6 +72,7 @@ bool lower_ldmatrix(Rewrite& r) {
       r.emit("ld.shared.b32 $1, [%r_at];", registers[matrix]);
     }
   }
+  if (!registers.empty()) move_vector(r, "mov.v$1.b32 $2, {$3};", r.operands()[0], registers);
   hold_warp_together(r);
   return !registers.empty();
 }
@@ -73,6 +80,7 @@ bool lower_ldmatrix(Rewrite& r) {
 bool lower_stmatrix(Rewrite& r) {
   const bool is_transposed = r.take("trans");
   const auto registers = begin_matrix_access(r, 0);
+  if (!registers.empty()) move_vector(r, "mov.v$1.b32 {$3}, $2;", r.operands()[1], registers);
   hold_warp_together(r);
   for (size_t matrix = 0; matrix < registers.size(); ++matrix) {
     r.emit("mov.b32 %r_pair, $1;", registers[matrix]);

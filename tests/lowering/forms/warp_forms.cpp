@@ -53,6 +53,11 @@ std::vector<Form> warp_forms() {
        "stmatrix.sync.aligned.m8n8.x2.shared.b16 [sa], v; }",
        {},
        "stmatrix.sync.aligned.m8n8.x2.shared.b16 [sa], {a, b};"},
+      {integers,
+       "{ .reg .v2 .b32 v; ldmatrix.sync.aligned.m8n8.x2.shared.b16 v, [sa]; mov.v2.b32 {d, e}, v; "
+       "}",
+       {},
+       "ldmatrix.sync.aligned.m8n8.x2.shared.b16 {d, e}, [sa];"},
       {integers, "mov.b32 d, a; movmatrix.sync.aligned.m8n8.trans.b16 d, d;"},
   };
 }
