@@ -68,7 +68,7 @@ typedef struct anysm_counters {
   size_t size;
   uint64_t hits;     /* cache entries used */
   uint64_t misses;   /* entries that no cache had */
-  uint64_t compiles; /* misses that were built, and loads of PTX by the driver's compiler */
+  uint64_t compiles; /* units of code built, by a toolkit or by the driver */
 } anysm_counters;
 
 /* Touches neither the driver nor the disk. `options` may be null. */

@@ -81,6 +81,19 @@ std::optional<Unit> assemble_with_tool(const Assembler& assembler, const PtxJob&
   return std::nullopt;
 }
 
+// cuLink hands out a cubin, which can be cached; a module load does not. Empty where it cannot.
+std::string cubin_from_driver(const PtxJob& job, const ptx::Prepared& prepared,
+                              const Workbench& bench) {
+  if (!bench.driver_link || prepared.needs_subroutines || prepared.target.suffix != 0) return "";
+  try {
+    return bench.driver_link({{cuda::kJitPtx, job.module.name(), prepared.text}}, job.options.jit);
+  } catch (const base::Error& error) {
+    if (error.code() != ANYSM_ERROR_LINK) throw;
+    bench.log.info(error.cause());
+    return "";
+  }
+}
+
 Unit assemble_with_driver(const Assembler& driver, const PtxJob& job, ptx::Prepared prepared,
                           const Workbench& bench) {
   if (!job.options.extra.empty()) {
@@ -88,14 +101,9 @@ Unit assemble_with_driver(const Assembler& driver, const PtxJob& job, ptx::Prepa
                         "the driver's compiler takes no ptxas options; left out: " +
                             base::join(job.options.extra, " "));
   }
-  // cuLink hands out a cubin, which can be cached; a module load does not.
-  if (bench.driver_link && !prepared.needs_subroutines && prepared.target.suffix == 0) {
-    std::string cubin =
-        bench.driver_link({{cuda::kJitPtx, job.module.name(), prepared.text}}, job.options.jit);
-    if (!cubin.empty() && is_whole_program(cubin, job)) {
-      return cubin_unit(std::move(cubin), driver.compiler);
-    }
-  }
+  std::string cubin = cubin_from_driver(job, prepared, bench);
+  if (!cubin.empty() && is_whole_program(cubin, job))
+    return cubin_unit(std::move(cubin), driver.compiler);
   return {Unit::Kind::ptx, std::move(prepared.text), driver.compiler,
           target::first_release_with(prepared.isa), job.options.jit};
 }

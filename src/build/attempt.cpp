@@ -138,15 +138,18 @@ void Attempt::add_unit(const Object& object, bool may_split, Pass pass, Plan& pl
   Program& program = plan.program;
   if (object.cubin) {
     list_contents(*object.cubin, program.units.size(), program);
+    if (const auto& ptx = object.cubin_ptx)
+      mark_unused_variables(*ptx, ptx::groups(*ptx), program.units.size(), program);
     program.units.push_back(cubin_unit(object.binary, object.compiler, object.usage));
     return;
   }
   const PtxJob job = object.ptx_job(spec_.flags, pass);
   const Judgement judgement = judge(job, pass, bench_);
   list_contents(job.module, judgement.assessment, program.units.size(), program);
-  std::vector<ptx::Group> groups;
-  if (may_split && object.form->kind == FormKind::ptx) groups = ptx::groups(job.module);
-  if (groups.size() > 1) {
+  std::vector<ptx::Group> groups = ptx::groups(job.module);
+  mark_unused_variables(job.module, groups, program.units.size(), program);
+  if (may_split && object.form->kind == FormKind::ptx && groups.size() > 1 &&
+      !groups[1].kernels.empty()) {
     plan.split =
         std::make_shared<SplitPtx>(object.ptx, std::move(groups), *object.part, spec_.flags);
     const auto form = static_cast<size_t>(object.form - object.part->forms.data());

@@ -43,6 +43,33 @@ std::string with_lowest_header(const ptx::Module& module, const Variant& variant
                     "put kernels for different GPUs in different variants");
 }
 
+bool only_has_kernels(const ptx::Module& module) {
+  const std::vector<std::string_view> exports = module.exports();
+  return !module.kernels().empty() && module.is_self_contained() &&
+         std::all_of(exports.begin(), exports.end(), [&](std::string_view symbol) {
+           return module.find_kernel(symbol).has_value();
+         });
+}
+
+// Relocatable, so that it can be linked. That can double the registers of a kernel, so source that
+// shares nothing with others is compiled again as a whole program.
+Form baseline_form(const ModuleSpec& spec, const Variant& variant, const Part& part,
+                   Workbench& bench) {
+  const std::vector<std::string> instantiations =
+      instantiations_for(variant, part, spec.instantiations);
+  const std::string name = part.source()->name + ".ptx";
+  CompiledSource compiled =
+      SourceCompiler(part, instantiations, SourceUse::link, bench).for_lowest_sm();
+  ptx::Module module = ptx::Module::parse(std::move(compiled.code), name);
+  if (only_has_kernels(module)) {
+    bench.target = {compiled.sm, {}, compiled.sm};
+    compiled = SourceCompiler(part, instantiations, SourceUse::alone, bench).for_lowest_sm();
+    module = ptx::Module::parse(std::move(compiled.code), name);
+  }
+  return {FormKind::ptx, name, with_lowest_header(module, variant, part),
+          compiled.sm,   {},   std::move(compiled.instances)};
+}
+
 void add_cubin(const ModuleSpec& spec, Variant& variant, Workbench& bench) {
   const Form* source = variant.parts[0].source();
   Part part = variant.parts[0];
@@ -74,19 +101,10 @@ void add_baseline_ptx(ModuleSpec& spec, const cuda::Toolchains& toolchains, base
   for (Variant& variant : spec.variants) {
     for (Part& part : variant.parts) {
       if (part.source() == nullptr) continue;
-      Workbench bench{{higher_sm(kBaselineSm, variant.range.lowest)}, toolchains.tools, log};
+      const target::Sm sm = higher_sm(kBaselineSm, variant.range.lowest);
+      Workbench bench{{sm, {}, sm}, toolchains.tools, log};  // with a ceiling, source becomes PTX
       avoid_cuda_11(bench.tools);
-      SourceCompiler compiler(part, instantiations_for(variant, part, spec.instantiations),
-                              SourceUse::link, bench);
-      CompiledSource compiled = compiler.for_lowest_sm();
-      const std::string name = part.source()->name + ".ptx";
-      const ptx::Module module = ptx::Module::parse(std::move(compiled.code), name);
-      part.forms.push_back({FormKind::ptx,
-                            name,
-                            with_lowest_header(module, variant, part),
-                            compiled.sm,
-                            {},
-                            std::move(compiled.instances)});
+      part.forms.push_back(baseline_form(spec, variant, part, bench));
     }
   }
 }

@@ -1,5 +1,7 @@
 #include "build/contents.hpp"
 
+#include <set>
+
 #include "build/names.hpp"
 
 namespace anysm::build {
@@ -50,6 +52,17 @@ void list_contents(const ptx::Module& module, const ptx::Assessment& assessment,
   }
   for (const ptx::Variable& variable : module.variables()) {
     if (variable.is_state) program.variables.push_back(variable_named(variable.name, group));
+  }
+}
+
+void mark_unused_variables(const ptx::Module& module, const std::vector<ptx::Group>& groups,
+                           size_t group, Program& program) {
+  if (!groups.back().kernels.empty()) return;
+  std::set<std::string_view> unused;
+  for (const size_t variable : groups.back().variables)
+    unused.insert(module.variables()[variable].name);
+  for (VariableInfo& variable : program.variables) {
+    if (variable.group == group && unused.contains(variable.symbol)) variable.is_used = false;
   }
 }
 

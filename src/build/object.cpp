@@ -91,6 +91,10 @@ Object ObjectMaker::from_source(CompiledSource compiled) const {
     if (compiled.kind == cuda::NvrtcOutput::cubin)
       object.cubin = cuda::read_cubin(compiled.code, form_.name);
     object.binary = std::move(compiled.code);
+    if (object.cubin && !compiled.cubin_ptx.empty() && !object.cubin->variables.empty()) {
+      object.cubin_ptx = std::make_shared<ptx::Module>(
+          ptx::Module::parse(std::move(compiled.cubin_ptx), form_.name + ".ptx"));
+    }
   }
   object.compiler = {cuda::tool_name(cuda::ToolKind::nvrtc), compiled.compiler};
   object.instances = std::move(compiled.instances);

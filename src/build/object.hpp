@@ -26,6 +26,7 @@ struct Object {
   target::Sm sm{};  // what it was compiled for
   /// Source that had to be compiled for a newer SM than the GPU's.
   bool raised = false;
+  std::shared_ptr<const ptx::Module> cubin_ptx{};  // what a cubin was assembled from, if known
 
   /// A compiler does not check inline PTX against the header that it writes, so the header counts
   /// only for shipped PTX, and only until an assembler has refused that.

@@ -45,6 +45,13 @@ const VariableInfo* Program::find_variable(std::string_view name) const {
   return nullptr;
 }
 
+const VariableInfo* Program::first_used_variable() const {
+  for (const VariableInfo& variable : variables) {
+    if (variable.is_used) return &variable;
+  }
+  return nullptr;
+}
+
 const KernelInfo* Program::first_refused() const {
   for (const KernelInfo& kernel : kernels) {
     if (kernel.refusal) return &kernel;

@@ -63,6 +63,8 @@ struct VariableInfo {
   std::string symbol;
   std::string name;
   size_t group = 0;
+  /// False if no kernel can reach it. NVRTC makes such a variable of every constexpr.
+  bool is_used = true;
 };
 
 /// Where the PTX of a program that is built piece by piece comes from, and how it is batched.
@@ -93,6 +95,8 @@ struct Program {
   /// Null if no kernel has this name; throws Error (not_found) if several do.
   const KernelInfo* find_kernel(std::string_view name) const;
   const VariableInfo* find_variable(std::string_view name) const;
+  /// The first variable that a kernel can reach, or null.
+  const VariableInfo* first_used_variable() const;
   /// The first kernel that cannot run, or null.
   const KernelInfo* first_refused() const;
 };

@@ -98,6 +98,7 @@ void write_program(base::BinaryWriter& out, const Program& program) {
     out.bytes(variable.symbol);
     out.bytes(variable.name);
     out.number(variable.group);
+    out.number(variable.is_used ? 1 : 0);
   });
   out.list(program.units, [&](const Unit& unit) { write_unit(out, unit); });
   const Split split = program.split.value_or(Split{});
@@ -120,7 +121,7 @@ Program read_program(base::BinaryReader& in) {
                     return Instance{in.string(), in.string()};
                   }),
                   in.list([&] {
-                    return VariableInfo{in.string(), in.string(), in.number()};
+                    return VariableInfo{in.string(), in.string(), in.number(), in.number() != 0};
                   }),
                   in.list([&] { return read_unit(in); }),
                   std::nullopt};

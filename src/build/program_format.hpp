@@ -11,7 +11,7 @@
 //   kernel    = bytes (symbol) bytes (name) list(parameter) number (group) list(bytes (rule))
 //               number (status) [bytes (cause) bytes (fix)]
 //   parameter = bytes (name) number (offset) number (size) number (alignment)
-//   variable  = bytes (symbol) bytes (name) number (group)
+//   variable  = bytes (symbol) bytes (name) number (group) number (used)
 //   unit      = number (kind) bytes (code) compiler release (lowest driver) number (max registers)
 //               number (line info) number (debug info) list(bytes (symbol) number (spilled bytes))
 //   compiler  = bytes (name) release

@@ -205,8 +205,8 @@ cuda::NvrtcResult SourceCompiler::compile(const cuda::Tool& tool, target::Sm sm,
 CompiledSource SourceCompiler::finish(cuda::NvrtcResult result, const cuda::Tool& tool,
                                       target::Sm sm, NvrtcOutput output) {
   if (!base::trim(result.log).empty()) bench_.log.info(result.log);
-  CompiledSource compiled{output,      std::move(result.code), {}, std::move(result.usage), sm,
-                          tool.version};
+  CompiledSource compiled{output,       std::move(result.code), {}, std::move(result.usage), sm,
+                          tool.version, std::move(result.ptx)};
   for (size_t i = 0; i < instantiations_.size(); ++i) {
     compiled.instances.push_back({instantiations_[i], result.lowered_names.at(i)});
   }

@@ -18,6 +18,7 @@ struct CompiledSource {
   std::vector<cuda::KernelUsage> usage;
   target::Sm sm;  // what it was compiled for
   target::Cuda compiler;
+  std::string cubin_ptx;  // what a cubin was assembled from
 };
 
 enum class SourceUse {

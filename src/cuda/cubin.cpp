@@ -7,9 +7,9 @@
 #include "base/error.hpp"
 #include "base/strings.hpp"
 #include "cuda/cubin_attributes.hpp"
-#include "cuda/cubin_names.hpp"
 #include "cuda/fatbin.hpp"
 #include "cuda/tool_text.hpp"
+#include "target/symbols.hpp"
 
 namespace anysm::cuda {
 namespace {
@@ -60,13 +60,14 @@ std::map<uint32_t, size_t> read_symbols(const base::Elf& elf, Cubin& cubin) {
     const bool weak = symbol.binding == kWeakBinding;
     if (symbol.section == 0) {
       const bool is_dynamic_shared = is_variable && (symbol.other & 0xe0) == 0x40;
-      if (!visible || weak || is_dynamic_shared || is_provided_by_driver(name)) continue;
+      if (!visible || weak || is_dynamic_shared || target::is_provided_by_driver(name)) continue;
       cubin.undefined.push_back(name);
     } else if (is_variable) {
       if (symbol.section >= elf.sections().size()) continue;
       if (!holds_variables(elf.sections()[symbol.section].name)) continue;
       cubin.variables.push_back(
-          {name, symbol.size, visible, weak, is_user_state(name, symbol.size)});
+          {name, symbol.size, visible, weak,
+           !target::is_compiler_table(name) && !target::is_library_constant(name, symbol.size)});
     } else if ((symbol.other & kKernelFlag) != 0) {
       kernels[index] = cubin.kernels.size();
       cubin.kernels.push_back({name, weak});

@@ -115,6 +115,7 @@ class NvrtcProgram {
 
   NvrtcStatus collect(NvrtcResult& result) const {
     if (job_.output == NvrtcOutput::cubin) result.code = bytes(library_.cubin_size, library_.cubin);
+    if (job_.output == NvrtcOutput::cubin) result.ptx = text(library_.ptx_size, library_.ptx);
     if (job_.output == NvrtcOutput::ptx) result.code = text(library_.ptx_size, library_.ptx);
     if (job_.output == NvrtcOutput::ltoir) result.code = bytes(library_.ltoir_size, library_.ltoir);
     for (const std::string& expression : job_.name_expressions) {

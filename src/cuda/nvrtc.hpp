@@ -45,6 +45,7 @@ struct NvrtcJob {
 
 struct NvrtcResult : Outcome {
   std::vector<std::string> lowered_names;  // one for each name expression
+  std::string ptx;                         // what a cubin was assembled from
   bool used_pch = false;
 };
 

@@ -94,7 +94,4 @@ struct Index {
 /// Fills in all but `text` and `name`.
 void build_index(Index& index);
 
-/// Whether the driver supplies this function to any module.
-bool is_driver_function(std::string_view name);
-
 }  // namespace anysm::ptx

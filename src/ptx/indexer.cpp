@@ -1,11 +1,11 @@
 #include "base/strings.hpp"
 #include "ptx/characters.hpp"
-#include "ptx/constants.hpp"
 #include "ptx/declaration.hpp"
 #include "ptx/index.hpp"
 #include "ptx/preamble.hpp"
 #include "ptx/scanner.hpp"
 #include "ptx/source_lines.hpp"
+#include "target/symbols.hpp"
 
 namespace anysm::ptx {
 namespace {
@@ -19,6 +19,12 @@ uint64_t count_entries(Lexer lexer) {
     entries += depth == 1 && text == ",";
   }
   return entries;
+}
+
+bool is_compiler_constant(const Symbol& variable, bool has_initialiser) {
+  if (variable.linkage != Symbol::internal && variable.linkage != Symbol::weak) return false;
+  return (has_initialiser && target::is_compiler_table(variable.name)) ||
+         target::is_library_constant(variable.name, variable.size);
 }
 
 class Indexer {

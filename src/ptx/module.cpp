@@ -6,6 +6,7 @@
 #include "base/strings.hpp"
 #include "ptx/characters.hpp"
 #include "ptx/index.hpp"
+#include "target/symbols.hpp"
 
 namespace anysm::ptx {
 namespace {
@@ -19,13 +20,6 @@ std::vector<std::string_view> defined_with(const Index& index, Symbol::Linkage l
 }
 
 }  // namespace
-
-bool is_driver_function(std::string_view name) {
-  return is_one_of(name,
-                   "vprintf vfprintf malloc free __assertfail __profile cudaGraphLaunch "
-                   "cudaGraphSetConditional") ||
-         name.starts_with("__cuda_syscall") || name.starts_with("cudaGraphKernelNode");
-}
 
 const Symbol* Index::find(std::string_view symbol) const {
   const auto found = symbol_ids.find(symbol);
@@ -101,7 +95,8 @@ std::vector<std::string_view> Module::imports() const {
   std::vector<SymbolId> roots;
   bool lacks_any = false;
   const auto is_lacking = [](const Symbol& symbol) {
-    return !symbol.is_defined && symbol.space != "shared" && !is_driver_function(symbol.name);
+    return !symbol.is_defined && symbol.space != "shared" &&
+           !target::is_provided_by_driver(symbol.name);
   };
   for (SymbolId id = 0; id < symbols.size(); ++id) {
     const Symbol& symbol = symbols[id];

@@ -63,6 +63,7 @@ LoadedKernel& Edition::kernel(const std::string& name, const ActiveContext& cont
 DeviceVariable Edition::variable(const std::string& name, const ActiveContext& context) {
   Compilation& source = compilation("", context);
   const build::VariableInfo& info = existing_variable(source, name);
+  claim_state(source, info, context);
   const Image& image = load(source, {info.group}, context);
   const cuda::Driver& driver = context.driver();
   const RelaxedCapture relaxed(driver);
@@ -103,19 +104,24 @@ std::shared_ptr<Image> Edition::load_image(Compilation& compilation, const Group
   return std::make_shared<Image>(context, piece, compilation.name());
 }
 
-Edition::Placement& Edition::place(Compilation& compilation, const ActiveContext& context) {
-  const std::vector<build::VariableInfo>& state = compilation.program().variables;
+void Edition::claim_state(Compilation& compilation, const build::VariableInfo& variable,
+                          const ActiveContext& context) {
   const std::lock_guard lock(mutex_);
-  if (!state.empty() &&
-      state_holders_.try_emplace(context.ref().id, &compilation).first->second != &compilation) {
+  if (state_holders_.try_emplace(context.ref().id, &compilation).first->second != &compilation) {
     throw base::Error(
         ANYSM_ERROR_SPLIT_STATE,
         base::cat("'", compilation.name(),
                   "' is already loaded, and an instantiation compiled apart from it would "
                   "get its own copy of the variable '",
-                  state[0].name, "'"),
+                  variable.name, "'"),
         "list every instantiation with instantiate() before the module is loaded");
   }
+}
+
+Edition::Placement& Edition::place(Compilation& compilation, const ActiveContext& context) {
+  if (const auto* used = compilation.program().first_used_variable())
+    claim_state(compilation, *used, context);
+  const std::lock_guard lock(mutex_);
   return placements_[{context.ref().id, &compilation}];
 }
 

@@ -40,6 +40,9 @@ class Edition {
   };
 
   Placement& place(Compilation& compilation, const ActiveContext& context);
+  /// Throws Error (split_state) if another compilation has the variables in this context.
+  void claim_state(Compilation& compilation, const build::VariableInfo& variable,
+                   const ActiveContext& context);
   Compilation* state_holder(const ActiveContext& context);
   std::shared_ptr<Image> load_image(Compilation& compilation, const Groups& groups,
                                     const ActiveContext& context);

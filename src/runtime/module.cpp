@@ -43,10 +43,11 @@ std::shared_ptr<const build::Package> without_source(build::ModuleSpec spec) {
 }
 
 void refuse_state(const build::Program& program, const std::string& module) {
-  if (program.variables.empty()) return;
+  const build::VariableInfo* used = program.first_used_variable();
+  if (used == nullptr) return;
   throw base::Error(ANYSM_ERROR_SPLIT_STATE,
                     base::cat("'", module, "' cannot be specialised later: its variable '",
-                              program.variables[0].name, "' would be lost in the switch"),
+                              used->name, "' would be lost in the switch"),
                     "load it without ANYSM_SPECIALIZE_LATER, or pass the data as an argument");
 }
 

@@ -20,6 +20,8 @@ void write_value(base::BinaryWriter& out, const build::Unit& value) {
 }
 void read_value(base::BinaryReader& in, build::Program& value) { value = build::read_program(in); }
 void read_value(base::BinaryReader& in, build::Unit& value) { value = build::read_unit(in); }
+bool holds_code(const build::Program& value) { return !value.split; }
+bool holds_code(const build::Unit& /*unit*/) { return true; }
 bool needs_driver(const build::Program& value) { return slot_of(value) == "ptx"; }
 bool needs_driver(const build::Unit& value) { return value.kind == build::Unit::Kind::ptx; }
 
@@ -116,7 +118,7 @@ std::optional<Shelved<Value>> Shelf::find(const std::vector<cache::Key>& keys, c
 template <class Value>
 void Shelf::store(Shelved<Value>& built, const build::Workbench& bench) const {
   const base::Stopwatch watch;
-  ++engine_.counters.compiles;
+  if (holds_code(built.value)) ++engine_.counters.compiles;
   Provenance provenance = Provenance::of(bench, engine_);
   provenance.for_any_driver = purpose_ == Purpose::warm && !target_.driver;
   built.trace.stored = put(built.key, built.value, std::move(provenance));

@@ -23,7 +23,7 @@ TEST(Package, DamageAnywhereIsNoticed) {
   const std::string good = write_package(test::source_spec("__global__ void k() {}"));
   for (size_t at = 0; at < good.size(); ++at) {
     std::string flipped = good;
-    flipped[at] ^= 1;
+    flipped[at] ^= 0x21;
     for (const std::string& bad : {flipped, good.substr(0, at)}) {
       EXPECT_TRUE(test::fails_with([&] { Package(bad, "k.anysm").spec(); }, ANYSM_ERROR_BAD_INPUT,
                                    {"k.anysm"}))

@@ -100,9 +100,9 @@ TEST_F(Planner, RefusesWhatCannotBeRight) {
   EXPECT_EQ(plan(lock, {{61}}).verdict, Verdict::lowered);
   EXPECT_TRUE(fails_with(planning({"", {case_input("tensor_tile.cu")}}, {{61}}),
                          ANYSM_ERROR_UNSUPPORTED, {"wmma", "'tile'", "sm_70", "sm_61"}));
-  const std::string optix = test::ptx_of(
-      R"(__global__ void k(unsigned* x) { asm("call (%0), _optix_get_launch_index_x, ();" : "=r"(*x)); })");
-  EXPECT_TRUE(fails_with(planning({"", {text_input("ray.ptx", optix)}}, {{86}}),
+  const std::string optix =
+      R"(__global__ void k(unsigned* x) { asm("call (%0), _optix_get_launch_index_x, ();" : "=r"(*x)); })";
+  EXPECT_TRUE(fails_with(planning({"", {text_input("ray.cu", optix)}}, {{86}}),
                          ANYSM_ERROR_OPTIX_PTX, {"OptiX"}));
 }
 

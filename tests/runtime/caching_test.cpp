@@ -122,7 +122,7 @@ TEST_F(FakeGpu, UnusableCacheWarnsOnceAndKernelsRun) {
   sum_squares(jit).launch(cover(1), nullptr, nullptr, 1);
   jit.load_file(case_path("counters.ptx")).kernel<int>("bump").launch(cover(1), 1);
   EXPECT_EQ(fake::launches().size(), 2);
-  EXPECT_THAT(warnings(), ElementsAre(HasSubstr("file/cache")));
+  EXPECT_THAT(warnings(), ElementsAre(HasSubstr("ANYSM_CACHE_DIR")));
 }
 
 TEST_F(FakeGpu, CacheOnlyNeverCompiles) {

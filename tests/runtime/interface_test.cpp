@@ -109,6 +109,19 @@ TEST_F(FakeGpu, UnlistedInstantiationMayNotSplitState) {
                      {"'total'", "instantiate"}));
 }
 
+TEST_F(FakeGpu, ConstantsAreNotState) {
+  for (const char* ceiling : {"", "sm_61"}) {
+    const Module module =
+        runtime({{"ANYSM_MAX_ARCH", ceiling}})
+            .load_source(
+                "#include <type_traits>\nconstexpr int kStep = 4; __device__ int idle; template "
+                "<int N> __global__ void put(int* x) { *x = N * kStep; }");
+    module.kernel<int*>("put<1>");
+    module.kernel<int*>("put<2>");
+    EXPECT_EQ(module.global("idle").size, 4);
+  }
+}
+
 TEST_F(FakeGpu, BadInputsAreNamed) {
   const Runtime jit = runtime();
   const auto loading = [&](const std::string& file) {
