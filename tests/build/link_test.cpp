@@ -1,5 +1,6 @@
 #include "build/fixture.hpp"
 #include "cuda/cubin.hpp"
+#include "cuda/nvrtc.hpp"
 
 namespace anysm::build {
 namespace {
@@ -16,6 +17,21 @@ TEST_F(Planner, LinkTimeOptimizationInlines) {
   EXPECT_EQ(functions(), 1);
   recipe.flags.lto = true;
   EXPECT_EQ(functions(), 0);
+}
+
+TEST_F(Planner, ShippedLtoIrIsLinked) {
+  cuda::NvrtcJob job{kCallee, "callee.cu", {}, {"-rdc=true"}, {}, {80}, cuda::NvrtcOutput::ltoir};
+  const auto nvrtc = std::find_if(tools_.begin(), tools_.end(), [](const cuda::Tool& tool) {
+    return tool.kind == cuda::ToolKind::nvrtc;
+  });
+  Recipe recipe{"",
+                {text_input("caller.cu", kCaller),
+                 text_input("callee.ltoir", cuda::Nvrtc::load(*nvrtc).compile(job).code)}};
+  recipe.flags.lto = true;
+  EXPECT_THAT(cuda::read_cubin(plan(recipe, {{86}}).units.at(0).code, "").functions,
+              testing::IsEmpty());
+  keep_only(cuda::ToolKind::nvrtc);
+  EXPECT_TRUE(test::fails_with(planning(recipe, {{86}}), ANYSM_ERROR_NO_COMPILER, {"nvJitLink"}));
 }
 
 TEST_F(Planner, LinkedInputsAreLowered) {

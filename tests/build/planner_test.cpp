@@ -143,6 +143,16 @@ TEST_F(Planner, CubinRunsOnlyWhereItFits) {
                          {"580"}));
 }
 
+TEST_F(Planner, FatbinGivesItsCubinOrElseItsPtx) {
+  const RecipeInput fatbin{test::source_path("tests/formats/zstd.fatbin")};  // sm_90a, and PTX
+  EXPECT_EQ(plan(fatbin, 90).input, "cubin");
+  for (const int sm : {50, 120}) {
+    const Program program = plan(fatbin, sm);
+    EXPECT_EQ(program.input, "ptx");
+    EXPECT_EQ(cuda::read_cubin(program.units.at(0).code, "").sm.number, sm);
+  }
+}
+
 TEST_F(Planner, AssemblerErrorsPointIntoTheUsersFile) {
   std::string text = base::read_file(test::case_path("sum_squares_sm61.ptx"));
   text.replace(text.find("%f1, %f0"), 3, "%f9");

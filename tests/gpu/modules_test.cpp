@@ -65,7 +65,7 @@ TEST_F(Gpu, SelfContainedPtxIsAsGoodAsFromTheDriver) {
   }
 }
 
-TEST_F(Gpu, CubinsAndPackagesRunWithNoToolkit) {
+TEST_F(Gpu, BinariesAndPackagesRunWithNoToolkit) {
   const Runtime jit = runtime({{"ANYSM_TOOLKITS", "none"}});
   const std::string package =
       package_of("template <int N> __global__ void give(int* out) { *out = N; }", {"give<6*7>"});
@@ -74,6 +74,11 @@ TEST_F(Gpu, CubinsAndPackagesRunWithNoToolkit) {
   const std::string cubin = cubin_of(answer_source("8"), sm);
   EXPECT_EQ(answer_of(jit.load(Spec().binary(cubin.data(), cubin.size())).kernel<int*>("answer")),
             8);
+  const Buffer<float> x({3, 0});
+  jit.load_file(source_path("tests/formats/lz4.fatbin"))
+      .kernel<float*, float*, int>("sum_squares")
+      .launch(cover(1), x.data(), x.data() + 1, 1);
+  EXPECT_EQ(x.read()[1], 9);
 }
 
 TEST_F(Gpu, CubReducesABlockAtEachInstantiation) {
