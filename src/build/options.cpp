@@ -1,5 +1,6 @@
 #include "build/options.hpp"
 
+#include <algorithm>
 #include <initializer_list>
 #include <optional>
 
@@ -79,6 +80,8 @@ SortedOptions sort_options(const std::vector<std::string>& options) {
     } else if (auto define = option.value_of({"-D", "--define-macro"})) {
       sorted.defines.push_back(*define);
       sorted.nvrtc.push_back("-D" + *define);
+    } else if (auto macro = option.value_of({"-U", "--undefine-macro"})) {
+      sorted.nvrtc.push_back("-U" + *macro);
     } else if (auto passed = option.value_of({"-Xptxas", "--ptxas-options"})) {
       sorted.nvrtc.push_back("--ptxas-options=" + *passed);
     } else if (auto registers = option.value_of({"-maxrregcount", "--maxrregcount"})) {
@@ -87,6 +90,11 @@ SortedOptions sort_options(const std::vector<std::string>& options) {
       sorted.nvrtc.emplace_back(option.text());
     }
   }
+  // Only their order among themselves matters, so how they mix with the others stays out of the
+  // key.
+  std::stable_partition(sorted.nvrtc.begin(), sorted.nvrtc.end(), [](const std::string& word) {
+    return word.starts_with("-D") || word.starts_with("-U");
+  });
   return sorted;
 }
 

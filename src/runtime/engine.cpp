@@ -4,6 +4,28 @@
 #include "base/path.hpp"
 
 namespace anysm::runtime {
+namespace {
+
+Installation examine(const cuda::Tool& tool) {
+  Installation found{tool.id, {{tool.path, base::file_info(tool.path).value_or(base::FileInfo{})}}};
+  if (tool.kind != cuda::ToolKind::nvrtc) return found;
+  for (const std::string& folder : cuda::toolkit_include_folders(tool)) {
+    for (const char* has_version : {"cuda_runtime_api.h", "cub/version.cuh"}) {
+      const std::string path = base::join_path(folder, has_version);
+      const auto file = base::file_info(path);
+      if (!file) continue;
+      found.files[path] = *file;
+      try {
+        found.id += '+' + base::hash(base::read_file(path)).hex();
+      } catch (const base::Error&) {
+        continue;  // nor can the compiler read it
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace
 
 Engine::Engine(Settings chosen, base::Log::Callback callback)
     : settings(std::move(chosen)),
@@ -14,9 +36,7 @@ Engine::Engine(Settings chosen, base::Log::Callback callback)
 const cuda::Toolchains& Engine::toolchains() {
   std::call_once(searched_, [&] {
     toolchains_ = cuda::find_toolchains(settings.search);
-    for (const cuda::Tool& tool : toolchains_.tools) {
-      stamps_[tool.id] = base::file_info(tool.path).value_or(base::FileInfo{});
-    }
+    for (const cuda::Tool& tool : toolchains_.tools) installations_[tool.id] = examine(tool);
   });
   return toolchains_;
 }

@@ -20,6 +20,12 @@ struct Counters {
   std::atomic<uint64_t> compiles{0};
 };
 
+/// A tool as it was when it was found. NVRTC's headers count too: as wheels they are updated apart.
+struct Installation {
+  std::string id;
+  std::map<std::string, base::FileInfo> files;  // while these are unchanged, so is `id`
+};
+
 /// What the modules of one runtime share. It needs no GPU, and making it does no I/O. Thread-safe.
 class Engine {
  public:
@@ -27,8 +33,10 @@ class Engine {
 
   /// Searched for at the first call.
   const cuda::Toolchains& toolchains();
-  /// A tool's file as it was when it was found.
-  base::FileInfo stamp(const cuda::Tool& tool) const { return stamps_.at(tool.id); }
+  /// Of a tool from toolchains().
+  const Installation& installation(const cuda::Tool& tool) const {
+    return installations_.at(tool.id);
+  }
   /// With ANYSM_RECORD, notes that this module was asked for. Never throws for the folder.
   void record(const build::Package& package, base::Digest identity);
 
@@ -41,7 +49,7 @@ class Engine {
  private:
   std::once_flag searched_;
   cuda::Toolchains toolchains_;
-  std::map<std::string, base::FileInfo> stamps_;
+  std::map<std::string, Installation> installations_;
 };
 
 }  // namespace anysm::runtime

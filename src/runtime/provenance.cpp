@@ -16,9 +16,11 @@ Provenance Provenance::of(const build::Workbench& bench, const Engine& engine) {
   Provenance made{
       false, bench.wanted_tool, cuda::search_fingerprint(engine.settings.search), {}, {}};
   for (const cuda::Tool& tool : bench.used) {
-    const base::FileInfo file = engine.stamp(tool);
-    made.used.push_back({tool.kind, tool.id, tool.path, file.size,
-                         static_cast<uint64_t>(file.modified_ns), file.inode});
+    const Installation& installed = engine.installation(tool);
+    for (const auto& [path, file] : installed.files) {
+      made.used.push_back({tool.kind, installed.id, path, file.size,
+                           static_cast<uint64_t>(file.modified_ns), file.inode});
+    }
   }
   for (const cuda::Tool& tool : bench.tools) {
     if (build::may_serve(tool, bench.target)) made.offered.push_back(tool.id);
@@ -82,7 +84,7 @@ bool Provenance::matches_tools(const target::Target& target, Engine& engine,
     bool has_other = false;
     for (const cuda::Tool& tool : found) {
       if (tool.kind != record.kind) continue;
-      if (tool.id == record.id) return true;
+      if (engine.installation(tool).id == record.id) return true;
       if (is_new(tool)) return false;
       has_other = true;
     }

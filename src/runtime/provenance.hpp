@@ -17,7 +17,7 @@ namespace anysm::runtime {
 struct ToolRecord {
   cuda::ToolKind kind = cuda::ToolKind::nvrtc;
   std::string id;
-  // With these a hit needs one stat and no search.
+  // One of its files. With these a hit needs a stat for each, and no search.
   std::string path{};
   uint64_t size = 0;
   uint64_t modified_ns = 0;

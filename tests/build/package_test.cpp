@@ -59,6 +59,7 @@ TEST(Options, AreTakenInEverySpelling) {
                     "-include", "p.h", "-maxrregcount=32", "-Xptxas", "-O1", "-lineinfo"});
   EXPECT_THAT(sorted.include_folders, ElementsAre("a", "b", "c d"));
   EXPECT_THAT(sorted.defines, ElementsAre("X=1", "Y"));
+  EXPECT_THAT(sort_options({"-w", "-DA", "-U", "A"}).nvrtc, ElementsAre("-DA", "-UA", "-w"));
   EXPECT_THAT(sorted.pre_includes, ElementsAre("p.h"));
   EXPECT_THAT(assembler_options(sorted.nvrtc).for_ptxas(),
               ElementsAre("-O1", "-maxrregcount=32", "-lineinfo"));

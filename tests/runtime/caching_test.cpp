@@ -99,6 +99,24 @@ TEST_F(FakeGpu, TwoBuildsOfOneCompilerKeepTheirOwnEntries) {
   EXPECT_EQ(origin_with("one"), "compiled");
 }
 
+TEST_F(FakeGpu, NewerToolkitHeadersBesideTheSameNvrtcCauseAMiss) {
+  const std::string wheels = toolkit_root(12) + "/nvidia/";
+  base::make_folders(path("site/nvidia/cuda_nvrtc/lib"));
+  for (const char* file : {"cuda_nvrtc/lib/libnvrtc.so.12",
+                           "cuda_nvrtc/lib/libnvrtc-builtins.so.12.9", "cuda_runtime"}) {
+    std::filesystem::copy(wheels + file, path("site/nvidia/") + file,
+                          std::filesystem::copy_options::recursive);
+  }
+  write("site/nvidia/cuda_cccl/include/nv/target", "");
+  const auto origin_with = [&](const char* version) {
+    write("site/nvidia/cuda_cccl/include/cub/version.cuh", version);
+    return origin_of(runtime({{"ANYSM_TOOLKITS", path("site")}}), Spec().source(kEmptyKernel));
+  };
+  EXPECT_EQ(origin_with("#define CUB_VERSION 200700"), "compiled");
+  EXPECT_EQ(origin_with("#define CUB_VERSION 200700"), "cache");
+  EXPECT_EQ(origin_with("#define CUB_VERSION 200802"), "compiled");
+}
+
 TEST_F(FakeGpu, DamagedEntriesAreRebuilt) {
   sum_squares(runtime());
   const std::string file = cache_entries().at(0);
