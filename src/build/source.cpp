@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"
 #include "base/system.hpp"
@@ -32,6 +33,20 @@ std::vector<cuda::NvrtcHeader> all_headers(const Form& source) {
     headers.push_back({std::string(standard.name), std::string(standard.text)});
   }
   return headers;
+}
+
+// PyTorch's wheels bring NVRTC and CUDA's headers, but not libcu++. Cooperative groups can do
+// without it, but for <nv/target>, whose macros NVRTC has built in.
+void add_toolkit_headers(const cuda::Tool& tool, cuda::NvrtcJob& job) {
+  bool has_libcudacxx = false;
+  for (const std::string& folder : cuda::toolkit_include_folders(tool)) {
+    job.options.push_back("-I" + folder);
+    has_libcudacxx |= base::is_file(base::join_path(folder, "cuda/std/type_traits"));
+  }
+  const auto is_own = [](const cuda::NvrtcHeader& header) { return header.name == "nv/target"; };
+  if (has_libcudacxx || std::any_of(job.headers.begin(), job.headers.end(), is_own)) return;
+  job.headers.push_back({"nv/target", "\n"});
+  job.options.emplace_back("-D_CG_LIMIT_INCLUDED_DEPENDENCIES");
 }
 
 // NVRTC puts the current folder before the names of sources in memory, where no such file need be.
@@ -180,9 +195,7 @@ cuda::NvrtcResult SourceCompiler::compile(const cuda::Tool& tool, target::Sm sm,
   const bool lines_for_messages =
       output == NvrtcOutput::ptx && !asked.line_info && !asked.debug_info;
   if (lines_for_messages) job.options.emplace_back("-lineinfo");
-  for (const std::string& folder : cuda::toolkit_include_folders(tool)) {
-    job.options.push_back("-I" + folder);
-  }
+  add_toolkit_headers(tool, job);
   if (bench_.precompile_headers) {
     job.pch = cuda::Pch::create_or_use;
     job.headers_digest = base::hash(tool.id);  // only the toolkit's headers are read from disk
