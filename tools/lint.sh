@@ -1,6 +1,6 @@
 #!/bin/bash
 # usage: lint.sh              everything
-#        lint.sh --text       clang-format, shellcheck, ruff and mypy, which need no build
+#        lint.sh --text       clang-format, shellcheck, rustfmt, ruff and mypy, which need no build
 #        lint.sh --tidy       clang-tidy, which needs the headers that a build generates
 #        lint.sh TARGET...    clang-tidy on these CMake targets, such as anysm_ptx or ptx_test
 # shellcheck source=tools/setup.sh
@@ -43,6 +43,13 @@ lint_text() {
   need_packages shellcheck:shellcheck
   files '.*\.sh|\./\.ci/run' | xargs -0 shellcheck -x
 
+  if rustfmt --version >/dev/null 2>&1; then
+    say "rustfmt"
+    files '.*\.rs' | xargs -0 rustfmt --check --edition 2021
+  else
+    say "skipping rustfmt, which is not installed"
+  fi
+
   say "ruff and mypy"
   [ -d "$python" ] || install_wheels "$python" ruff==0.13.3 mypy==1.18.2
   files '.*\.py' | xargs -0 -r "$python/bin/ruff" check --no-cache
@@ -65,7 +72,7 @@ lint_tidy() {
     if [ -d "$folder" ]; then options+=("--extra-arg=-isystem$folder"); fi
   done
   grep -A1 -E "\"command\":.*CMakeFiles/($targets)(_objects)?\.dir/" \
-    "$build/lint/compile_commands.json" | sed -n -E 's/^ *"file": "(.*\.(cpp|cxx))",?$/\1/p' |
+    "$build/lint/compile_commands.json" | sed -n -E 's/^ *"file": "(.*\.(c|cpp|cxx))",?$/\1/p' |
     grep -v /anysm_embed/ | sort -u >"$build/lint/files" || fail "no such target: $*"
   xargs -d '\n' -a "$build/lint/files" -n 1 -P "$(nproc)" "$tidy" -p "$build/lint" --quiet \
     --config-file=.clang-tidy --header-filter="^$PWD/(include|src|tools|tests|examples)/" \

@@ -50,6 +50,8 @@ fi
 need_nginx
 need_comma_locale
 for major in 11 12 13; do need_toolkit "$major"; done
+[ -d "$build/toolkits/wheel-tools" ] ||
+  install_wheels "$build/toolkits/wheel-tools" scikit-build-core==1.2.1
 want_from_conda seaweedfs seaweedfs=4.18
 want_from_conda spdlog spdlog=1.15.3 fmt=11.2.0
 

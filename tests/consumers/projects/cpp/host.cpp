@@ -2,12 +2,13 @@
 #include <spdlog/spdlog.h>
 
 #include <anysm/anysm.hpp>
+#include <cstdio>
 
 #include "answer.h"
 
 extern "C" int run_plugin();
 
-int main() {
+int main() try {
   spdlog::set_pattern("host %v");
   spdlog::info("spdlog {}", SPDLOG_VERSION);
   const anysm::Runtime jit;
@@ -15,4 +16,7 @@ int main() {
   const int status = run_plugin();
   spdlog::info("still logs its own way");
   return status;
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 1;
 }

@@ -1,0 +1,96 @@
+#!/bin/bash
+# usage: build.sh EXAMPLE WORK_DIR TOOLKIT_DIR BUILD_DIR
+# Builds a copy of an example against an installed anysm, as its README says, and checks what can
+# be checked with no GPU. The fake driver runs no kernel, so there each example must get as far as
+# its own check, and fail it.
+set -euo pipefail
+example=$1 work=$2 toolkits=$3 build=$4
+rm -rf "$work"
+mkdir -p "$work"
+cp -R "$(dirname "$0")/../../examples/$example" "$work/source"
+cmake --install "$build" --prefix "$work/prefix" >/dev/null
+cd "$work"
+export CMAKE_PREFIX_PATH=$work/prefix CMAKE_GENERATOR=Ninja
+export CFLAGS="-Wall -Wextra -Werror" CXXFLAGS="-Wall -Wextra -Werror"
+export ANYSM_CACHE_DIR=$work/cache ANYSM_TOOLKITS=$toolkits/cuda-12
+unset ANYSM_MAX_ARCH ANYSM_LOG
+
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+
+# Takes the fake GPU's SM, the exit status to expect and a command, whose output goes to "printed".
+on_fake_gpu() {
+  local sm=$1 expected=$2 status=0
+  shift 2
+  LD_LIBRARY_PATH=$FAKE_DRIVER_DIR ANYSM_FAKE_DRIVER="gpu=$sm Fake" "$@" >printed 2>&1 || status=$?
+  cat printed
+  [ "$status" = "$expected" ] || fail "$* ended with $status"
+}
+
+expect_lines() { [ "$(grep -cE "$2" printed)" = "$1" ] || fail "expected $1 of: $2"; }
+
+with_cmake() {
+  cmake -S source -B out --log-level=WARNING
+  cmake --build out
+}
+
+build_tracing_jit() {
+  with_cmake
+  on_fake_gpu 50 1 out/tracing_jit
+  expect_lines 1 'should be 14$'
+  expect_lines 1 '^compiled 4, from the cache 0$'
+  on_fake_gpu 50 1 out/tracing_jit
+  expect_lines 1 '^compiled 0, from the cache 4$'
+}
+
+build_renderer() {
+  with_cmake
+  on_fake_gpu 61 1 out/renderer
+  expect_lines 2 '^(no|yes) +nvJitLink'
+  expect_lines 1 'the CPU.*WRONG'
+  ANYSM_TOOLKITS=none ANYSM_CACHE_DIR=$work/other on_fake_gpu 61 1 out/renderer
+  expect_lines 2 '^(no|yes) +driver'
+  expect_lines 1 'the CPU.*WRONG'
+}
+
+build_torch_wheel() {
+  local pip=(python3 -m pip --quiet --disable-pip-version-check) isolation=()
+  # What PyTorch's wheels bring: NVRTC and the runtime's headers, but no libcu++ and no ptxas.
+  mkdir -p pytorch/nvidia
+  local wheels=("$toolkits"/cuda-12/nvidia/{cuda_nvrtc,cuda_runtime,nvjitlink} pytorch/nvidia)
+  cp -R --link "${wheels[@]}" 2>/dev/null || cp -R "${wheels[@]}"
+  export ANYSM_TOOLKITS=$work/pytorch PIP_ROOT_USER_ACTION=ignore
+  if [ -d "$toolkits/wheel-tools" ]; then isolation=(--no-build-isolation); fi
+  PYTHONPATH=$toolkits/wheel-tools "${pip[@]}" wheel --no-deps "${isolation[@]}" -w out ./source
+  local wheel=(out/*)
+  [[ ${wheel[*]} == out/tiny_layers-0.1.0-py3-none-linux_$(uname -m).whl ]] || fail "${wheel[*]}"
+  "${pip[@]}" install --no-deps --target site "${wheel[@]}"
+  readelf -d site/tiny_layers/*.so >printed
+  expect_lines 0 'NEEDED.*(cuda|nv|torch|python|anysm)'
+
+  local launch='import native
+for _ in range(2):
+    native.linear_relu(0, 0, 0, 0, 0, 16, 16, 16)
+    native.scatter_add(0, 0, 0, 0, 1, 1, 1)'
+  export PYTHONPATH=site/tiny_layers
+  on_fake_gpu 75 0 python3 -c "$launch"
+  expect_lines 0 . # a source that did not compile would give a warning
+  ANYSM_TOOLKITS=none on_fake_gpu 50 0 python3 -c "$launch"
+  expect_lines 1 "'portable' runs"
+  expect_lines 1 'stand in for.*match'
+  expect_lines 2 .
+}
+
+build_rust_build() {
+  PKG_CONFIG_PATH=$(dirname "$(find "$work/prefix" -name anysm.pc)") RUSTFLAGS=-Dwarnings \
+    cargo build --offline --locked --manifest-path source/Cargo.toml --target-dir out
+  out/debug/rust_build --package >histogram.anysm
+  prefix/bin/anysm check histogram.anysm --arch sm_61,sm_86 --json | tee printed
+  [ "$(grep -oP '"verdict": *"\K\w+' printed | xargs)" = "lowered native" ] || fail "the verdicts"
+  on_fake_gpu 86 1 out/debug/rust_build
+  expect_lines 1 'counts differ'
+}
+
+"build_$example"
