@@ -60,7 +60,7 @@ anysm_status anysm_module_kernel(anysm_module* module, const char* name,
       const anysm_parameter& parameter = required(parameters, "parameters")[i];
       signature->push_back({parameter.size, parameter.alignment});
     }
-    auto& found = required(module, "module")->kernel(required(name, "name"), std::move(signature));
+    auto& found = required(module, "module")->kernel(required(name, "name"), signature);
     *kernel = reinterpret_cast<anysm_kernel*>(&found);
   });
 }

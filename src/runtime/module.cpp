@@ -67,12 +67,12 @@ Module::Editions& Module::current() {
   return *editions_.back();
 }
 
-Kernel& Module::kernel(const std::string& name, std::optional<Signature> signature) {
+Kernel& Module::kernel(const std::string& name, const std::optional<Signature>& signature) {
   const ActiveContext context = activate();
   const std::string normal = build::normal_name(name);
   std::unique_lock lock(mutex_);
   Kernel& kernel =
-      kernels_.try_emplace({normal, signature}, *this, normal, std::move(signature)).first->second;
+      kernels_.try_emplace({normal, signature}, *this, normal, signature).first->second;
   lock.unlock();
   code_of(kernel, context);
   return kernel;

@@ -18,7 +18,7 @@ class Module {
  public:
   Module(std::shared_ptr<Engine> engine, const build::Recipe& recipe, bool specialize_later);
 
-  Kernel& kernel(const std::string& name, std::optional<Signature> signature);
+  Kernel& kernel(const std::string& name, const std::optional<Signature>& signature);
   DeviceVariable variable(const std::string& name);
   /// Makes the context for this stream current, for as long as the result lives.
   ActiveContext activate(cuda::Stream stream = nullptr) {
