@@ -7,6 +7,7 @@
 #include "base/strings.hpp"
 #include "base/system.hpp"
 #include "build/headers/standard.hpp"
+#include "build/nesting.hpp"
 #include "build/options.hpp"
 
 namespace anysm::build {
@@ -69,7 +70,12 @@ SourceCompiler::SourceCompiler(const Part& part, std::vector<std::string> instan
       source_(*part.source()),
       instantiations_(std::move(instantiations)),
       use_(use),
-      bench_(bench) {}
+      bench_(bench) {
+  check_nesting(source_.bytes, source_.name);
+  for (const Header& header : source_.headers) check_nesting(header.text, header.name);
+  for (const std::string& option : part_.options) check_nesting(option, "an option");
+  for (const std::string& name : instantiations_) check_nesting(name, "an instantiation");
+}
 
 CompiledSource SourceCompiler::for_gpu() {
   target::Sm sm = bench_.target.feature_sm();

@@ -163,6 +163,20 @@ std::vector<Directive> scan_directives(std::string_view text) {
   return directives;
 }
 
+void for_each_token(std::string_view text,
+                    const std::function<void(std::string_view token, size_t offset)>& visit) {
+  std::string token;
+  for (SplicedText rest(text); !rest.done(); rest.take()) {
+    for (rest.skip_space(); rest.in_line(); rest.skip_space()) {
+      const size_t offset = rest.offset();
+      token.clear();
+      rest.take_token(&token);
+      visit(token, offset);
+    }
+    visit("\n", rest.offset());
+  }
+}
+
 MacroTokens tokenize_directive(std::string_view body) {
   MacroTokens tokens;
   SplicedText rest(body);

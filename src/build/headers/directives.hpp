@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,6 +19,11 @@ struct Directive {
 
 /// Every directive outside comments and literals, in order, whatever #if it lies under.
 std::vector<Directive> scan_directives(std::string_view text);
+
+/// Visits every token outside comments, as tokenize_directive splits them, and "\n" after each
+/// line.
+void for_each_token(std::string_view text,
+                    const std::function<void(std::string_view token, size_t offset)>& visit);
 
 struct MacroToken {
   std::string text;
