@@ -65,7 +65,12 @@ std::string read_file(const std::string& path, size_t limit) {
   if (!file || fstat(file.number(), &status) != 0) throw io_error("read", path, errno);
   const auto size = static_cast<size_t>(status.st_size);
   std::string bytes;
-  if (size <= limit && !file.read_all(bytes, limit, size)) throw io_error("read", path, errno);
+  try {
+    if (size <= limit && !file.read_all(bytes, limit, size)) throw io_error("read", path, errno);
+  } catch (const std::bad_alloc&) {
+    throw Error(ANYSM_ERROR_OUT_OF_MEMORY, cat("'", path, "' does not fit in memory"),
+                "check that it is the right file, or raise the limit on memory");
+  }
   if (std::max(size, bytes.size()) > limit) {
     throw Error(ANYSM_ERROR_LIMIT, cat("'", path, "' is over the limit of ", limit >> 20, " MiB"),
                 "check that it is the right file, or split it");

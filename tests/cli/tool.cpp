@@ -1,6 +1,7 @@
 #include "cli/tool.hpp"
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -42,7 +43,11 @@ ToolRun Tool::run(const std::vector<std::string>& arguments) const {
   Program program{arguments, environment, folder_.path(), streams.path() + "/out",
                   streams.path() + "/err"};
   program.arguments.insert(program.arguments.begin(), build_path("bin/anysm"));
-  ToolRun run{Child([&] { return execute(program); }).wait(), base::read_file(program.out_file),
+  const auto start = [&] {
+    const rlimit cap{memory_cap, memory_cap};
+    return memory_cap != 0 && setrlimit(RLIMIT_AS, &cap) != 0 ? 127 : execute(program);
+  };
+  ToolRun run{Child(start).wait(), base::read_file(program.out_file),
               base::read_file(program.err_file)};
   if (std::count(arguments.begin(), arguments.end(), "--json") > 0) read_contract_json(run);
   return run;

@@ -33,6 +33,8 @@ class Tool {
   std::string write(std::string_view relative, std::string_view bytes) const;
 
   Environment environment;
+  /// A cap on its address space, in bytes; 0 for none.
+  size_t memory_cap = 0;
 
  private:
   base::TempFolder folder_;

@@ -11,7 +11,6 @@
 namespace anysm::cli {
 namespace {
 
-constexpr size_t kLargestFleet = size_t{64} << 20;
 constexpr const char* kQueryFix =
     "use nvidia-smi --query-gpu=name,compute_cap,driver_version --format=csv";
 

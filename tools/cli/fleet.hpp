@@ -8,6 +8,8 @@
 
 namespace anysm::cli {
 
+inline constexpr size_t kLargestFleet = size_t{64} << 20;
+
 struct FleetRow {
   target::Target target;
   size_t line = 0;  // in the file; 0 for an item of an SM list

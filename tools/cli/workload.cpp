@@ -9,6 +9,7 @@
 #include "base/path.hpp"
 #include "base/strings.hpp"
 #include "build/names.hpp"
+#include "cli/json_input.hpp"
 #include "cli/manifest.hpp"
 
 namespace anysm::cli {
@@ -129,8 +130,9 @@ std::vector<FleetRow> WorkloadArguments::read_rows() const {
     throw_fleet_usage("give either --arch or --fleet", "as in --arch '75;86' or --fleet gpus.csv");
   }
   const auto driver = driver_.empty() ? std::nullopt : std::optional(target::parse_driver(driver_));
-  std::vector<FleetRow> rows =
-      fleet_.empty() ? parse_sm_list(arch_) : parse_fleet(base::read_file(fleet_), fleet_);
+  std::vector<FleetRow> rows = fleet_.empty()
+                                   ? parse_sm_list(arch_)
+                                   : parse_fleet(base::read_file(fleet_, kLargestFleet), fleet_);
   for (FleetRow& row : rows) {
     if (row.target.driver) continue;
     row.target.driver = driver;
@@ -156,7 +158,7 @@ void WorkloadArguments::add_modules(const std::string& input,
   } else if (is_recording) {
     add_recording(input, modules);
   } else {
-    for (ManifestModule& module : parse_manifest(base::read_file(input), input)) {
+    for (ManifestModule& module : parse_manifest(base::read_file(input, kMaxJsonSize), input)) {
       modules.push_back(open_module(std::move(module)));
     }
   }

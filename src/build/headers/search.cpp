@@ -30,6 +30,22 @@ std::string header_text(const std::string& path, const std::string& route) {
   }
 }
 
+// NVRTC takes the byte 0xff for the end of the text, and in Windows-1251 it is a common letter. Its
+// escape means the same in a literal, and nothing in a comment.
+void escape_end_bytes(std::string& text, const std::string& name) {
+  if (text.find('\xff') == std::string::npos) return;
+  for_each_token(text, [&](std::string_view token, size_t /*offset*/) {
+    const bool is_raw = token.ends_with('"') && !token.starts_with('"');
+    if (!is_raw || token.find('\xff') == std::string_view::npos) return;
+    throw base::Error(ANYSM_ERROR_BAD_INPUT,
+                      base::cat("'", name, "' has the byte 0xff in a raw string"),
+                      "save it as UTF-8");
+  });
+  std::string escaped;
+  for (const char& c : text) escaped += c == '\xff' ? "\\377" : std::string_view(&c, 1);
+  text = std::move(escaped);
+}
+
 void check_header_limits(size_t depth, size_t count, size_t bytes) {
   std::string cause;
   if (depth > kMaxIncludeDepth)
@@ -139,6 +155,7 @@ const SourceUnit* HeaderSearch::find_file(const std::string& path, SourceUnit un
 }
 
 const SourceUnit& HeaderSearch::add(SourceUnit unit) {
+  escape_end_bytes(unit.text, unit.name);
   bytes_ += unit.text.size();
   names_.insert(base::normal_path(unit.name));
   unit.directives = scan_directives(unit.text);
