@@ -53,6 +53,9 @@ test_libraries() {
   declared=$(grep -oP '^ANYSM_API[^(]*\K\banysm_\w+(?=\()' "$source/include/anysm/anysm.h" | sort)
   diff <(echo "$declared") <(nm -D --defined-only "$build/lib/libanysm.so" | awk '{print $3}' | sort)
   diff <(echo "$declared") <(nm -g --defined-only "$build/lib/libanysm.a" | awk 'NF == 3 {print $3}' | sort)
+  local frozen=$source/tests/formats/abi_v1.h
+  if grep -oP '\banysm_\w+(?=\()' "$frozen" | grep -vxF "$declared"; then fail "a function is gone"; fi
+  cc -fsyntax-only -I "$source/include" -include anysm/anysm.h "$frozen" || fail "a signature changed"
   readelf -d "$build/lib/libanysm.so" | grep NEEDED >needed
   if grep -vE '\[(libc|libm|libdl|libpthread|libgcc_s|libstdc\+\+|ld-linux[-a-z0-9_]*)\.so' needed; then
     fail "it needs more than the C and C++ runtimes"
