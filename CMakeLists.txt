@@ -15,6 +15,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 include(tools/cmake/Settings.cmake)
+include(tools/cmake/Sanitizers.cmake)
 include(tools/cmake/Embed.cmake)
 add_subdirectory(src)
 if(PROJECT_IS_TOP_LEVEL OR ANYSM_INSTALL)

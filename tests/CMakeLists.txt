@@ -8,6 +8,9 @@ add_library(anysm_test_support STATIC ${support_sources})
 anysm_use_settings(anysm_test_support)
 target_include_directories(anysm_test_support PUBLIC .)
 target_link_libraries(anysm_test_support PUBLIC anysm_target GTest::gmock GTest::gtest)
+if(ANYSM_SANITIZE)
+  target_compile_definitions(anysm_test_support PUBLIC ANYSM_SANITIZED)
+endif()
 set_source_files_properties(support/paths.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_DEFINITIONS

@@ -1,0 +1,39 @@
+// Cubins, fatbins, and the build IDs of the host's libraries.
+#include "base/elf.hpp"
+
+#include "build/input.hpp"
+#include "build/names.hpp"
+#include "cuda/cubin.hpp"
+#include "fuzz/target.hpp"
+
+namespace anysm::fuzz {
+namespace {
+
+void run_elf(std::string_view input) {
+  succeeds([&] { base::Elf(input).build_id(); });
+  // In place, since a copy has room after its end where ASan would miss a read.
+  succeeds([&] {
+    for (const cuda::CubinKernel& kernel : cuda::read_cubin(input, "k.cubin").kernels) {
+      build::name_of_symbol(kernel.name);
+    }
+  });
+  std::string bytes(input);
+  build::identify_input(build::InputKind::binary, "k.fatbin", bytes);
+  build::binary_forms("k.fatbin", std::move(bytes));
+}
+
+Seeds elf_seeds() {
+  Seeds seeds = samples({"tests/formats"}, ".fatbin");
+  for (const std::string& fatbin : Seeds(seeds)) {
+    for (const build::Form& form : build::binary_forms("k.fatbin", fatbin)) {
+      if (form.kind == build::FormKind::cubin) seeds.push_back(form.bytes);
+    }
+  }
+  return seeds;
+}
+
+}  // namespace
+
+const Target kElf{"elf", run_elf, elf_seeds};
+
+}  // namespace anysm::fuzz
