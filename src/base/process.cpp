@@ -101,6 +101,8 @@ ScratchFile::ScratchFile(std::string_view content)
   write_file(path_, content);
 }
 
+bool may_execute(const std::string& path) { return access(path.c_str(), X_OK) == 0; }
+
 ProcessResult run_process(const Command& command) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw start_error(command, errno);

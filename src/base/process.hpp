@@ -46,4 +46,7 @@ struct ProcessResult {
 /// space. Throws Error (io) if it cannot be started.
 ProcessResult run_process(const Command& command);
 
+/// Whether the file's permissions and its file system let this process run it.
+bool may_execute(const std::string& path);
+
 }  // namespace anysm::base

@@ -6,6 +6,7 @@
 #include "cuda/cubin.hpp"
 #include "cuda/nvjitlink.hpp"
 #include "cuda/ptxas.hpp"
+#include "cuda/tool_calls.hpp"
 
 namespace anysm::build {
 namespace {
@@ -34,8 +35,13 @@ cuda::Outcome run_assembler(const cuda::Tool& tool, const PtxJob& job,
                             const ptx::Prepared& prepared, const Workbench& bench) {
   const target::Sm sm = assembler_sm(prepared, bench);
   if (tool.kind == cuda::ToolKind::ptxas) {
-    return cuda::Ptxas(tool).assemble({prepared.text, job.module.name(), sm, false,
-                                       job.options.for_ptxas(), bench.time_limit_seconds});
+    try {
+      return cuda::Ptxas(tool).assemble({prepared.text, job.module.name(), sm, false,
+                                         job.options.for_ptxas(), bench.time_limit_seconds});
+    } catch (const base::Error& error) {
+      if (error.code() != ANYSM_ERROR_NO_COMPILER) throw;
+      return cuda::failed(cuda::Failure::tool, error.cause());  // a sandbox may forbid processes
+    }
   }
   cuda::LinkJob link{{{cuda::LinkKind::ptx, job.module.name(), prepared.text}},
                      sm,

@@ -65,10 +65,27 @@ void identify_library(Tool& tool) {
   }
 }
 
+// Running ptxas takes 5 ms, and a machine with PyTorch has several. Empty for a script, and for
+// a file that might not start.
+std::string stored_version_text(const std::string& path, std::string_view bytes) {
+  if (!bytes.starts_with("\177ELF") || !base::may_execute(path)) return {};
+  const base::Elf elf(bytes);
+  const base::ElfSection* loader = elf.find_section(".interp");
+  const base::ElfSection* constants = elf.find_section(".rodata");
+  if (elf.header().machine != base::host_machine() || loader == nullptr || constants == nullptr)
+    return {};
+  const auto up_to_nul = [](std::string_view text) {
+    return std::string(text.substr(0, text.find('\0')));
+  };
+  if (!base::is_file(up_to_nul(elf.content(*loader)))) return {};
+  return up_to_nul(text_after(elf.content(*constants), "Cuda compilation tools, ").value_or(""));
+}
+
 void identify_ptxas(Tool& tool) {
   const base::MappedFile file(tool.path);
-  const std::string printed =
-      base::run_process({{tool.path, "--version"}, {}, kVersionTimeLimit}).printed;
+  std::string printed = stored_version_text(tool.path, file.bytes());
+  if (!version_after(printed, "release "))
+    printed = base::run_process({{tool.path, "--version"}, {}, kVersionTimeLimit}).printed;
   const auto version = version_after(printed, "release ");
   if (!version) throw unusable("does not answer --version as ptxas does");
   tool.version = *version;

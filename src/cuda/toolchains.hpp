@@ -7,7 +7,7 @@
 #include "base/hash.hpp"
 #include "target/versions.hpp"
 
-// Finds NVIDIA's compilers by reading files. No compiler is loaded; `ptxas --version` is run.
+// Finds NVIDIA's compilers by reading files. None is loaded; a ptxas that is a script is run.
 namespace anysm::cuda {
 
 enum class ToolKind { nvrtc, nvjitlink, ptxas };
