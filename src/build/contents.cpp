@@ -57,10 +57,14 @@ void list_contents(const ptx::Module& module, const ptx::Assessment& assessment,
 
 void mark_unused_variables(const ptx::Module& module, const std::vector<ptx::Group>& groups,
                            size_t group, Program& program) {
-  if (!groups.back().kernels.empty()) return;
   std::set<std::string_view> unused;
-  for (const size_t variable : groups.back().variables)
-    unused.insert(module.variables()[variable].name);
+  for (const ptx::Variable& variable : module.variables()) {
+    if (!variable.is_state) unused.insert(variable.name);  // a cubin cannot tell all of these
+  }
+  if (groups.back().kernels.empty()) {
+    for (const size_t variable : groups.back().variables)
+      unused.insert(module.variables()[variable].name);
+  }
   for (VariableInfo& variable : program.variables) {
     if (variable.group == group && unused.contains(variable.symbol)) variable.is_used = false;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
+#include "build/trim.hpp"
 
 namespace anysm::build {
 
@@ -101,6 +102,7 @@ Object ObjectMaker::from_source(CompiledSource compiled) const {
   object.usage = std::move(compiled.usage);
   object.sm = compiled.sm;
   object.raised = !target::ptx_runs_on(compiled.sm, bench_.target.feature_sm());
+  trim_library_constants(object, bench_);
   return object;
 }
 

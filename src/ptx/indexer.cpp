@@ -27,6 +27,23 @@ bool is_compiler_constant(const Symbol& variable, bool has_initialiser) {
          target::is_library_constant(variable.name, variable.size);
 }
 
+// A library's scalar that nothing names is a constexpr that the compiler did not drop.
+void demote_unnamed_constants(Index& index) {
+  constexpr uint64_t kLargestScalar = 16;
+  if (index.is_indivisible) return;
+  std::vector<bool> is_named(index.symbols.size());
+  for (const Symbol& symbol : index.symbols) {
+    for (const SymbolId id : symbol.references) is_named[id] = true;
+  }
+  for (size_t variable = 0; variable < index.variables.size(); ++variable) {
+    const SymbolId id = index.variable_symbols[variable];
+    Symbol& symbol = index.symbols[id];
+    if (is_named[id] || symbol.linkage == Symbol::visible || symbol.size > kLargestScalar) continue;
+    if (target::is_from_library(symbol.name))
+      symbol.is_state = index.variables[variable].is_state = false;
+  }
+}
+
 class Indexer {
  public:
   explicit Indexer(Index& index)
@@ -250,6 +267,9 @@ class Indexer {
 
 }  // namespace
 
-void build_index(Index& index) { Indexer(index).run(); }
+void build_index(Index& index) {
+  Indexer(index).run();
+  demote_unnamed_constants(index);
+}
 
 }  // namespace anysm::ptx

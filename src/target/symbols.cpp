@@ -63,11 +63,15 @@ bool is_compiler_table(std::string_view symbol) {
                       "switch_$_table", "__PRETTY_FUNCTION__", "__func__", "_ZTV", "_ZTT", "_ZTC"});
 }
 
+bool is_from_library(std::string_view symbol) {
+  return starts_with_any(namespaces_of(without_static_prefix(symbol)),
+                         {"St", "4cuda", "3cub", "6thrust"});
+}
+
 bool is_library_constant(std::string_view symbol, uint64_t size) {
   const std::string_view spaces = namespaces_of(without_static_prefix(symbol));
   if (spaces.starts_with("2nv6target")) return true;
-  return (size == 1 || spaces.ends_with("5valueE")) &&
-         starts_with_any(spaces, {"St", "4cuda", "3cub", "6thrust"});
+  return (size == 1 || spaces.ends_with("5valueE")) && is_from_library(symbol);
 }
 
 }  // namespace anysm::target

@@ -11,7 +11,9 @@ namespace anysm::target {
 bool is_provided_by_driver(std::string_view symbol);
 /// A string, a table or an initial value that the compiler made.
 bool is_compiler_table(std::string_view symbol);
-/// An empty tag object or a trait's `value` from the standard library, libcu++, CUB or Thrust.
+/// Whether it is in a namespace of the standard library, libcu++, CUB or Thrust.
+bool is_from_library(std::string_view symbol);
+/// An empty tag object or a trait's `value` from one of those.
 bool is_library_constant(std::string_view symbol, uint64_t size);
 
 }  // namespace anysm::target

@@ -1,3 +1,4 @@
+#include "base/strings.hpp"
 #include "build/fixture.hpp"
 #include "cuda/cubin.hpp"
 
@@ -133,6 +134,35 @@ TEST_F(Planner, FirstVariantThatRunsAsWrittenWins) {
   recipe.flags.lower = false;
   EXPECT_TRUE(fails_with(planning(recipe, {{50}}), ANYSM_ERROR_COMPILE,
                          {"variant 'hopper'", "variant 'fused'", "variant 'plain'"}));
+}
+
+// As NVRTC leaves them behind for CUB's headers, which take far longer to compile.
+std::string with_library_constants() {
+  std::string source = "namespace cub { __device__ int counter;";
+  for (int n = 0; n < 120; ++n) source += base::cat("__device__ int unused", n, " = ", n, ";");
+  return source + "} __device__ int mine; __global__ void k(int* x) { *x = ++cub::counter; }";
+}
+
+TEST_F(Planner, LeavesOutLibraryConstantsThatNoCodeNames) {
+  Recipe recipe{"", {text_input("k.cu", with_library_constants())}};
+  const Program trimmed = plan(recipe, {{90}});
+  EXPECT_EQ(trimmed.compiler.name, "NVRTC");
+  EXPECT_EQ(cuda::read_cubin(trimmed.units.at(0).code, "k").variables.size(), 2);
+  EXPECT_NE(trimmed.find_variable("mine"), nullptr);
+  EXPECT_EQ(trimmed.first_used_variable(), trimmed.find_variable("cub::counter"));
+
+  recipe.options = {"--fmad=false"};
+  const Program whole = plan(recipe, {{90}});
+  EXPECT_GT(cuda::read_cubin(whole.units.at(0).code, "k").variables.size(), 120);
+  for (const VariableInfo& variable : whole.variables)
+    EXPECT_EQ(variable.is_used, variable.name == "cub::counter") << variable.name;
+}
+
+TEST_F(Planner, GoesOnWithoutAPtxasThatCannotBeStarted) {
+  for (cuda::Tool& tool : tools_) {
+    if (tool.kind == cuda::ToolKind::ptxas) tool.path += "-gone";
+  }
+  EXPECT_EQ(plan(case_input("sum_squares_sm61.ptx"), 86).compiler.name, "nvJitLink");
 }
 
 TEST_F(Planner, CubinRunsOnlyWhereItFits) {
