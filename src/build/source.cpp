@@ -50,6 +50,16 @@ void add_toolkit_headers(const cuda::Tool& tool, cuda::NvrtcJob& job) {
   job.options.emplace_back("-D_CG_LIMIT_INCLUDED_DEPENDENCIES");
 }
 
+// These libraries take seconds to parse.
+bool has_slow_headers(const Form& source) {
+  const auto names_one = [](std::string_view text) {
+    return text.find("<cub/") != text.npos || text.find("<thrust/") != text.npos;
+  };
+  return names_one(source.bytes) ||
+         std::any_of(source.headers.begin(), source.headers.end(),
+                     [&](const Header& header) { return names_one(header.text); });
+}
+
 // NVRTC puts the current folder before the names of sources in memory, where no such file need be.
 void drop_current_folder(std::string& ptx) {
   const std::string prefix = '"' + base::join_path(base::real_path("."), "");
@@ -202,7 +212,8 @@ cuda::NvrtcResult SourceCompiler::compile(const cuda::Tool& tool, target::Sm sm,
       output == NvrtcOutput::ptx && !asked.line_info && !asked.debug_info;
   if (lines_for_messages) job.options.emplace_back("-lineinfo");
   add_toolkit_headers(tool, job);
-  if (bench_.precompile_headers) {
+  if (bench_.precompile_headers == Precompile::yes ||
+      (bench_.precompile_headers == Precompile::if_slow && has_slow_headers(source_))) {
     job.pch = cuda::Pch::create_or_use;
     job.headers_digest = base::hash(tool.id);  // only the toolkit's headers are read from disk
   }

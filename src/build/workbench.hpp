@@ -12,6 +12,9 @@
 
 namespace anysm::build {
 
+/// Whether a source's headers are precompiled, which pays only if it is compiled again.
+enum class Precompile { no, if_slow, yes };
+
 using DriverLink = std::function<std::string(const std::vector<cuda::DriverLinkInput>& inputs,
                                              const cuda::JitSettings& settings)>;
 
@@ -23,7 +26,7 @@ struct Workbench {
   DriverLink driver_link{};  // set only beside a live GPU
   double time_limit_seconds = 0;
   /// Whether the same source is likely to be compiled again in this process.
-  bool precompile_headers = false;
+  Precompile precompile_headers = Precompile::no;
 
   std::vector<cuda::Tool> used{};
   /// Whether something was passed over that another compiler might have built.

@@ -11,7 +11,7 @@ namespace anysm::runtime {
 
 Compilation::Compilation(Engine& engine, std::shared_ptr<const build::Package> package,
                          target::Target target, Purpose purpose, DeviceHooks hooks,
-                         bool precompile_headers)
+                         build::Precompile precompile_headers)
     : engine_(engine),
       package_(std::move(package)),
       target_(std::move(target)),
@@ -51,14 +51,14 @@ bool Compilation::is_at_hand() {
 std::optional<Compilation::ShelvedProgram> Compilation::find_program(
     cache::Reach reach, std::vector<cache::Key>& taken) {
   std::vector<cache::Key> keys;
-  for (const std::string& slot : slots_for(target_))
-    keys.push_back(slot_key(request_key(module_key_, target_), slot));
+  const cache::Key request = request_key(module_key_, target_);
+  for (const std::string& slot : slots_for(target_)) keys.push_back(slot_key(request, slot));
   auto found = shelf_.find<build::Program>(keys, reach, &taken);
   if (found || purpose_ == Purpose::warm) return found;
   keys.clear();
   // A compiler whose slot another one holds has a slot of its own.
   for (size_t i = 0; !taken.empty() && i < engine_.toolchains().tools.size(); ++i) {
-    keys.push_back(slot_key(request_key(module_key_, target_), engine_.toolchains().tools[i].id));
+    keys.push_back(slot_key(request, engine_.toolchains().tools[i].id));
   }
   // A GPU also runs what was warmed for its SM with a suffix.
   for (const char suffix : {'a', 'f'}) {

@@ -32,7 +32,8 @@ struct DeviceHooks {
 class Compilation {
  public:
   Compilation(Engine& engine, std::shared_ptr<const build::Package> package, target::Target target,
-              Purpose purpose, DeviceHooks hooks = {}, bool precompile_headers = false);
+              Purpose purpose, DeviceHooks hooks = {},
+              build::Precompile precompile_headers = build::Precompile::no);
 
   /// Whether program() would return without building, or waiting for a build.
   bool is_at_hand();
@@ -74,7 +75,7 @@ class Compilation {
   target::Target target_;
   Purpose purpose_;
   DeviceHooks hooks_;
-  bool precompile_headers_;
+  build::Precompile precompile_headers_;
   Shelf shelf_;
   cache::Key module_key_;
 

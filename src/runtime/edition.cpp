@@ -44,7 +44,10 @@ Compilation& Edition::compilation(const std::string& kernel, const ActiveContext
   const auto package =
       extra ? std::make_shared<build::Package>(package_, std::vector{kernel}) : package_;
   // Precompiling costs more than a plain compile, so it waits for a sign that more will follow.
-  const bool precompile = extra && !compilations_.empty();
+  // With slow headers a template is sign enough: one reuse saves three times that cost.
+  auto precompile = build::Precompile::no;
+  if (extra)
+    precompile = compilations_.empty() ? build::Precompile::if_slow : build::Precompile::yes;
   return compilations_
       .try_emplace(key, engine_, package, target, Purpose::run, hooks_for(context.driver(), device),
                    precompile)

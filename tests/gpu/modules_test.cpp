@@ -88,7 +88,7 @@ TEST_F(Gpu, CubReducesABlockAtEachInstantiation) {
         const int sum = cub::BlockReduce<int, N>(storage).Sum(threadIdx.x);
         if (threadIdx.x == 0) *out = sum;
       })");
-  for (const int threads : {64, 128, 256}) {  // the third uses a precompiled header
+  for (const int threads : {64, 128, 256}) {  // later ones use a precompiled header
     const Buffer<int> out({0});
     module.kernel<int*>("total<" + std::to_string(threads) + ">")
         .launch(grid(1, threads), out.data());
