@@ -12,7 +12,8 @@ function(anysm_layer name)
   set(ANYSM_LAYERS ${ANYSM_LAYERS} ${name} PARENT_SCOPE)
   # The static library makes its symbols local, which cannot be done to bitcode or "unique" ones.
   target_compile_options(anysm_${name}_objects PRIVATE
-    -fno-lto $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+    -fno-lto $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>
+    $<$<CONFIG:Release,RelWithDebInfo>:-ffunction-sections>)
   add_library(anysm_${name} STATIC $<TARGET_OBJECTS:anysm_${name}_objects>)
   list(TRANSFORM ARGN PREPEND anysm_)
   target_link_libraries(anysm_${name} PUBLIC ${ARGN})

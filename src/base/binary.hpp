@@ -48,12 +48,16 @@ class BinaryReader {
   template <class ReadItem>
   auto list(ReadItem read_item) {
     std::vector<decltype(read_item())> items;
-    for (uint64_t left = number_up_to(rest_.size()); left > 0; --left) items.push_back(read_item());
+    uint64_t left = number_up_to(rest_.size());
+    items.reserve(left < kMostReserved ? left : kMostReserved);
+    for (; left > 0; --left) items.push_back(read_item());
     return items;
   }
   std::string_view rest() const { return rest_; }
 
  private:
+  static constexpr uint64_t kMostReserved = 4096;  // on the word of a count that may be damaged
+
   std::string_view rest_;
 };
 

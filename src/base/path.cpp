@@ -34,6 +34,7 @@ std::string normal_path(std::string_view path) {
 }
 
 std::string absolute_path(std::string_view path) {
+  if (is_absolute(path)) return std::string(path);  // a cache hit need not page in std::filesystem
   std::error_code failed;
   const std::filesystem::path result = std::filesystem::absolute(path, failed);
   return failed ? std::string(path) : result.string();

@@ -7,7 +7,7 @@
 
 namespace anysm::cuda {
 
-JitOptions::JitOptions(const JitSettings& settings) {
+JitOptions::JitOptions(const JitSettings& settings) : log_(8192, '\0') {
   add(kJitErrorLog, reinterpret_cast<uintptr_t>(log_.data()));
   add(kJitErrorLogSize, log_.size() - 1);
   if (settings.max_registers != 0) add(kJitMaxRegisters, settings.max_registers);

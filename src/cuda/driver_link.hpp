@@ -18,6 +18,8 @@ struct JitSettings {
 /// Settings as the two arrays that the driver takes, with room for its error log.
 class JitOptions {
  public:
+  /// None, for a cubin.
+  JitOptions() = default;
   explicit JitOptions(const JitSettings& settings);
   JitOptions(const JitOptions&) = delete;
   JitOptions& operator=(const JitOptions&) = delete;
@@ -30,7 +32,7 @@ class JitOptions {
  private:
   void add(JitOption name, uintptr_t value);
 
-  std::array<char, 8192> log_{};
+  std::string log_;
   std::vector<int> names_;
   std::vector<void*> values_;
 };

@@ -12,8 +12,9 @@ Image::Image(const ActiveContext& context, std::shared_ptr<const Piece> piece,
   const base::Stopwatch watch;
   const RelaxedCapture relaxed(driver_);
   const build::Unit& unit = *piece_->unit;
-  cuda::JitOptions options(unit.jit);
-  const unsigned count = unit.kind == build::Unit::Kind::ptx ? options.count() : 0;
+  cuda::JitOptions options =
+      unit.kind == build::Unit::Kind::ptx ? cuda::JitOptions(unit.jit) : cuda::JitOptions();
+  const unsigned count = options.count();
   cuda::Result result = cuda::kSuccess;
   if (driver_.library_load == nullptr) {
     result =

@@ -43,7 +43,10 @@ cache::Key slot_key(cache::Key request, std::string_view slot) {
 
 cache::Key unit_key(cache::Key slot, const std::vector<size_t>& groups) {
   std::string list;
-  for (const size_t group : groups) list += base::cat(list.empty() ? "" : ",", group);
+  for (const size_t group : groups) {
+    if (!list.empty()) list += ',';
+    list += std::to_string(group);
+  }
   slot.add("groups", list);
   return slot;
 }

@@ -54,7 +54,8 @@ ptx::Module read_as_ptx(const std::string& file, const SourceArguments& argument
     if (name.find('<') != std::string::npos) templates.push_back(name);
   }
   // With a ceiling, source becomes PTX and not machine code.
-  build::Workbench bench{{sm, {}, sm}, cuda::find_toolchains({}).tools, log};
+  const target::Target target{sm, {}, sm};
+  build::Workbench bench{target, cuda::find_toolchains({}).tools, log};
   build::avoid_cuda_11(bench.tools);
   build::CompiledSource compiled =
       build::SourceCompiler(part, templates, build::SourceUse::alone, bench).for_lowest_sm();

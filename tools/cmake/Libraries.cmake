@@ -8,11 +8,19 @@ set(system_libraries pthread ${CMAKE_DL_LIBS})
 add_library(anysm SHARED ${objects})
 target_link_libraries(anysm PRIVATE ${ANYSM_ZSTD_LIBRARY} ${system_libraries})
 # nodelete: a plugin that is unloaded must not take the code of threads and exit handlers with it.
-target_link_options(anysm PRIVATE
-  "-Wl,--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map" LINKER:-z,nodelete)
+target_link_options(anysm PRIVATE "-Wl,--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map"
+  LINKER:-z,nodelete LINKER:-z,now LINKER:--gc-sections)
+set(hit_path "${CMAKE_CURRENT_LIST_DIR}/hit_path.ld")
+include(CheckLinkerFlag)
+set(CMAKE_REQUIRED_LINK_OPTIONS ${CMAKE_SHARED_LINKER_FLAGS})
+separate_arguments(CMAKE_REQUIRED_LINK_OPTIONS)
+check_linker_flag(CXX "-Wl,-T,${hit_path}" ANYSM_LINKER_TAKES_SCRIPT) # gold and mold do not
+if(ANYSM_LINKER_TAKES_SCRIPT)
+  target_link_options(anysm PRIVATE "-Wl,-T,${hit_path}")
+endif()
 set_target_properties(anysm PROPERTIES
   LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-  LINK_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/exports.map")
+  LINK_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/exports.map;${hit_path}")
 
 # The static library is one object, zstd included, in which every other symbol is local. So it can
 # neither clash with a host's copy of a library or of a template, nor be made to use that copy.
@@ -27,10 +35,10 @@ endif()
 find_program(ANYSM_GNU_LINKER NAMES ld.bfd ld REQUIRED)
 list(TRANSFORM ANYSM_LAYERS REPLACE ".+" "anysm_\\0_objects" OUTPUT_VARIABLE object_targets)
 add_custom_command(OUTPUT "${merged}"
-  COMMAND "${ANYSM_GNU_LINKER}" -r --force-group-allocation -o "${merged}.all" ${objects}
-          ${merged_zstd}
+  COMMAND "${ANYSM_GNU_LINKER}" -r --force-group-allocation -T "${hit_path}" -o "${merged}.all"
+          ${objects} ${merged_zstd}
   COMMAND "${CMAKE_OBJCOPY}" --wildcard "--keep-global-symbol=anysm_*" "${merged}.all" "${merged}"
-  DEPENDS ${objects} ${object_targets} COMMAND_EXPAND_LISTS VERBATIM)
+  DEPENDS ${objects} ${object_targets} "${hit_path}" COMMAND_EXPAND_LISTS VERBATIM)
 add_library(anysm_static STATIC "${merged}")
 target_link_libraries(anysm_static INTERFACE ${static_needs})
 set_target_properties(anysm_static PROPERTIES LINKER_LANGUAGE C OUTPUT_NAME anysm)
