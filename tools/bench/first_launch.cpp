@@ -1,0 +1,148 @@
+#include <anysm/anysm.hpp>
+
+#include "base/files.hpp"
+#include "base/mapped_file.hpp"
+#include "base/strings.hpp"
+#include "gpu.hpp"
+#include "probe.hpp"
+
+namespace anysm::bench {
+namespace {
+
+// A host that is about to need its first kernel, with the driver's functions at hand.
+struct Host {
+  Laps start() const {
+    wait_for_turn();
+    gpu.clear();
+    return {};
+  }
+
+  cuda::Module load(const std::string& image) const {
+    cuda::Module module = nullptr;
+    module_load(&module, image.c_str());
+    return module;
+  }
+
+  Figures run(cuda::Module module, const std::string& name, Laps& laps) {
+    cuda::Function function = nullptr;
+    get_function(&function, module, name.c_str());
+    laps.end("load");
+    gpu.launch(function);
+    return finish(laps);
+  }
+
+  Figures run(const UntypedKernel& kernel, Laps& laps) {
+    kernel.launch_with(grid(gpu.blocks(), Gpu::kBlock), gpu.arguments());
+    return finish(laps);
+  }
+
+  Figures finish(Laps& laps) const {
+    gpu.finish();
+    laps.end("launch");
+    Figures figures = laps.figures();
+    figures["checksum"] = gpu.checksum();
+    return figures;
+  }
+
+  Gpu gpu{4096};
+  Library::Function module_load = gpu.driver["cuModuleLoadData"];
+  Library::Function get_function = gpu.driver["cuModuleGetFunction"];
+};
+
+// Mapped and untouched, as data that is embedded in a program is.
+anysm_package embedded(const base::MappedFile& file) {
+  return {file.bytes().data(), file.bytes().size()};
+}
+
+UntypedKernel checked_kernel(const Module& module, const std::string& name) {
+  return module.kernel<const unsigned*, unsigned*, unsigned>(name);
+}
+
+std::vector<std::string> read_names(const std::string& path) {
+  return base::split(base::read_file(path), "\n");
+}
+
+}  // namespace
+
+Figures first_by_hand(const Arguments& arguments) {
+  Host host;
+  Laps laps = host.start();
+  const std::string cubin = base::read_file(arguments.at(0));
+  laps.end("read");
+  return host.run(host.load(cubin), arguments.at(1), laps);
+}
+
+Figures first_by_driver(const Arguments& arguments) {
+  Host host;
+  const std::string ptx = base::read_file(arguments.at(0));
+  const auto names = arguments.size() > 2 ? read_names(arguments[2]) : Arguments{};
+  Laps laps = host.start();
+  cuda::Module module = host.load(ptx);
+  Figures figures = host.run(module, arguments.at(1), laps);
+  const base::Stopwatch others;
+  cuda::Function function = nullptr;
+  for (const std::string& name : names) host.get_function(&function, module, name.c_str());
+  figures["all"] = figures["total"] + others.seconds();
+  return figures;
+}
+
+Figures first_by_nvrtc(const Arguments& arguments) {
+  Host host;
+  const std::string source = base::read_file(arguments.at(1));
+  std::vector<const char*> options;
+  for (size_t i = 3; i < arguments.size(); ++i) options.push_back(arguments[i].c_str());
+  Laps laps = host.start();
+  const Library nvrtc(arguments[0]);
+  laps.end("open");
+  void* program = nullptr;
+  size_t size = 0;
+  nvrtc["nvrtcCreateProgram"](&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr);
+  nvrtc["nvrtcCompileProgram"](program, static_cast<int>(options.size()), options.data());
+  nvrtc["nvrtcGetCUBINSize"](program, &size);
+  std::string cubin(size, '\0');
+  nvrtc["nvrtcGetCUBIN"](program, cubin.data());
+  nvrtc["nvrtcDestroyProgram"](&program);
+  laps.end("compile");
+  return host.run(host.load(cubin), arguments.at(2), laps);
+}
+
+Figures first_by_anysm(const Arguments& arguments) {
+  Host host;
+  const base::MappedFile package(arguments.at(0));
+  Laps laps = host.start();
+  const Runtime jit;
+  laps.end("runtime");
+  const Module module = jit.load(embedded(package));
+  laps.end("module");
+  const UntypedKernel kernel = checked_kernel(module, arguments.at(1));
+  laps.end("kernel");
+  Figures figures = host.run(kernel, laps);
+  const Report report = kernel.report();
+  figures["cache"] = report.cache_seconds;
+  figures["compile"] = report.compile_seconds;
+  figures["assemble"] = report.assemble_seconds;
+  figures["load"] = report.load_seconds;
+  figures["compiles"] = static_cast<double>(jit.counters().compiles);
+  for (size_t i = 2; i < arguments.size(); ++i) {
+    Laps further;
+    figures[arguments[i]] = host.run(checked_kernel(module, arguments[i]), further)["total"];
+  }
+  return figures;
+}
+
+Figures all_by_anysm(const Arguments& arguments) {
+  Host host;
+  const base::MappedFile package(arguments.at(0));
+  const std::vector<std::string> names = read_names(arguments.at(2));
+  Laps laps = host.start();
+  const Runtime jit;
+  const Module module = jit.load(embedded(package));
+  module.preload();
+  module.wait();
+  laps.end("preload");
+  for (const std::string& name : names) checked_kernel(module, name);
+  laps.end("kernels");
+  return host.run(checked_kernel(module, arguments[1]), laps);
+}
+
+}  // namespace anysm::bench

@@ -1,0 +1,194 @@
+"""The benchmark's groups of measurements. Each adds series to the runner."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from probes import Probe, Runner
+from workloads import KERNELS, Workloads
+
+RUNNING = ("floats", "calls", "warp_sums", "bfloats")
+INSTANCES = tuple(f"sums_of<{items}>" for items in range(1, 6))
+LOWERED_TO = "sm_61"
+MANY_ENTRIES = 100_000
+
+
+def installed_peers() -> list[str]:
+    def has(name: str) -> bool:
+        return importlib.util.find_spec(name) is not None
+
+    if not has("cupy"):  # which also holds the data for cuda.core
+        return []
+    return ["cupy", "cuda.core"] if has("cuda") and has("cuda.core") else ["cupy"]
+
+
+class Measurements:
+    """What takes seconds is run `few` times, and what is quicker more often."""
+
+    def __init__(self, runner: Runner, files: Workloads, few: int) -> None:
+        self.runner, self.files, self.few = runner, files, few
+        self.runs = 3 * few
+        self.program = files.tool.with_name("anysm_bench")
+        self.filled = runner.work / "filled"
+        folders = (files.toolkit / "include", files.toolkit / "include/cccl")
+        self.includes = [str(folder) for folder in folders if folder.is_dir()]
+
+    def probe(self, series: str, *arguments: str | Path) -> Probe:
+        return Probe(series, [self.program, *arguments])
+
+    def anysm(self, work: str, kernel: str) -> Probe:
+        package = self.files[f"{work}.anysm"]
+        return self.probe(f"{work}/anysm", "first-by-anysm", package, kernel)
+
+    def by_hand(self, work: str, kernel: str) -> Probe:
+        cubin = self.files[f"{work}.cubin"]
+        return self.probe(f"{work}/hand", "first-by-hand", cubin, kernel)
+
+    def driver(self, work: str, ptx: str, *arguments: str | Path) -> Probe:
+        image = self.files[ptx]
+        return self.probe(f"{work}/driver", "first-by-driver", image, *arguments)
+
+    def nvrtc(self, work: str, kernel: str) -> Probe:
+        library = self.files.toolkit / "lib64/libnvrtc.so"
+        options = [f"-arch={self.files.arch}", "--no-cache"]
+        options += [f"-I{folder}" for folder in self.includes]
+        source = KERNELS / f"{work}.cu"
+        return self.probe(
+            f"{work}/nvrtc", "first-by-nvrtc", library, source, kernel, *options
+        )
+
+    def peers(self, work: str, kernel: str) -> list[Probe]:
+        script = Path(__file__).with_name("peers.py")
+        arguments = [str(KERNELS / f"{work}.cu"), kernel, *self.includes]
+        return [
+            Probe(f"{work}/{peer}", [sys.executable, script, peer, *arguments])
+            for peer in installed_peers()
+        ]
+
+    def measure(self, state: str, probes: list[Probe], runs: int) -> None:
+        named = [replace(probe, series=f"{state}/{probe.series}") for probe in probes]
+        self.runner.measure(named, runs)
+
+    def warm(self) -> None:
+        files = self.files
+        quick = [
+            self.by_hand("small", "scale"),
+            self.anysm("small", "scale"),
+            self.by_hand("small_ptx", "scale"),
+            self.anysm("small_ptx", "scale"),
+            self.driver("small_ptx", "small.ptx", "scale"),
+            self.by_hand("cub", "sums"),
+            self.anysm("cub", "sums"),
+            self.by_hand("large", files.chosen),
+            self.anysm("large", files.chosen),
+            self.driver("large", "large.ptx", files.chosen),
+        ]
+        peers = self.peers("small", "scale") + self.peers("cub", "sums")
+        for probe in quick + peers:
+            probe.caches = self.filled
+        self.runner.run(quick + peers, at_once=True)
+        self.measure("warm", quick, 5 * self.few)
+        self.measure("warm", peers, self.few)
+
+    def cold(self) -> None:
+        files = self.files
+        names = files["large.names"]
+        quick = [
+            self.anysm("small", "scale"),
+            self.nvrtc("small", "scale"),
+            self.anysm("small_ptx", "scale"),
+            self.driver("small_ptx", "small.ptx", "scale"),
+            self.anysm("large", files.chosen),
+        ]
+        everything = (files["large.anysm"], files.chosen, names)
+        slow = [
+            self.anysm("cub", "sums"),
+            self.nvrtc("cub", "sums"),
+            self.probe("large/all", "all-by-anysm", *everything),
+            self.driver("large", "large.ptx", files.chosen, names),
+            *self.peers("small", "scale"),
+        ]
+        self.runner.run(quick, at_once=True)  # brings the compilers' files into memory
+        self.measure("cold", quick, self.runs)
+        self.measure("cold", slow, self.few)
+
+    def instances(self) -> None:
+        package = self.files["cub.anysm"]
+        probe = self.probe("instances", "first-by-anysm", package, *INSTANCES)
+        self.runner.measure([probe], self.few)
+
+    def launches(self) -> None:
+        probe = self.probe("launches", "launches", self.files["small.ptx"], "scale")
+        self.runner.measure([probe], self.few)
+
+    def running(self) -> None:
+        def through_anysm(series: str, path: Path) -> Probe:
+            probe = self.probe(series, "running-by-anysm", path, *RUNNING)
+            return replace(probe, caches=self.filled)
+
+        files = self.files
+        lowering = {"ANYSM_MAX_ARCH": LOWERED_TO, "ANYSM_LOG": "error"}
+        probes = [
+            self.probe("nvcc", "running-by-hand", files["running.cubin"], *RUNNING),
+            through_anysm("source", KERNELS / "running.cu"),
+            through_anysm("ptx", files["running.ptx"]),
+            through_anysm("baseline", files["running_baseline.ptx"]),
+            replace(through_anysm("lowered", files["running.ptx"]), settings=lowering),
+        ]
+        self.measure("running", probes, self.few)
+
+    def index(self) -> None:
+        probes = [
+            self.probe(size, "index-ptx", self.files[f"{size}.ptx"])
+            for size in ("large", "tenfold")
+        ]
+        self.measure("index", probes, self.runs)
+
+    def entries(self) -> None:
+        folders = {n: self.runner.work / f"entries{n}" for n in (10, MANY_ENTRIES)}
+        cubin = self.files["small.cubin"]
+        for count, folder in folders.items():
+            self.runner.run([self.probe("", "fill-cache", folder, str(count), cubin)])
+        os.sync()
+        runs = 5 * self.runs
+        for run in range(runs):
+            probes = [
+                self.probe(str(count), "hit-cache", folder, str(run * count // runs))
+                for count, folder in folders.items()
+            ]
+            self.measure("entries", probes, 1)
+
+    def two_cores(self) -> None:
+        files = self.files
+        module = files["large.ptx"]
+        commands: dict[str, list[str | Path]] = {
+            "anysm": [files.tool, "warm", module, "--arch", files.arch, "-j2"],
+            "ptxas": [files.toolkit / "bin/ptxas", f"-arch={files.arch}", module],
+        }
+        for _ in range((self.few + 1) // 2):
+            for name, command in commands.items():
+                start = time.perf_counter()
+                subprocess.run(
+                    ["taskset", "-c", separate_cores(2), *command],
+                    env=self.runner.environment_for(None),
+                    cwd=files.folder,
+                    check=True,
+                    capture_output=True,
+                )
+                figures = {"total": time.perf_counter() - start}
+                self.runner.series.setdefault(f"two_cores/{name}", []).append(figures)
+
+
+def separate_cores(count: int) -> str:
+    """Processors that are not threads of one core, as far as there are any."""
+    processors = sorted(os.sched_getaffinity(0))
+    by_core: dict[str, int] = {}
+    for number in processors:
+        path = Path(f"/sys/devices/system/cpu/cpu{number}/topology/core_cpus_list")
+        by_core.setdefault(path.read_text() if path.exists() else str(number), number)
+    chosen = list(by_core.values()) if len(by_core) >= count else processors
+    return ",".join(map(str, chosen[:count]))
