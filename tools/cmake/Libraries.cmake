@@ -12,9 +12,9 @@ target_link_options(anysm PRIVATE "-Wl,--version-script=${CMAKE_CURRENT_LIST_DIR
   LINKER:-z,nodelete LINKER:-z,now LINKER:--gc-sections)
 set(hit_path "${CMAKE_CURRENT_LIST_DIR}/hit_path.ld")
 include(CheckLinkerFlag)
-set(CMAKE_REQUIRED_LINK_OPTIONS ${CMAKE_SHARED_LINKER_FLAGS})
-separate_arguments(CMAKE_REQUIRED_LINK_OPTIONS)
-check_linker_flag(CXX "-Wl,-T,${hit_path}" ANYSM_LINKER_TAKES_SCRIPT) # gold and mold do not
+separate_arguments(linker_flags UNIX_COMMAND "${CMAKE_SHARED_LINKER_FLAGS}")
+list(APPEND linker_flags "-Wl,-T,${hit_path}")
+check_linker_flag(CXX "${linker_flags}" ANYSM_LINKER_TAKES_SCRIPT) # gold and mold do not
 if(ANYSM_LINKER_TAKES_SCRIPT)
   target_link_options(anysm PRIVATE "-Wl,-T,${hit_path}")
 endif()
