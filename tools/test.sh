@@ -42,7 +42,7 @@ want_from_conda() {
 
 PATH=$PATH:/usr/sbin
 need_build_tools
-need_packages libgtest-dev libgmock-dev libbenchmark-dev git:git pkg-config:pkg-config make:make \
+need_packages libgtest-dev libgmock-dev git:git pkg-config:pkg-config make:make \
   openssl:openssl cargo:cargo clang:clang python3:python3
 if [ -z "$(find "$(clang -print-resource-dir)/" -name 'libclang_rt.fuzzer*.a')" ]; then
   need_packages "libclang-rt-$(clang -dumpversion | cut -d. -f1)-dev"
