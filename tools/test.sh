@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs what is missing, lints, builds and runs the tests. Arguments go to ctest; with any, the
-# linters are left out.
+# linters and the fuzzers are left out.
 # shellcheck source=tools/setup.sh
 source "$(dirname "$0")/setup.sh"
 
@@ -61,7 +61,10 @@ say "building"
 configure "$build" -DANYSM_BUILD_TESTS=ON -DANYSM_WERROR=ON
 (use_toolkits && cmake --build "$build" -j "$(nproc)")
 
-if [ $# = 0 ]; then tools/lint.sh --tidy; fi
+if [ $# = 0 ]; then
+  tools/lint.sh --tidy
+  tools/fuzz.sh
+fi
 
 say "testing"
 ctest --test-dir "$build" -j "$(nproc)" --output-on-failure --no-tests=error "$@"
