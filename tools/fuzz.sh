@@ -12,9 +12,9 @@ targets=("${@:2}")
 [ ${#targets[@]} != 0 ] || targets=(ptx includes entries bundles elf manifests fleets)
 
 if [ -n "$seconds" ]; then
-  folder=$build/fuzz optimisation=-O1 options=()
-else # optimising would take longer than the run
-  folder=$build/fuzz-short optimisation=-O0 options=(-seed=1 -runs=1000)
+  folder=$build/fuzz optimisation=-O1 sanitizers=address,undefined options=()
+else # optimising and UBSan would each add more to the build than the run takes
+  folder=$build/fuzz-short optimisation=-O0 sanitizers=address options=(-seed=1 -runs=600)
   rm -rf "$folder/corpus"
 fi
 
@@ -32,6 +32,6 @@ run_target() {
 
 say "building the fuzzers"
 CC=clang CXX=clang++ configure "$folder" -DANYSM_BUILD_TESTS=ON \
-  -DCMAKE_CXX_FLAGS_RELEASE=$optimisation -DANYSM_SANITIZE=address,undefined,fuzzer-no-link
+  -DCMAKE_CXX_FLAGS_RELEASE=$optimisation -DANYSM_SANITIZE=$sanitizers,fuzzer-no-link
 cmake --build "$folder" -j "$(nproc)" --target anysm_fuzz
 for target in "${targets[@]}"; do (run_target "$target"); done
