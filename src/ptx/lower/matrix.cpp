@@ -34,7 +34,7 @@ std::vector<std::string> begin_matrix_access(Rewrite& r, size_t address_operand)
   return registers;
 }
 
-// A register declared as a vector is moved whole: the 580 driver crashes on loads into its parts.
+// A register declared as a vector is moved whole: the 580 driver crashed on loads into its parts.
 void move_vector(Rewrite& r, const char* code, std::string_view data,
                  const std::vector<std::string>& registers) {
   if (registers.size() > 1 && !data.starts_with('{'))
