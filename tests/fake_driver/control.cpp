@@ -85,6 +85,8 @@ void set_current(CUctx_st* context) {
   if (context != nullptr) thread.stack[thread.depth++] = context;
 }
 
+bool is_in_call() { return this_thread().in_call; }
+
 CUctx_st* current_context() { return this_thread().top(); }
 
 CUstream_st* create_stream(CUctx_st* context) {

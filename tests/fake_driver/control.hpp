@@ -41,6 +41,8 @@ void fail_call(const std::string& function, int nth, int result);
 bool failure_pending();
 /// How often an exported function was called; all of them, for an empty name.
 int calls(const std::string& function = {});
+/// Whether this thread is inside the driver. It neither locks nor allocates.
+bool is_in_call();
 
 /// Takes the lowest free address, as an allocator would, and does not become current.
 CUctx_st* create_context(int gpu);

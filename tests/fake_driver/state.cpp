@@ -22,7 +22,9 @@ Shared& shared() {
 
 }  // namespace
 
-Locked::Locked() : state_(shared().state), lock_(shared().mutex) {}
+Locked::Locked() : state_(shared().state), lock_(shared().mutex) { this_thread().in_call = true; }
+
+Locked::~Locked() { this_thread().in_call = false; }
 
 ThreadState& this_thread() {
   thread_local ThreadState thread;

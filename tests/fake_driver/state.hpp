@@ -123,6 +123,7 @@ struct ThreadState {
   std::array<CUctx_st*, 32> stack{};
   size_t depth = 0;
   int capture_mode = 0;
+  bool in_call = false;
   CUctx_st* top() const { return depth > 0 ? stack[depth - 1] : nullptr; }
 };
 
@@ -130,6 +131,7 @@ struct ThreadState {
 class Locked {
  public:
   Locked();
+  ~Locked();
   State* operator->() const { return &state_; }
   State& operator*() const { return state_; }
 
