@@ -1,1 +1,9 @@
 anysm_test_program(gpu anysm_capi)
+
+foreach(name IN ITEMS bundle cold_and_warm lowered from_bundle)
+  add_test(NAME gpu.demo.${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/demo.sh" ${name}
+    "${PROJECT_BINARY_DIR}" "${ANYSM_TOOLKIT_DIR}")
+  set_tests_properties(gpu.demo.${name} PROPERTIES LABELS gpu TIMEOUT 600 SKIP_RETURN_CODE 77)
+endforeach()
+set_tests_properties(gpu.demo.bundle PROPERTIES FIXTURES_SETUP demo_bundle)
+set_tests_properties(gpu.demo.from_bundle PROPERTIES FIXTURES_REQUIRED demo_bundle)
