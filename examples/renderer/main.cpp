@@ -50,9 +50,9 @@ Picture measure(const anysm::Runtime& jit, const char* ball_file, uint32_t flags
   }
   std::sort(frames.begin(), frames.end());
   const anysm::Report report = render.report();
-  std::printf("%-9s  %-14s  %-8s  %8.1f  %9d  %5d  %8.3f\n", flags != 0 ? "yes" : "no",
-              report.compiler, report.origin, ready, report.registers, report.local_bytes,
-              frames[kFrames / 2]);
+  std::printf("%-9s  %-6s  %-14s  %-8s  %8.1f  %9d  %5d  %8.3f\n", flags != 0 ? "yes" : "no",
+              report.input, report.compiler, report.origin, ready, report.registers,
+              report.local_bytes, frames[kFrames / 2]);
   return film.download();
 }
 
@@ -79,7 +79,7 @@ int main(int argc, char** argv) try {
   }
   const char* ball_file = argc > 1 ? argv[1] : nullptr;
   const anysm::Runtime jit;
-  std::puts("LTO asked  linked by       origin    ready ms  registers  stack  frame ms");
+  std::puts("LTO asked  got     linked by       origin    ready ms  registers  stack  frame ms");
   const Picture plain = measure(jit, ball_file, 0);
   const Picture optimized = measure(jit, ball_file, ANYSM_LINK_TIME_OPTIMIZATION);
   save_ppm(optimized, "picture.ppm");

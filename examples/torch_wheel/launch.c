@@ -21,15 +21,6 @@ static anysm_module* scatter;
 
 static const char* message_of(anysm_status status) { return status ? anysm_last_error() : NULL; }
 
-static anysm_status load(anysm_runtime* runtime, anysm_package package, anysm_module** module) {
-  anysm_spec* spec = NULL;
-  anysm_status status = anysm_spec_create(NULL, &spec);
-  if (!status) status = anysm_spec_add_package(spec, package);
-  if (!status) status = anysm_module_load(runtime, spec, module);
-  anysm_spec_destroy(spec);
-  return status;
-}
-
 /* The first call for a GPU builds the kernel, or finds it in the cache. */
 static const char* launch(anysm_module* module, const char* name, const anysm_launch* shape,
                           void** arguments) {
@@ -44,8 +35,8 @@ const char* tiny_start(anysm_log_callback log) {
   const anysm_runtime_options options = {.size = sizeof options, .log = log};
   anysm_runtime* runtime = NULL;
   anysm_status status = anysm_runtime_create(&options, &runtime);
-  if (!status) status = load(runtime, kernels_linear, &linear);
-  if (!status) status = load(runtime, kernels_scatter, &scatter);
+  if (!status) status = anysm_module_load_package(runtime, kernels_linear, &linear);
+  if (!status) status = anysm_module_load_package(runtime, kernels_scatter, &scatter);
   anysm_runtime_destroy(runtime);
   return message_of(status);
 }

@@ -107,6 +107,8 @@ typedef enum anysm_module_flags {
 
 /* `name` is for messages; if null, the first input's name is used. */
 ANYSM_API anysm_status anysm_spec_create(const char* name, anysm_spec** spec);
+/* What is added to either afterwards does not reach the other. */
+ANYSM_API anysm_status anysm_spec_copy(const anysm_spec* spec, anysm_spec** copy);
 ANYSM_API void anysm_spec_destroy(anysm_spec* spec);
 
 /* Inputs are linked together. A file is read when the module is loaded. */
@@ -136,6 +138,9 @@ ANYSM_API anysm_status anysm_spec_add_flags(anysm_spec* spec, uint32_t flags);
 /* Reads the inputs and their headers. Compiling waits until something is looked up or preloaded. */
 ANYSM_API anysm_status anysm_module_load(anysm_runtime* runtime, const anysm_spec* spec,
                                          anysm_module** module);
+/* The same, for a spec of one package and nothing else. */
+ANYSM_API anysm_status anysm_module_load_package(anysm_runtime* runtime, anysm_package package,
+                                                 anysm_module** module);
 /* Ends its kernels' handles too. Launches under way finish, and captured graphs stay valid. */
 ANYSM_API void anysm_module_destroy(anysm_module* module);
 
@@ -202,7 +207,7 @@ typedef struct anysm_report {
   const char* origin;   /* "compiled", "cache", "read-only", "remote" or "driver" (its PTX JIT) */
   const char* verdict;  /* "native", "lowered" or "fallback" */
   const char* variant;  /* the chosen one's name */
-  const char* input;    /* "source", "ptx", "cubin" or "linked" */
+  const char* input;    /* "source", "ptx", "cubin", "linked" or "lto" (linked and optimised) */
   const char* compiler; /* "NVRTC 13.0" */
   const char* rules;    /* the lowering rules that it needed, with commas between them */
   const char* miss;     /* what changed since the last build of this module, if it was compiled */

@@ -1,5 +1,6 @@
 // anysm for C++17: owners and typed launches over anysm.h, whose contracts apply here too.
-// Failures are thrown as anysm::Error. Copies of a Runtime, Module or Kernel share one object.
+// Failures are thrown as anysm::Error. Copies of a Runtime, Module or Kernel share one object; a
+// copy of a Spec is a spec of its own.
 #ifndef ANYSM_HPP
 #define ANYSM_HPP
 
@@ -202,6 +203,16 @@ class Spec {
     anysm_spec* created = nullptr;
     detail::check(anysm_spec_create(name.c_str(), &created));
     handle_.reset(created);
+  }
+  Spec(const Spec& other) {
+    anysm_spec* copied = nullptr;
+    detail::check(anysm_spec_copy(other.handle(), &copied));
+    handle_.reset(copied);
+  }
+  Spec(Spec&&) noexcept = default;
+  Spec& operator=(Spec other) noexcept {
+    handle_ = std::move(other.handle_);
+    return *this;
   }
 
   Spec& file(const std::string& path) { return add(anysm_spec_add_file, path.c_str()); }

@@ -115,7 +115,8 @@ Plan Attempt::build(const Objects& objects, Pass pass) {
   const bool several = objects.size() > 1;
   if (need_linking(objects) || (several && spec_.flags.always_link)) {
     link(objects, spec_.flags, pass, bench_, program);
-    program.input = "linked";
+    const auto is_lto_ir = [](const Object* object) { return !object->ptx && !object->cubin; };
+    program.input = std::any_of(objects.begin(), objects.end(), is_lto_ir) ? "lto" : "linked";
   } else {
     for (const Object* object : objects) add_unit(*object, !several, pass, plan);
     program.input = form_name(objects[0]->form->kind);

@@ -80,7 +80,7 @@ struct Split {
 struct Program {
   Verdict verdict = Verdict::native;
   std::string variant;
-  std::string input;   // "source", "ptx", "cubin" or "linked"
+  std::string input;   // "source", "ptx", "cubin", "linked" or "lto"
   std::string reason;  // what was passed over, and what was lowered; empty when native
   int cuda_arch = 0;
   Compiler compiler;  // of the units, or the one that is expected to make them

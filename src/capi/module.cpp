@@ -12,6 +12,13 @@ anysm_status anysm_module_load(anysm_runtime* runtime, const anysm_spec* spec,
   });
 }
 
+anysm_status anysm_module_load_package(anysm_runtime* runtime, anysm_package package,
+                                       anysm_module** module) {
+  anysm_spec spec;
+  const anysm_status status = anysm_spec_add_package(&spec, package);
+  return status != ANYSM_OK ? status : anysm_module_load(runtime, &spec, module);
+}
+
 void anysm_module_destroy(anysm_module* module) { delete module; }
 
 anysm_status anysm_module_preload(anysm_module* module, const char* const* names, size_t count) {

@@ -51,6 +51,13 @@ anysm_status anysm_spec_create(const char* name, anysm_spec** spec) {
   });
 }
 
+anysm_status anysm_spec_copy(const anysm_spec* spec, anysm_spec** copy) {
+  return guarded([&] {
+    required(copy, "copy");
+    *copy = new anysm_spec(*required(spec, "spec"));
+  });
+}
+
 void anysm_spec_destroy(anysm_spec* spec) { delete spec; }
 
 anysm_status anysm_spec_add_file(anysm_spec* spec, const char* path) {

@@ -11,12 +11,12 @@ const char* const kCallee = "__device__ int shade(int x) { return x + 1; }";
 
 TEST_F(Planner, LinkTimeOptimizationInlines) {
   Recipe recipe{"", {text_input("caller.cu", kCaller), text_input("callee.cu", kCallee)}};
-  const auto functions = [&] {
-    return cuda::read_cubin(plan(recipe, {{86}}).units.at(0).code, "").functions.size();
-  };
-  EXPECT_EQ(functions(), 1);
-  recipe.flags.lto = true;
-  EXPECT_EQ(functions(), 0);
+  for (const bool lto : {false, true}) {
+    recipe.flags.lto = lto;
+    const Program program = plan(recipe, {{86}});
+    EXPECT_EQ(cuda::read_cubin(program.units.at(0).code, "").functions.size(), lto ? 0 : 1);
+    EXPECT_EQ(program.input, lto ? "lto" : "linked");
+  }
 }
 
 TEST_F(Planner, ShippedLtoIrIsLinked) {
@@ -42,6 +42,7 @@ TEST_F(Planner, LinkedInputsAreLowered) {
   recipe.flags.lto = true;
   const Program program = plan(recipe, {{61}});
   EXPECT_EQ(program.verdict, Verdict::lowered);
+  EXPECT_EQ(program.input, "linked");
   EXPECT_EQ(program.compiler.text(), "nvJitLink 12.9");
 }
 

@@ -48,10 +48,10 @@ build_tracing_jit() {
 build_renderer() {
   with_cmake
   on_fake_gpu 61 1 out/renderer
-  expect_lines 2 '^(no|yes) +nvJitLink'
+  expect_lines 2 '^(no +linked|yes +lto) +nvJitLink'
   expect_lines 1 'the CPU.*WRONG'
   ANYSM_TOOLKITS=none ANYSM_CACHE_DIR=$work/other on_fake_gpu 61 1 out/renderer
-  expect_lines 2 '^(no|yes) +driver'
+  expect_lines 2 '^(no|yes) +linked +driver'
   expect_lines 1 'the CPU.*WRONG'
 }
 

@@ -6,6 +6,7 @@ anysm_status anysm_runtime_create(const anysm_runtime_options* options, anysm_ru
 void anysm_runtime_destroy(anysm_runtime* runtime);
 anysm_status anysm_runtime_counters(const anysm_runtime* runtime, anysm_counters* counters);
 anysm_status anysm_spec_create(const char* name, anysm_spec** spec);
+anysm_status anysm_spec_copy(const anysm_spec* spec, anysm_spec** copy);
 void anysm_spec_destroy(anysm_spec* spec);
 anysm_status anysm_spec_add_file(anysm_spec* spec, const char* path);
 anysm_status anysm_spec_add_memory(anysm_spec* spec, anysm_input_kind kind, const char* name, const void* data, size_t size);
@@ -18,6 +19,7 @@ anysm_status anysm_spec_add_header(anysm_spec* spec, const char* name, const cha
 anysm_status anysm_spec_add_instantiation(anysm_spec* spec, const char* name);
 anysm_status anysm_spec_add_flags(anysm_spec* spec, uint32_t flags);
 anysm_status anysm_module_load(anysm_runtime* runtime, const anysm_spec* spec, anysm_module** module);
+anysm_status anysm_module_load_package(anysm_runtime* runtime, anysm_package package, anysm_module** module);
 void anysm_module_destroy(anysm_module* module);
 anysm_status anysm_module_preload(anysm_module* module, const char* const* names, size_t count);
 int anysm_module_ready(const anysm_module* module);

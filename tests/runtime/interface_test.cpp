@@ -96,6 +96,20 @@ TEST_F(FakeGpu, DefinesOptionsAndHeadersReachTheCompiler) {
       ANYSM_ERROR_INVALID_ARGUMENT, {"frobnicate"}));
 }
 
+TEST_F(FakeGpu, CopyOfASpecIsItsOwn) {
+  const auto common = Spec().source("extern \"C\" __global__ void NAME() {}");
+  Spec first = common;
+  Spec second;
+  second = first;
+  first.define("NAME=a");
+  second.define("NAME=b");
+  const Runtime jit = runtime();
+  jit.load(first).kernel<>("a").launch(cover(1));
+  jit.load(second).kernel<>("b").launch(cover(1));
+  jit.load(common).kernel<>("NAME").launch(cover(1));
+  EXPECT_EQ(fake::launches().size(), 3);
+}
+
 TEST_F(FakeGpu, UnlistedInstantiationMayNotSplitState) {
   const char* source =
       "__device__ int total; template <int N> __global__ void add() { total += N; } __global__ "
@@ -165,6 +179,10 @@ TEST(CInterface, ChecksPointersAndStructSizes) {
   EXPECT_EQ(anysm_runtime_create(&options.known, &runtime), ANYSM_ERROR_INVALID_ARGUMENT);
   options.newer = 0;
   ASSERT_EQ(anysm_runtime_create(&options.known, &runtime), ANYSM_OK);
+  anysm_module* module = nullptr;
+  EXPECT_EQ(anysm_module_load_package(runtime, {}, &module), ANYSM_ERROR_INVALID_ARGUMENT);
+  EXPECT_EQ(anysm_module_load_package(runtime, {"text", 4}, &module), ANYSM_ERROR_BAD_INPUT);
+  EXPECT_EQ(module, nullptr);
   anysm_runtime_destroy(runtime);
 }
 

@@ -30,10 +30,7 @@ extern "C" {
     fn anysm_last_error() -> *const c_char;
     fn anysm_runtime_create(options: *const c_void, runtime: &mut Handle) -> c_int;
     fn anysm_runtime_destroy(runtime: Handle);
-    fn anysm_spec_create(name: *const c_char, spec: &mut Handle) -> c_int;
-    fn anysm_spec_destroy(spec: Handle);
-    fn anysm_spec_add_package(spec: Handle, package: Package) -> c_int;
-    fn anysm_module_load(runtime: Handle, spec: Handle, module: &mut Handle) -> c_int;
+    fn anysm_module_load_package(runtime: Handle, package: Package, module: &mut Handle) -> c_int;
     fn anysm_module_destroy(module: Handle);
     fn anysm_module_kernel(
         module: Handle,
@@ -72,14 +69,12 @@ impl Module {
     /// Takes what `anysm embed -o` wrote.
     pub fn load(package: &'static [u8]) -> Result<Self, String> {
         let mut runtime = Owned(ptr::null_mut(), anysm_runtime_destroy);
-        let mut spec = Owned(ptr::null_mut(), anysm_spec_destroy);
         let mut module = Owned(ptr::null_mut(), anysm_module_destroy);
         let (data, size) = (package.as_ptr(), package.len());
+        let package = Package { data, size };
         unsafe {
             check(anysm_runtime_create(ptr::null(), &mut runtime.0))?;
-            check(anysm_spec_create(ptr::null(), &mut spec.0))?;
-            check(anysm_spec_add_package(spec.0, Package { data, size }))?;
-            check(anysm_module_load(runtime.0, spec.0, &mut module.0))?;
+            check(anysm_module_load_package(runtime.0, package, &mut module.0))?;
         }
         Ok(Self(module))
     }

@@ -42,15 +42,12 @@ static inline Gpu open_gpu(void) {
 static inline int launch_answer(anysm_package package) {
   Gpu gpu = open_gpu();
   anysm_runtime* runtime = NULL;
-  anysm_spec* spec = NULL;
   anysm_module* module = NULL;
   anysm_kernel* kernel = NULL;
   void* arguments[] = {&gpu.memory};
   anysm_launch launch = {sizeof launch, {1, 1, 1}, {1, 1, 1}, {0, 0, 0}, 0, 0, NULL};
   anysm_status status = anysm_runtime_create(NULL, &runtime);
-  if (!status) status = anysm_spec_create(NULL, &spec);
-  if (!status) status = anysm_spec_add_package(spec, package);
-  if (!status) status = anysm_module_load(runtime, spec, &module);
+  if (!status) status = anysm_module_load_package(runtime, package, &module);
   if (!status)
     status = anysm_module_kernel(module, "answer<4, int>", NULL, ANYSM_UNCHECKED, &kernel);
   if (!status && gpu.memory != NULL) status = anysm_kernel_launch(kernel, &launch, arguments);
@@ -67,7 +64,6 @@ static inline int launch_answer(anysm_package package) {
     printf("answer %d\n", gpu.synchronize() == 0 ? *gpu.memory : -1);
   }
   anysm_module_destroy(module);
-  anysm_spec_destroy(spec);
   anysm_runtime_destroy(runtime);
   return status != ANYSM_OK;
 }
