@@ -92,6 +92,14 @@ TEST_F(CompileCommand, NeverStartsTheDriver) {
   EXPECT_EQ(run.err.find("libcuda.so"), std::string::npos);
 }
 
+// The fake driver runs no kernel.
+TEST_F(CompileCommand, DemoNoticesAWrongPicture) {
+  tool_.environment["LD_LIBRARY_PATH"] = build_path("lib/fake_driver");
+  ToolRun run = tool_.run({"demo", "--json"});
+  EXPECT_EQ(run.json["kernels"].size(), 2) << run;
+  EXPECT_THAT(run.json["error"].dump(), HasSubstr("differs from the CPU's picture"));
+}
+
 TEST_F(CompileCommand, DemoWithoutAGpuBuildsForEverySm) {
   tool_.environment["CUDA_VISIBLE_DEVICES"] = "-1";
   ToolRun run = tool_.run({"demo", "--json"});

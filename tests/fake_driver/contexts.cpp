@@ -106,6 +106,13 @@ FAKE_EXPORT cuPointerGetAttribute(void* value, int attribute, cuda::DevicePointe
   return cuda::kSuccess;
 }
 
+FAKE_EXPORT cuMemsetD8_v2(cuda::DevicePointer to, unsigned char value, size_t size) {
+  FAKE_ENTER();
+  FAKE_CHECK(check_context(this_thread().top()));
+  std::memset(reinterpret_cast<void*>(to), value, size);
+  return cuda::kSuccess;
+}
+
 FAKE_EXPORT cuMemcpyHtoD_v2(cuda::DevicePointer to, const void* from, size_t size) {
   FAKE_ENTER();
   FAKE_CHECK(check_context(this_thread().top()));
