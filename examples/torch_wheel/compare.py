@@ -1,5 +1,6 @@
 """Compares the installed wheel with PyTorch. Exit status 0: they match; 77: no PyTorch or GPU."""
 
+import logging
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -81,6 +82,8 @@ if __name__ == "__main__":
     if not torch.cuda.is_available():
         print("skipped: no GPU")
         sys.exit(77)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("tiny_layers").setLevel(logging.DEBUG)  # so ANYSM_LOG decides
     torch.manual_seed(1)
     for check in (
         layer,

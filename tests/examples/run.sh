@@ -38,6 +38,13 @@ compare_with_torch() {
   [ "$(grep -cE "^'(linear|scatter)'" "$printed")" = "$2" ]
 }
 
+# For a PyTorch from pip. A toolkit that the user names would come first.
+finds_pytorchs_nvrtc() {
+  unset ANYSM_TOOLKITS CUDA_HOME CUDA_PATH CONDA_PREFIX
+  compare_with_torch ANYSM_LOG=debug 0 || return
+  [ "$(grep -cE '^compiling .* NVRTC .*-packages/nvidia/' "$scratch/ANYSM_LOG=debug")" = 2 ]
+}
+
 # PyTorch is slow to start, so these run at once. The counts are for a GPU of sm_70 or later.
 run_torch_wheel() {
   local case job jobs=() status=0
@@ -45,6 +52,8 @@ run_torch_wheel() {
     compare_with_torch "ANYSM_${case%:*}" "${case#*:}" &
     jobs+=($!)
   done
+  finds_pytorchs_nvrtc &
+  jobs+=($!)
   for job in "${jobs[@]}"; do wait "$job" || status=$?; done
   return "$status"
 }
