@@ -78,6 +78,22 @@ std::string read_file(const std::string& path, size_t limit) {
   return bytes;
 }
 
+std::string read_range(const std::string& path, uint64_t offset, size_t size) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file) throw io_error("read", path, errno);
+  std::string bytes(size, '\0');
+  size_t used = 0;
+  while (used < size) {
+    const ssize_t count =
+        pread(file.number(), bytes.data() + used, size - used, static_cast<off_t>(offset + used));
+    if (count < 0 && errno != EINTR) throw io_error("read", path, errno);
+    if (count == 0) break;
+    if (count > 0) used += static_cast<size_t>(count);
+  }
+  bytes.resize(used);
+  return bytes;
+}
+
 void write_file(const std::string& path, std::string_view bytes) {
   if (const auto info = file_info(path); info && !info->is_file) {  // such as /dev/stdout
     if (!write_new(path, bytes, 0)) throw io_error("write", path, errno);

@@ -21,14 +21,15 @@ base::Error unusable(const std::string& reason) { return {ANYSM_ERROR_NO_COMPILE
 
 // ptxas and NVRTC 11 have no build ID, and hashing all of their tens of megabytes would take longer
 // than a small compile. Any other build moves code, so its size and these samples differ.
-std::string sampled_id(std::string_view bytes, std::string_view version_text) {
+std::string sampled_id(const std::string& path, size_t size, std::string_view version_text) {
   constexpr size_t kSamples = 16;
   constexpr size_t kSampleSize = 4096;
-  std::string samples = base::cat(version_text, ' ', bytes.size(), ' ');
+  std::string samples = base::cat(version_text, ' ', size, ' ');
+  samples.reserve(samples.size() + (kSamples + 1) * kSampleSize);
   for (size_t i = 0; i < kSamples; ++i) {
-    samples += bytes.substr(bytes.size() / kSamples * i, kSampleSize);
+    samples += base::read_range(path, size / kSamples * i, kSampleSize);
   }
-  samples += bytes.substr(bytes.size() - std::min(bytes.size(), kSampleSize));
+  samples += base::read_range(path, size - std::min(size, kSampleSize), kSampleSize);
   return base::hash(samples).hex();
 }
 
@@ -57,7 +58,8 @@ void identify_library(Tool& tool) {
   if (!version) throw unusable(base::cat("is a stub, or is not ", tool_name(tool.kind)));
   tool.version = *version;
   const std::string_view id = elf.build_id();
-  tool.id = id.empty() ? sampled_id(file.bytes(), version->text()) : base::to_hex(id);
+  tool.id =
+      id.empty() ? sampled_id(tool.path, file.bytes().size(), version->text()) : base::to_hex(id);
   if (tool.kind != ToolKind::nvrtc) return;
   require_version(tool, kOldestNvrtc);
   if (builtins_path(tool).empty()) {
@@ -89,7 +91,7 @@ void identify_ptxas(Tool& tool) {
   const auto version = version_after(printed, "release ");
   if (!version) throw unusable("does not answer --version as ptxas does");
   tool.version = *version;
-  tool.id = sampled_id(file.bytes(), *text_after(printed, "release "));
+  tool.id = sampled_id(tool.path, file.bytes().size(), *text_after(printed, "release "));
   require_version(tool, kOldestPtxas);
 }
 

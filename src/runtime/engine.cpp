@@ -2,9 +2,13 @@
 
 #include "base/error.hpp"
 #include "base/path.hpp"
+#include "base/strings.hpp"
 
 namespace anysm::runtime {
 namespace {
+
+// cuda_runtime_api.h states its version in the first 7 KB of 600.
+constexpr size_t kVersionHeadSize = 16 << 10;
 
 Installation examine(const cuda::Tool& tool) {
   Installation found{tool.id, {{tool.path, base::file_info(tool.path).value_or(base::FileInfo{})}}};
@@ -16,7 +20,8 @@ Installation examine(const cuda::Tool& tool) {
       if (!file) continue;
       found.files[path] = *file;
       try {
-        found.id += '+' + base::hash(base::read_file(path)).hex();
+        const std::string head = base::read_range(path, 0, kVersionHeadSize);
+        found.id += base::cat('+', file->size, '-', base::hash(head).hex());
       } catch (const base::Error&) {
         continue;  // nor can the compiler read it
       }

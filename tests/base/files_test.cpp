@@ -22,6 +22,9 @@ TEST(Files, AreReplacedWholeAndThroughLinks) {
   write_file(folder.path() + "/link", "short");
   EXPECT_EQ(read_file(path), "short");
   EXPECT_EQ(MappedFile(path).bytes(), "short");
+  EXPECT_EQ(read_range(path, 1, 2), "ho");
+  EXPECT_EQ(read_range(path, 3, 100), "rt");
+  EXPECT_EQ(read_range(path, 9, 1), "");
   EXPECT_THAT(list_folder(parent_path(path)), testing::ElementsAre("file"));
 }
 
@@ -30,6 +33,7 @@ TEST(Files, ErrorsNameThePathAndTheCause) {
   const std::string gone = folder.path() + "/gone/file";
   EXPECT_TRUE(test::fails_with([&] { read_file(gone); }, ANYSM_ERROR_IO, {gone, "No such file"}));
   EXPECT_TRUE(test::fails_with([&] { MappedFile{gone}; }, ANYSM_ERROR_IO, {gone, "No such file"}));
+  EXPECT_TRUE(test::fails_with([&] { read_range(gone, 0, 1); }, ANYSM_ERROR_IO, {gone}));
   EXPECT_TRUE(test::fails_with([&] { write_file(gone, ""); }, ANYSM_ERROR_IO, {gone}));
   EXPECT_TRUE(
       test::fails_with([&] { read_file(folder.path()); }, ANYSM_ERROR_IO, {"not a folder"}));
