@@ -1,10 +1,14 @@
 #!/bin/bash
 # usage: order_hit_path.sh COMMAND...
-# Writes tools/cmake/hit_path.ld anew. COMMAND must launch embedded kernels, one from source and one
-# from a PTX module of several, through an optimised libanysm.so. It needs valgrind.
+# Adds to tools/cmake/hit_path.ld what it lacks. COMMAND must launch embedded kernels, one from source
+# and one from a PTX module of several, through an optimised libanysm.so. It needs valgrind.
 set -euo pipefail
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+
+# Valgrind gives no name to a function that the script has already moved, so those must be kept.
+script=$(dirname "$0")/../cmake/hit_path.ld
+grep -E '\.text\.(_Z|XXH)' "$script" >"$work/listed" || true
 
 collect=()
 for call in runtime_create 'spec_*' module_load module_kernel kernel_launch; do
@@ -25,6 +29,6 @@ done
   # Aliases of constructors and destructors, and clones, differ in a digit or a suffix.
   awk '/^ob=/ { ours = /libanysm\.so/ } ours && /^fn=(_Z|XXH)/ { print substr($0, 4, 88) }' \
     "$work"/calls.* | sed -E "s/[.'].*//; s/([CD])[12]([EI])/\1?\2/g; s/.*/  *(.text.&*)/" |
-    LC_ALL=C sort -u
+    LC_ALL=C sort -u - "$work/listed"
   echo "} } INSERT BEFORE .text;"
-} >"$(dirname "$0")/../cmake/hit_path.ld"
+} >"$script"
