@@ -61,7 +61,7 @@ void mark_unused_variables(const ptx::Module& module, const std::vector<ptx::Gro
   for (const ptx::Variable& variable : module.variables()) {
     if (!variable.is_state) unused.insert(variable.name);  // a cubin cannot tell all of these
   }
-  if (groups.back().kernels.empty()) {
+  if (!groups.empty() && groups.back().kernels.empty()) {
     for (const size_t variable : groups.back().variables)
       unused.insert(module.variables()[variable].name);
   }

@@ -16,8 +16,8 @@ struct Group {
 };
 
 /// Each kernel and each state variable is in exactly one group. Groups are in the order of their
-/// first kernels. State that no kernel reaches makes a last group with no kernels, which is also
-/// all that a module with no kernels has. A module with debug sections is one group.
+/// first kernels. State that no kernel reaches makes a last group with no kernels, so a module with
+/// neither kernels nor state has no group at all. A module with debug sections is one group.
 std::vector<Group> groups(const Module& module);
 
 }  // namespace anysm::ptx

@@ -183,6 +183,23 @@ TEST_F(Planner, FatbinGivesItsCubinOrElseItsPtx) {
   }
 }
 
+TEST_F(Planner, ModulesWithNoKernelAreBuiltOnEveryRoute) {
+  const std::vector<RecipeInput> inputs{
+      text_input("template.cu", "template <class T> __global__ void k(T* x) { *x = 1; }"),
+      text_input("variable.cu", "__device__ int v;"),
+      text_input("header.ptx", ".version 7.0\n.target sm_75\n.address_size 64\n")};
+  for (const std::vector<int>& majors : {std::vector{13, 12}, std::vector{13}}) {
+    tools_ = test::toolchains_of(majors).tools;
+    for (const RecipeInput& input : inputs) {
+      for (const int sm : {61, 90}) {
+        const Program program = plan(input, sm);
+        EXPECT_THAT(program.kernels, testing::IsEmpty()) << input.name;
+        EXPECT_EQ(program.units.size(), 1) << input.name;
+      }
+    }
+  }
+}
+
 TEST_F(Planner, AssemblerErrorsPointIntoTheUsersFile) {
   std::string text = base::read_file(test::case_path("sum_squares_sm61.ptx"));
   text.replace(text.find("%f1, %f0"), 3, "%f9");

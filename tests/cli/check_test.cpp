@@ -164,11 +164,13 @@ TEST_F(CheckCommand, RefusesWrongUsage) {
 }
 
 TEST_F(CheckCommand, TheExamplesRun) {
-  install({13, 12});
-  const auto answer = run({"check", source_path("cache/example/kernels.json"), "--fleet",
-                           source_path("cache/example/gpus.csv")});
-  EXPECT_THAT(column(answer, "verdict"),
-              AllOf(testing::Contains("native"), testing::Contains("fallback")));
+  for (const std::vector<int>& majors : {std::vector{13, 12}, std::vector{13}}) {
+    install(majors);
+    const auto answer = run({"check", source_path("cache/example/kernels.json"), "--fleet",
+                             source_path("cache/example/gpus.csv")});
+    EXPECT_THAT(column(answer, "verdict"),
+                AllOf(testing::Contains("native"), testing::Contains("fallback")));
+  }
 }
 
 }  // namespace
