@@ -65,7 +65,9 @@ void show_kernels(const ptx::Module& module, Output& output) {
     table.add({base::cat(kernel.line), base::cat(group_of[at]),
                base::cat(kernel.name, '(', base::join(sizes, ", "), ')')});
   }
-  output.line(module.kernels().empty() ? "\nno kernels" : '\n' + table.text());
+  output.line(module.kernels().empty()
+                  ? "\nno kernels; for a template, name an instantiation with --kernel"
+                  : '\n' + table.text());
 }
 
 void show_symbols(const ptx::Module& module, Output& output) {

@@ -36,7 +36,7 @@ WarmOutcome warm_in_child(const build::Package& package, const target::Target& t
     throw base::Error(
         ANYSM_ERROR_INTERNAL,
         base::cat("the process that compiled it ended with ", status < 0 ? "signal " : "status ",
-                  std::abs(status), '\n', base::indent(printed, "  ")),
+                  std::abs(status), printed.empty() ? "" : '\n' + base::indent(printed, "  ")),
         "if it ran out of memory, lower -j");
   }
 }
