@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <vector>
 
+#include "base/guest_locks.hpp"
 #include "base/imports.hpp"
 
 // Saving and restoring the process's state around a compile would leave it wrong meanwhile: for
@@ -97,6 +98,9 @@ void redirect_guest(const SharedLibrary& library, bool confined) {
       choose("sigaction", guest_sigaction, sigaction),
       choose("setlocale", guest_setlocale, setlocale),
       choose("setrlimit", guest_setrlimit, setrlimit),
+      choose("pthread_mutex_lock", GuestLocks::lock, pthread_mutex_lock),
+      choose("pthread_mutex_unlock", GuestLocks::unlock, pthread_mutex_unlock),
+      choose("pthread_mutex_destroy", GuestLocks::destroy, pthread_mutex_destroy),
       choose("fwrite", guest_fwrite, fwrite),
       choose("fputs", guest_fputs, fputs),
       choose("fputc", guest_fputc, fputc),

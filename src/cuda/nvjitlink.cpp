@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/guest_locks.hpp"
 #include "base/strings.hpp"
 #include "cuda/link_checks.hpp"
 #include "cuda/nvjitlink_library.hpp"
@@ -117,7 +118,9 @@ Outcome NvJitLink::link(const LinkJob& job) const {
   // The work keeps its own copy of the job, because it may outlive this call.
   const auto outcome = std::make_shared<Outcome>();
   const auto work = [&library = library_, job, outcome](base::GuestCall& call) {
+    base::GuestLocks locks;
     *outcome = LinkSession(library, call).link(job);
+    if (!outcome->ok) locks.release();
   };
   check_end(tool(), base::run_guest(work, job.time_limit_seconds), job.time_limit_seconds);
   return std::move(*outcome);

@@ -81,6 +81,20 @@ TEST_P(EachLinker, SaysWhyItFailed) {
   EXPECT_TRUE(failed_with(linker.link({{good}, {37}}), Failure::sm, "sm_37"));
 }
 
+// nvJitLink 12.9 returns from this failure with its lock held.
+TEST_P(EachLinker, LinksAgainAfterRefusingACubin) {
+  NvrtcJob job = job_for(kScaleSource, {"-rdc=true"});
+  job.sm = {37};
+  const LinkInput kepler{LinkKind::cubin, "kepler", code_of(real_nvrtc(11).compile(job))};
+  const LinkInput good = unit(kScaleSource, LinkKind::cubin);
+  const std::string expected = code_of(link({good}));
+  constexpr double kPatience = 60;
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_FALSE(linker.link({{kepler}, {37}, {}, {}, kPatience}).ok);
+    EXPECT_EQ(code_of(linker.link({{good}, {80}, {}, {}, kPatience})), expected);
+  }
+}
+
 TEST_P(EachLinker, SupportsTheSmsOfItsRelease) {
   for (const char* name : {"37", "50", "75", "90a", "101", "110", "120f", "990"}) {
     const target::Sm sm = target::parse_sm(name);
