@@ -116,15 +116,32 @@ void list_linked(const Unit& unit, const LinkInputs& inputs, Program& program) {
   }
 }
 
+// NVIDIA promises nothing for a cubin of a newer major than the linker's, but the linker takes it.
+const cuda::Tool* choose_linker(const Objects& objects, const Workbench& bench) {
+  int newest_cubin = 0;
+  for (const Object* object : objects) {
+    if (object->cubin) newest_cubin = std::max(newest_cubin, object->compiler.version.major);
+  }
+  for (const cuda::Tool* tool : bench.candidates(cuda::ToolKind::nvjitlink)) {
+    if (tool->version.major >= newest_cubin &&
+        cuda::NvJitLink::load(*tool).supports(bench.target.sm))
+      return tool;
+  }
+  if (newest_cubin != 0 && !bench.driver_link &&
+      !bench.candidates(cuda::ToolKind::nvjitlink).empty()) {
+    throw base::Error(ANYSM_ERROR_COMPILER_TOO_OLD,
+                      base::cat("no nvJitLink here links cubins of CUDA ", newest_cubin, " for ",
+                                bench.target.sm.name()),
+                      "install that CUDA's nvJitLink, or give PTX in place of the cubins");
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 void link(const Objects& objects, const BuildFlags& flags, Pass pass, Workbench& bench,
           Program& program) {
-  const cuda::Tool* tool = nullptr;
-  for (const cuda::Tool* candidate : bench.candidates(cuda::ToolKind::nvjitlink)) {
-    if (tool == nullptr && cuda::NvJitLink::load(*candidate).supports(bench.target.sm))
-      tool = candidate;
-  }
+  const cuda::Tool* tool = choose_linker(objects, bench);
   const target::Isa isa = tool != nullptr ? target::isa_of(tool->version) : bench.driver_isa();
   LinkInputs inputs = gather_inputs(objects, flags, isa, pass, bench);
   std::vector<std::string> all_options;

@@ -34,6 +34,21 @@ TEST_F(Planner, ShippedLtoIrIsLinked) {
   EXPECT_TRUE(test::fails_with(planning(recipe, {{86}}), ANYSM_ERROR_NO_COMPILER, {"nvJitLink"}));
 }
 
+TEST_F(Planner, CubinIsNotGivenToALinkerOfAnOlderMajor) {
+  const cuda::NvrtcJob job{kCallee, "callee.cu", {}, {"-rdc=true"}, {}, {86}};
+  const auto nvrtc = std::find_if(tools_.begin(), tools_.end(), [](const cuda::Tool& tool) {
+    return tool.kind == cuda::ToolKind::nvrtc && tool.version.major == 13;
+  });
+  const Recipe recipe{"",
+                      {text_input("caller.cu", kCaller),
+                       text_input("callee.cubin", cuda::Nvrtc::load(*nvrtc).compile(job).code)}};
+  prefer_oldest_major(tools_);
+  EXPECT_EQ(plan(recipe, {{86}}).compiler.text(), "nvJitLink 13.0");
+  tools_ = test::toolchains_of({12}).tools;
+  EXPECT_TRUE(
+      test::fails_with(planning(recipe, {{86}}), ANYSM_ERROR_COMPILER_TOO_OLD, {"CUDA 13"}));
+}
+
 TEST_F(Planner, LinkedInputsAreLowered) {
   Recipe recipe{"",
                 {text_input("caller.ptx", test::ptx_of(kCaller)),
