@@ -60,6 +60,14 @@ bool has_slow_headers(const Form& source) {
                      [&](const Header& header) { return names_one(header.text); });
 }
 
+// Up to CUDA 12.4, CUB includes the host's headers whatever the compiler.
+bool is_cub_for_nvcc(const cuda::Tool& tool, std::string_view log) {
+  const size_t missing = log.find("cannot open source file");
+  if (missing == log.npos || tool.version >= target::Cuda{12, 6}) return false;
+  const size_t start = log.rfind('\n', missing) + 1;
+  return log.substr(start, missing - start).find("/include/cub/") != log.npos;
+}
+
 // NVRTC puts the current folder before the names of sources in memory, where no such file need be.
 void drop_current_folder(std::string& ptx) {
   const std::string prefix = '"' + base::join_path(base::real_path("."), "");
@@ -248,6 +256,8 @@ base::Error SourceCompiler::failure(const cuda::NvrtcResult& result, const cuda:
   std::string fix = "correct the source";
   if (result.failure == cuda::Failure::name_expression) {
     fix = "check that each of these names a kernel: " + base::join(instantiations_, ", ");
+  } else if (is_cub_for_nvcc(tool, result.log)) {
+    fix = "this toolkit's CUB does not work with NVRTC; use CUDA 12.6 or later, or ship PTX";
   } else if (result.log.find("open source file") != std::string::npos) {
     fix = "add the header's folder with -I or include_dir()";
     if (cuda::toolkit_include_folders(tool).empty()) {

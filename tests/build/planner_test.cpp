@@ -200,6 +200,16 @@ TEST_F(Planner, ModulesWithNoKernelAreBuiltOnEveryRoute) {
   }
 }
 
+TEST_F(Planner, CubOfAnOldToolkitIsBlamedForItsOwnIncludes) {
+  tools_ = test::toolchains_of({11}).tools;
+  const auto including = [&](const std::string& header) {
+    return planning({"", {text_input("a.cu", "#include <" + header + ">\n")}}, {{80}});
+  };
+  EXPECT_TRUE(
+      fails_with(including("cub/block/block_reduce.cuh"), ANYSM_ERROR_COMPILE, {"CUDA 12.6"}));
+  EXPECT_TRUE(fails_with(including("mine.h"), ANYSM_ERROR_COMPILE, {"include_dir()"}));
+}
+
 TEST_F(Planner, AssemblerErrorsPointIntoTheUsersFile) {
   std::string text = base::read_file(test::case_path("sum_squares_sm61.ptx"));
   text.replace(text.find("%f1, %f0"), 3, "%f9");
