@@ -1,5 +1,5 @@
 # The examples are built without sanitizers, so they cannot link a library that has them.
-if(NOT ANYSM_INSTALL OR CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+if(NOT ANYSM_INSTALL OR ANYSM_SANITIZE OR CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   return()
 endif()
 
