@@ -83,9 +83,7 @@ void add_cubin(const ModuleSpec& spec, Variant& variant, Workbench& bench) {
   if (const KernelInfo* refused = plan.program.first_refused())
     throw base::Error(*refused->refusal);
   if (plan.split) {
-    std::vector<size_t> all(plan.program.group_count());
-    for (size_t group = 0; group < all.size(); ++group) all[group] = group;
-    plan.program.units.push_back(plan.split->build(plan.program, all, bench));
+    plan.program.units.push_back(plan.split->build(plan.program, plan.program.all_groups(), bench));
   }
   Unit& unit = plan.program.units[0];
   if (unit.kind != Unit::Kind::cubin)

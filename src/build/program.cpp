@@ -1,5 +1,7 @@
 #include "build/program.hpp"
 
+#include <numeric>
+
 #include "base/strings.hpp"
 #include "build/names.hpp"
 
@@ -19,6 +21,22 @@ const char* verdict_name(Verdict verdict) {
 
 std::string Compiler::text() const {
   return version.major == 0 ? name : base::cat(name, ' ', version.text());
+}
+
+Groups group_range(size_t begin, size_t end) {
+  Groups groups(end - begin);
+  std::iota(groups.begin(), groups.end(), begin);
+  return groups;
+}
+
+std::vector<Groups> Program::batches() const {
+  std::vector<Groups> all;
+  size_t begin = 0;
+  for (const size_t end : split ? split->batch_ends : group_range(1, units.size() + 1)) {
+    all.push_back(group_range(begin, end));
+    begin = end;
+  }
+  return all;
 }
 
 const KernelInfo* Program::find_kernel(std::string_view name) const {

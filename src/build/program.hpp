@@ -75,6 +75,9 @@ struct Split {
       batch_ends;  // a batch is the groups up to its end; the last end is their count
 };
 
+using Groups = std::vector<size_t>;  // ascending
+Groups group_range(size_t begin, size_t end);
+
 /// A group is kernels and variables that must be loaded together. Either `units` has one unit for
 /// each group, or `split` is set and units are built when they are needed.
 struct Program {
@@ -92,6 +95,9 @@ struct Program {
   std::optional<Split> split;
 
   size_t group_count() const { return split ? split->batch_ends.back() : units.size(); }
+  Groups all_groups() const { return group_range(0, group_count()); }
+  /// All groups, in the parts that are built together.
+  std::vector<Groups> batches() const;
   /// Null if no kernel has this name; throws Error (not_found) if several do.
   const KernelInfo* find_kernel(std::string_view name) const;
   const VariableInfo* find_variable(std::string_view name) const;

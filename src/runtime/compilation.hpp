@@ -11,7 +11,7 @@
 
 namespace anysm::runtime {
 
-using Groups = std::vector<size_t>;  // ascending
+using build::Groups;
 
 /// A unit, and the groups of its program that it holds.
 struct Piece {
@@ -48,8 +48,6 @@ class Compilation {
   std::shared_ptr<const Piece> cached_piece(const Groups& groups, cache::Reach reach);
   /// Builds a piece anew, for a cached one that the driver refused. Null if it came out different.
   std::shared_ptr<const Piece> rebuild(const Piece& refused);
-  /// All groups, in the portions that suit building everything.
-  std::vector<Groups> batches();
 
   const std::string& name() const { return package_->summary().name; }
   /// Stands for the module's code, whatever is instantiated.

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "base/system.hpp"
 #include "runtime/compilation.hpp"
@@ -8,19 +7,13 @@
 namespace anysm::runtime {
 namespace {
 
-Groups group_range(size_t begin, size_t end) {
-  Groups groups(end - begin);
-  std::iota(groups.begin(), groups.end(), begin);
-  return groups;
-}
-
 // The units that may be cached and would serve: the one asked for, its batch, the whole module.
 std::vector<Groups> units_covering(const Groups& groups, const std::vector<size_t>& batch_ends) {
   std::vector<Groups> units{groups};
   const auto end = std::upper_bound(batch_ends.begin(), batch_ends.end(), groups.front());
   if (groups.back() < *end)
-    units.push_back(group_range(end == batch_ends.begin() ? 0 : end[-1], *end));
-  units.push_back(group_range(0, batch_ends.back()));
+    units.push_back(build::group_range(end == batch_ends.begin() ? 0 : end[-1], *end));
+  units.push_back(build::group_range(0, batch_ends.back()));
   units.erase(std::unique(units.begin(), units.end()), units.end());
   return units;
 }
@@ -99,18 +92,6 @@ std::shared_ptr<const Piece> Compilation::rebuild(const Piece& refused) {
   if (!has_same_kernels(program(), again.value)) return nullptr;
   return remember({std::move(again.value.units[refused.groups[0]]), again.key, again.trace},
                   refused.groups);
-}
-
-std::vector<Groups> Compilation::batches() {
-  const build::Program& whole = program();
-  std::vector<Groups> all;
-  size_t begin = 0;
-  for (const size_t end :
-       whole.split ? whole.split->batch_ends : group_range(1, whole.units.size() + 1)) {
-    all.push_back(group_range(begin, end));
-    begin = end;
-  }
-  return all;
 }
 
 }  // namespace anysm::runtime

@@ -165,7 +165,7 @@ void Module::preload(const std::vector<std::string>& names) {
   if (!names.empty()) return;
   in_background(context, [this, &edition](const ActiveContext& planning) {
     Compilation& whole = edition.compilation("", planning);
-    for (Groups& batch : whole.batches()) {
+    for (Groups& batch : whole.program().batches()) {
       in_background(planning,
                     [&edition, &whole, groups = std::move(batch)](const ActiveContext& active) {
                       edition.load(whole, groups, active);

@@ -1,7 +1,6 @@
 #include "cli/checker.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <tuple>
 
 #include "base/strings.hpp"
@@ -40,10 +39,7 @@ std::optional<std::vector<build::Unit>> cached_units(runtime::Compilation& compi
 std::vector<build::Unit> built_units(const build::Plan& plan, build::Workbench& bench) {
   if (!plan.split) return plan.program.units;
   std::vector<build::Unit> units;
-  size_t begin = 0;
-  for (const size_t end : plan.program.split->batch_ends) {
-    runtime::Groups groups(end - begin);
-    std::iota(groups.begin(), groups.end(), std::exchange(begin, end));
+  for (const build::Groups& groups : plan.program.batches()) {
     units.push_back(plan.split->build(plan.program, groups, bench));
   }
   return units;

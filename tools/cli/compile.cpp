@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "base/files.hpp"
 #include "base/strings.hpp"
@@ -72,8 +71,7 @@ class Compile : public Command {
     if (kernels_.empty()) {
       if (const build::KernelInfo* refused = program.first_refused())
         runtime::runnable_kernel(compilation, refused->symbol);
-      groups.resize(program.group_count());
-      std::iota(groups.begin(), groups.end(), 0);
+      groups = program.all_groups();
     }
     std::sort(groups.begin(), groups.end());
     groups.erase(std::unique(groups.begin(), groups.end()), groups.end());

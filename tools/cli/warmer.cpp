@@ -115,10 +115,9 @@ void Warmer::build(Step step) {
   } catch (const base::Error& error) {
     return finish(step, outcome_of(error, compilation));
   }
-  std::vector<runtime::Groups> all = compilation.batches();
+  std::vector<runtime::Groups> all = compilation.program().batches();
   if (whole_ && compilation.program().split && all.size() > 1) {
-    runtime::Groups& every = all.emplace_back(compilation.program().group_count());
-    std::iota(every.begin(), every.end(), 0);
+    all.push_back(compilation.program().all_groups());
   }
   batches->left = all.size();
   for (size_t i = 1; i < all.size(); ++i) {
