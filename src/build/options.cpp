@@ -98,6 +98,17 @@ SortedOptions sort_options(const std::vector<std::string>& options) {
   return sorted;
 }
 
+std::vector<std::string> move_include_folders(
+    const std::vector<std::string>& options,
+    const std::function<std::string(std::string_view folder)>& move) {
+  SortedOptions sorted = sort_options(options);
+  std::vector<std::string> words = std::move(sorted.nvrtc);
+  for (const std::string& folder : sorted.include_folders)
+    words.push_back("--include-path=" + move(folder));
+  for (const std::string& header : sorted.pre_includes) words.push_back("--pre-include=" + header);
+  return words;
+}
+
 AssemblerOptions assembler_options(const std::vector<std::string>& nvrtc_options) {
   AssemblerOptions options;
   for (OptionReader option(nvrtc_options); option.next();) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cuda/driver_link.hpp"
@@ -18,6 +20,12 @@ struct SortedOptions {
 /// Takes NVRTC's spellings, with a value attached or as the next option. Throws Error
 /// (invalid_argument) for those that would take a choice away from anysm, such as -arch.
 SortedOptions sort_options(const std::vector<std::string>& options);
+
+/// The same options, sorted, with each include folder replaced by `move(folder)`. Throws as
+/// sort_options does.
+std::vector<std::string> move_include_folders(
+    const std::vector<std::string>& options,
+    const std::function<std::string(std::string_view folder)>& move);
 
 /// What of NVRTC's options still matters once the code is PTX.
 struct AssemblerOptions {

@@ -19,12 +19,7 @@ build::Recipe anchored(build::Recipe recipe) {
   };
   anchor(recipe.inputs);
   for (build::RecipeVariant& variant : recipe.variants) anchor(variant.inputs);
-  const build::SortedOptions sorted = build::sort_options(recipe.options);
-  recipe.options = sorted.nvrtc;
-  for (const std::string& folder : sorted.include_folders)
-    recipe.options.push_back("-I" + base::absolute_path(folder));
-  for (const std::string& header : sorted.pre_includes)
-    recipe.options.push_back("--pre-include=" + header);
+  recipe.options = build::move_include_folders(recipe.options, base::absolute_path);
   return recipe;
 }
 

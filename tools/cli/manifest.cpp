@@ -73,7 +73,8 @@ class ManifestReader {
       for (size_t i = 0; i < options.size(); ++i) {
         if (choices[i].size() > 1 && !options[i].empty()) made.label += ' ' + options[i];
       }
-      add_options(read_at(module, [&] { return build::sort_options(options); }), made.recipe);
+      const Words moved = read_at(module, [&] { return from_own_folder(options); });
+      made.recipe.options.insert(made.recipe.options.end(), moved.begin(), moved.end());
     }
   }
 
@@ -158,14 +159,9 @@ class ManifestReader {
     return all;
   }
 
-  void add_options(const build::SortedOptions& sorted, build::Recipe& recipe) const {
-    recipe.options.insert(recipe.options.end(), sorted.nvrtc.begin(), sorted.nvrtc.end());
-    for (const std::string& folder : sorted.include_folders) {
-      recipe.options.push_back("--include-path=" + base::join_path(folder_, folder));
-    }
-    for (const std::string& header : sorted.pre_includes) {
-      recipe.options.push_back("--pre-include=" + header);
-    }
+  Words from_own_folder(const Words& options) const {
+    return build::move_include_folders(
+        options, [&](std::string_view folder) { return base::join_path(folder_, folder); });
   }
 
   std::vector<build::RecipeInput> files(const JsonValue& owner) const {
