@@ -28,6 +28,13 @@ function(anysm_test_program name)
     DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES LABELS ${name} TIMEOUT 600)
 endfunction()
 
+# Consumers and examples are built against an installed anysm, and without sanitizers, so they
+# cannot use a library that has them.
+set(can_build_outside_projects ${ANYSM_INSTALL})
+if(ANYSM_SANITIZE OR CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set(can_build_outside_projects OFF)
+endif()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)

@@ -1,5 +1,4 @@
-# The consumers are built without sanitizers, so they cannot link a library that has them.
-if(NOT ANYSM_INSTALL OR ANYSM_SANITIZE OR CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+if(NOT can_build_outside_projects)
   return()
 endif()
 
