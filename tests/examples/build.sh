@@ -70,6 +70,15 @@ build_torch_wheel() {
   readelf -d site/tiny_layers/*.so >printed
   expect_lines 0 'NEEDED.*(cuda|nv|torch|python|anysm)'
 
+  # compare.py must import the installed package, since the source has no library.
+  mkdir mock
+  cat >mock/torch.py <<'END'
+from unittest.mock import MagicMock
+autograd, cuda = MagicMock(Function=object), MagicMock(is_available=lambda: False)
+END
+  PYTHONPATH=site:mock on_fake_gpu 75 77 python3 source/compare.py
+  expect_lines 1 '^skipped: no GPU$'
+
   local launch='import native
 for _ in range(2):
     native.linear_relu(0, 0, 0, 0, 0, 16, 16, 16)
