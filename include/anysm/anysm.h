@@ -221,7 +221,7 @@ typedef struct anysm_report {
   double cache_seconds;
   double compile_seconds;  /* source to PTX or to machine code */
   double assemble_seconds; /* cutting, lowering, assembling and linking */
-  double load_seconds;
+  double load_seconds;     /* the driver's, for the kernel and the code loaded with it */
 } anysm_report;
 
 ANYSM_API anysm_status anysm_kernel_report(anysm_kernel* kernel, anysm_report* report);

@@ -1,6 +1,7 @@
 #include "runtime/loaded_kernel.hpp"
 
 #include "base/strings.hpp"
+#include "base/system.hpp"
 #include "cuda/driver_devices.hpp"
 
 namespace anysm::runtime {
@@ -14,12 +15,14 @@ LoadedKernel::LoadedKernel(const ActiveContext& context, const build::Program& p
       image_(image),
       compiler_(image.piece().unit->compiler.text()),
       rules_(base::join(info.rules, ", ")) {
+  const base::Stopwatch watch;
   const RelaxedCapture relaxed(driver_);  // under lazy loading, the code reaches the GPU only now
   const cuda::Result result =
       driver_.module_get_function(&function_, image.handle(), info.symbol.c_str());
   if (result != cuda::kSuccess)
     driver_.fail(result, base::cat("load the kernel '", info.display_name(), "'"));
   max_threads_ = static_cast<unsigned>(attribute(cuda::kMaxThreadsPerBlock));
+  load_seconds_ = image.load_seconds() + watch.seconds();
 }
 
 int LoadedKernel::attribute(cuda::FunctionAttribute which) const {
@@ -53,7 +56,7 @@ anysm_report LoadedKernel::report() const {
           trace.cache_seconds,
           trace.compile_seconds,
           trace.assemble_seconds,
-          image_.load_seconds()};
+          load_seconds_};
 }
 
 }  // namespace anysm::runtime

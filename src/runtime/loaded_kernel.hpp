@@ -44,6 +44,7 @@ class LoadedKernel {
   Image& image_;
   cuda::Function function_ = nullptr;
   unsigned max_threads_ = 0;
+  double load_seconds_ = 0;
   std::mutex raising_;
   std::atomic<unsigned> allowed_shared_bytes_{0};
   std::string compiler_;
