@@ -58,6 +58,13 @@ std::vector<Form> warp_forms() {
        "}",
        {},
        "ldmatrix.sync.aligned.m8n8.x2.shared.b16 {d, e}, [sa];"},
+      {integers,
+       "{ .reg .v4 .b32 v, w; mov.v4.b32 v, {a, b, c, t};"
+       "stmatrix.sync.aligned.m8n8.x4.shared.b16 [sa], v;"
+       "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 w, [sa]; mov.b32 d, w.y; mov.b32 e, w.w; }",
+       {},
+       "{ .reg .b32 x, z; stmatrix.sync.aligned.m8n8.x4.shared.b16 [sa], {a, b, c, t};"
+       "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {x, d, z, e}, [sa]; }"},
       {integers, "mov.b32 d, a; movmatrix.sync.aligned.m8n8.trans.b16 d, d;"},
   };
 }
