@@ -20,13 +20,10 @@ TEST_F(Planner, LinkTimeOptimizationInlines) {
 }
 
 TEST_F(Planner, ShippedLtoIrIsLinked) {
-  cuda::NvrtcJob job{kCallee, "callee.cu", {}, {"-rdc=true"}, {}, {80}, cuda::NvrtcOutput::ltoir};
-  const auto nvrtc = std::find_if(tools_.begin(), tools_.end(), [](const cuda::Tool& tool) {
-    return tool.kind == cuda::ToolKind::nvrtc;
-  });
-  Recipe recipe{"",
-                {text_input("caller.cu", kCaller),
-                 text_input("callee.ltoir", cuda::Nvrtc::load(*nvrtc).compile(job).code)}};
+  Recipe recipe{
+      "",
+      {text_input("caller.cu", kCaller),
+       text_input("callee.ltoir", test::relocatable_of(kCallee, 80, cuda::NvrtcOutput::ltoir))}};
   recipe.flags.lto = true;
   EXPECT_THAT(cuda::read_cubin(plan(recipe, {{86}}).units.at(0).code, "").functions,
               testing::IsEmpty());
@@ -35,13 +32,10 @@ TEST_F(Planner, ShippedLtoIrIsLinked) {
 }
 
 TEST_F(Planner, CubinIsNotGivenToALinkerOfAnOlderMajor) {
-  const cuda::NvrtcJob job{kCallee, "callee.cu", {}, {"-rdc=true"}, {}, {86}};
-  const auto nvrtc = std::find_if(tools_.begin(), tools_.end(), [](const cuda::Tool& tool) {
-    return tool.kind == cuda::ToolKind::nvrtc && tool.version.major == 13;
-  });
-  const Recipe recipe{"",
-                      {text_input("caller.cu", kCaller),
-                       text_input("callee.cubin", cuda::Nvrtc::load(*nvrtc).compile(job).code)}};
+  const Recipe recipe{
+      "",
+      {text_input("caller.cu", kCaller),
+       text_input("callee.cubin", test::relocatable_of(kCallee, 86, cuda::NvrtcOutput::cubin))}};
   prefer_oldest_major(tools_);
   EXPECT_EQ(plan(recipe, {{86}}).compiler.text(), "nvJitLink 13.0");
   tools_ = test::toolchains_of({12}).tools;

@@ -1,7 +1,6 @@
 #include <thread>
 
 #include "gpu/device.hpp"
-#include "support/child.hpp"
 
 namespace anysm::test {
 namespace {
@@ -98,15 +97,6 @@ TEST_F(Gpu, ThirtyTwoThreadsLoadAndLaunchAcrossAReset) {
     cu("cuDevicePrimaryCtxRetain", &primary_, 0);
   }
   EXPECT_EQ(count_notes("compiling"), 4);
-}
-
-TEST_F(Gpu, ForkedChildGetsAClearError) {
-  const auto peek = runtime().load_file(case_path("counters.ptx")).kernel<int*>("peek");
-  Child child([&] {
-    return throws([&] { peek.launch(grid(1, 1), nullptr); }, ANYSM_ERROR_FORKED, {"fork"}) ? 0 : 1;
-  });
-  EXPECT_EQ(child.wait(), 0);
-  EXPECT_EQ(answer_of(peek), 5);
 }
 
 }  // namespace

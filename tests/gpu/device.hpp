@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/shared_library.hpp"
-#include "cuda/driver.hpp"
+#include "cuda/driver_devices.hpp"
 #include "support/host.hpp"
 
 namespace anysm::test {
@@ -64,6 +64,7 @@ class Gpu : public testing::Test, public Host {
     cu("cuCtxSetCurrent", primary_);
   }
 
+  static int sm() { return cuda::device_target(cuda::Driver::get(), 0).sm.number; }
   static cuda::Context current_context() {
     cuda::Context context = nullptr;
     cu("cuCtxGetCurrent", &context);

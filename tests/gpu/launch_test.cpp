@@ -66,9 +66,8 @@ TEST_F(Gpu, CooperativeAndClusterLaunches) {
 }
 
 TEST_F(Gpu, InlinePtxForThisSmAloneIsAssembledWithItsSuffix) {
+  if (sm() != 90) GTEST_SKIP() << "wgmma needs sm_90";
   const Runtime jit = runtime();
-  if (jit.load_source(answer_source("0")).kernel<int*>("answer").report().sm != 90)
-    GTEST_SKIP() << "wgmma needs sm_90";
   const auto kernel =
       jit.load_source(
              R"(extern "C" __global__ void answer(int* out) { asm volatile("wgmma.fence.sync.aligned;"); *out = 9; })")

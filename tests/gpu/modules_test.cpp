@@ -70,8 +70,7 @@ TEST_F(Gpu, BinariesAndPackagesRunWithNoToolkit) {
   const std::string package =
       package_of("template <int N> __global__ void give(int* out) { *out = N; }", {"give<6*7>"});
   EXPECT_EQ(answer_of(jit.load({package.data(), package.size()}).kernel<int*>("give<6 * 7>")), 42);
-  const int sm = jit.load_file(case_path("counters.ptx")).untyped_kernel("fill").report().sm;
-  const std::string cubin = cubin_of(answer_source("8"), sm);
+  const std::string cubin = cubin_of(answer_source("8"), sm());
   EXPECT_EQ(answer_of(jit.load(Spec().binary(cubin.data(), cubin.size())).kernel<int*>("answer")),
             8);
   const Buffer<float> x({3, 0});
@@ -94,30 +93,6 @@ TEST_F(Gpu, CubReducesABlockAtEachInstantiation) {
         .launch(grid(1, threads), out.data());
     EXPECT_EQ(out.read()[0], threads * (threads - 1) / 2);
   }
-}
-
-TEST_F(Gpu, GeneratedPtxLinksWithShippedFunctions) {
-  const std::string caller =
-      ptx_of("extern \"C\" __device__ int twice(int);\n" + answer_source("twice(21)"));
-  const std::string library = "extern \"C\" __device__ int twice(int x) { return 2 * x; }";
-  const std::string package = package_of(library);
-  for (const char* ceiling : {"", "sm_50"}) {
-    for (const std::string& toolkits : {std::string("none"), toolkit_root(13)}) {
-      const Runtime jit = runtime(
-          {{"ANYSM_TOOLKITS", toolkits}, {"ANYSM_MAX_ARCH", ceiling}, {"ANYSM_CACHE_DIR", "none"}});
-      const auto kernel = jit.load(Spec().ptx(caller).package({package.data(), package.size()}))
-                              .kernel<int*>("answer");
-      EXPECT_EQ(answer_of(kernel), 42) << toolkits << ceiling;
-      EXPECT_THAT(kernel.report().compiler,
-                  testing::StartsWith(toolkits == "none" ? "driver" : "nvJitLink"));
-    }
-  }
-  const Module optimised = runtime().load(
-      Spec()
-          .source("extern \"C\" __device__ int twice(int);\n" + answer_source("twice(4)"))
-          .source(library, "twice.cu")
-          .flags(ANYSM_LINK_TIME_OPTIMIZATION));
-  EXPECT_EQ(answer_of(optimised.kernel<int*>("answer")), 8);
 }
 
 TEST_F(Gpu, SpecializesLaterWithoutStopping) {

@@ -7,6 +7,7 @@
 #include "fake_driver/control.hpp"
 #include "support/child.hpp"
 #include "support/host.hpp"
+#include "support/isolated.hpp"
 
 namespace anysm::test {
 
@@ -20,22 +21,6 @@ class FakeGpu : public testing::Test, public Host {
     fake::reset(machine);
     context_ = machine.gpus.empty() ? nullptr : fake::create_context(0);
     fake::set_current(context_);
-  }
-
-  /// Runs `body` in a new process, with the assertions that it makes.
-  template <class Body>
-  static void isolated(Body body) {
-    GTEST_FLAG_SET(death_test_style, "threadsafe");
-    EXPECT_EXIT(
-        {
-          body();
-          const testing::TestResult& result =
-              *testing::UnitTest::GetInstance()->current_test_info()->result();
-          for (int i = 0; i < result.total_part_count(); ++i)
-            std::cerr << result.GetTestPartResult(i) << '\n';
-          std::exit(result.Failed() ? 1 : 0);
-        },
-        testing::ExitedWithCode(0), "");
   }
 
   std::vector<std::string> cache_entries() const {

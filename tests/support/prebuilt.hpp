@@ -1,10 +1,12 @@
 #pragma once
 
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "build/baseline.hpp"
 #include "build/recipe.hpp"
+#include "cuda/nvrtc.hpp"
 #include "support/paths.hpp"
 
 // What a user's build would have made ahead of time.
@@ -48,6 +50,15 @@ inline std::string cubin_of(const std::string& source, int sm, int major = 13) {
   base::Log log;
   build::add_cubins(spec, {{sm}}, toolchains_of({major}), log);
   return spec.variants[0].parts[0].forms.back().bytes;
+}
+
+/// As from `-rdc=true`, for a linker.
+inline std::string relocatable_of(const std::string& source, int sm, cuda::NvrtcOutput output) {
+  const cuda::NvrtcJob job{source, "relocatable.cu", {}, {"-rdc=true"}, {}, {sm}, output};
+  for (const cuda::Tool& tool : toolchains_of({13}).tools) {
+    if (tool.kind == cuda::ToolKind::nvrtc) return cuda::Nvrtc::load(tool).compile(job).code;
+  }
+  throw std::runtime_error("CUDA 13 has no NVRTC");
 }
 
 }  // namespace anysm::test
