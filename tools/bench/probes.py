@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import subprocess
 import tempfile
 from contextlib import ExitStack
@@ -29,6 +30,7 @@ class Runner:
     def __init__(self, work: Path, toolkit: Path) -> None:
         self.work = work
         self.series: Series = {}
+        self.random = random.Random(0)
         self.environment = {
             name: value
             for name, value in os.environ.items()
@@ -43,8 +45,12 @@ class Runner:
         return self.environment | {name: str(folder / name) for name in CACHES}
 
     def measure(self, probes: list[Probe], runs: int) -> None:
-        """Takes the probes in turn, so that a slow spell of the machine hits all."""
-        queue = probes * runs
+        """Takes the probes in turn, so that a slow spell of the machine hits all.
+
+        Each round has another order, since a probe is slower after a heavy one.
+        """
+        shuffled = self.random.sample
+        queue = [probe for _ in range(runs) for probe in shuffled(probes, len(probes))]
         for first in range(0, len(queue), MAX_WAITING):
             batch = queue[first : first + MAX_WAITING]
             for probe, figures in zip(batch, self.run(batch)):
