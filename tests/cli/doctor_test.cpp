@@ -49,6 +49,13 @@ TEST_F(Doctor, SaysWhatToInstallForAGpuThatWasDropped) {
   EXPECT_THAT(run.out, testing::Not(testing::HasSubstr("for H100")));
 }
 
+TEST_F(Doctor, DriverThatSeesNoGpuIsNotCalledAbsent) {
+  use_machine("init=100");
+  const ToolRun run = tool.run({"doctor"});
+  EXPECT_THAT(run.out, testing::StartsWith("Driver\n  found, but not usable"));
+  EXPECT_THAT(run.out, testing::HasSubstr("CUDA_VISIBLE_DEVICES"));
+}
+
 TEST_F(Doctor, ReportsEveryProblemAndStillSucceeds) {
   use_machine("init=803;gpu=90 H100");
   tool.environment["ANYSM_CACHE_DIR"] = tool.write("file", "") + "/cache";

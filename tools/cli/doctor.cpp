@@ -104,6 +104,7 @@ class Checkup {
                  "PTX up to " + isa, driver.path});
       gpus_ = cuda::list_gpus(driver);
     } catch (const base::Error& error) {
+      if (error.code() != ANYSM_ERROR_NO_DRIVER) table.add({"found, but not usable: see below"});
       note(error);
     }
     show("Driver", table);
