@@ -30,6 +30,19 @@ bool Descriptor::read_all(std::string& out, size_t limit, size_t expected_size) 
   return count >= 0;
 }
 
+bool Descriptor::read_up_to(std::string& out, size_t size) const {
+  out.resize(size);
+  size_t used = 0;
+  while (used < size) {
+    const ssize_t count = ::read(number_, out.data() + used, size - used);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) used += static_cast<size_t>(count);
+  }
+  out.resize(used);
+  return true;
+}
+
 bool Descriptor::close() { return number_ < 0 || ::close(std::exchange(number_, -1)) == 0; }
 
 }  // namespace anysm::base

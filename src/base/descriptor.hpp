@@ -19,10 +19,13 @@ class Descriptor {
 
   explicit operator bool() const { return number_ >= 0; }
   int number() const { return number_; }
-  /// These three return false and leave errno set on failure.
+  /// These return false and leave errno set on failure.
   bool write_all(std::string_view bytes) const;
   /// Appends what is left to read, but stops once `out` is longer than `limit`.
   bool read_all(std::string& out, size_t limit, size_t expected_size = 0) const;
+  /// Replaces `out`, with fewer than `size` bytes where the file ends. Unlike read_all, it spends
+  /// no call on seeing the end.
+  bool read_up_to(std::string& out, size_t size) const;
   bool close();
 
  private:

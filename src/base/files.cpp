@@ -80,17 +80,10 @@ std::string read_file(const std::string& path, size_t limit) {
 
 std::string read_range(const std::string& path, uint64_t offset, size_t size) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!file) throw io_error("read", path, errno);
-  std::string bytes(size, '\0');
-  size_t used = 0;
-  while (used < size) {
-    const ssize_t count =
-        pread(file.number(), bytes.data() + used, size - used, static_cast<off_t>(offset + used));
-    if (count < 0 && errno != EINTR) throw io_error("read", path, errno);
-    if (count == 0) break;
-    if (count > 0) used += static_cast<size_t>(count);
-  }
-  bytes.resize(used);
+  std::string bytes;
+  if (!file || lseek(file.number(), static_cast<off_t>(offset), SEEK_SET) < 0 ||
+      !file.read_up_to(bytes, size))
+    throw io_error("read", path, errno);
   return bytes;
 }
 

@@ -34,20 +34,6 @@ bool file_size_allowed(uint64_t size) {
   return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
 }
 
-// Unlike read_all, this spends no call on seeing the end. A file that is shorter comes back short.
-bool read_sized(const Descriptor& file, std::string& bytes, size_t size) {
-  bytes.resize(size);
-  size_t used = 0;
-  while (used < size) {
-    const ssize_t count = read(file.number(), bytes.data() + used, size - used);
-    if (count == 0) break;
-    if (count < 0 && errno != EINTR) return false;
-    if (count > 0) used += static_cast<size_t>(count);
-  }
-  bytes.resize(used);
-  return true;
-}
-
 Descriptor open_tally(const std::string& path) {
   constexpr int kFlags = O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
   return Descriptor(open(path.c_str(), kFlags, 0600));
@@ -63,7 +49,7 @@ StoredFile read_stored(const std::string& path, size_t limit,
   StoredFile stored{.info = info_from_status(status)};
   if (!stored.info.is_file) return {errno_code(stored.info.is_folder ? EISDIR : EINVAL)};
   if (stored.info.size > limit) return {errno_code(EFBIG)};
-  if (!read_sized(file, stored.bytes, stored.info.size)) return {errno_code()};
+  if (!file.read_up_to(stored.bytes, stored.info.size)) return {errno_code()};
   if (touch_after && std::chrono::abs(age(stored.info)) > *touch_after) {
     futimens(file.number(), nullptr);
   }

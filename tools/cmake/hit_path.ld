@@ -132,6 +132,7 @@ SECTIONS { .text.hot : {
   *(.text._ZN5anysm7runtime8SettingsD?Ev*)
   *(.text._ZN5anysm7runtime8unit_keyENS_5cache3KeyERKSt6vectorImSaImEE*)
   *(.text._ZN5anysm7runtime9slots_forB5cxx11ERKNS_6target6TargetE*)
+  *(.text._ZNK5anysm4base10Descriptor10read_up_to*)
   *(.text._ZNK5anysm4base13SharedLibrary4pathB5cxx11Ev*)
   *(.text._ZNK5anysm4base13SharedLibrary6symbolEPKc*)
   *(.text._ZNK5anysm4base6Digest3hexB5cxx11Ev*)
