@@ -1,8 +1,7 @@
-#include <malloc.h>
-
 #include "gpu/device.hpp"
 #include "support/child.hpp"
 #include "support/isolated.hpp"
+#include "support/leaks.hpp"
 #include "support/scoped_env.hpp"
 
 namespace anysm::test {
@@ -33,14 +32,9 @@ TEST_F(Gpu, GlobalsAndBusyWorkersAreSafeAtExit) {
 
 TEST_F(Gpu, TenThousandLoadsLeaveTheHostsMemoryFlat) {
   const Runtime jit = runtime({{"ANYSM_LOG", "warning"}});
-  const auto cycle = [&](int count) {
+  expect_flat_over_ten_thousand([&](int count) {
     for (int i = 0; i < count; ++i) jit.load_file(case_path("counters.ptx")).kernel<int*>("peek");
-    return std::pair(mallinfo2().uordblks, base::list_folder("/proc/self/fd").size());
-  };
-  const auto [memory, descriptors] = cycle(100);
-  const auto [memory_after, descriptors_after] = cycle(10'000);
-  EXPECT_LT(memory_after, memory + 16 * 10'000);  // the smallest leak is 32 bytes a load
-  EXPECT_EQ(descriptors_after, descriptors);
+  });
 }
 
 TEST_F(Gpu, DriverWithoutItsJitIsExplainedAndPtxasStandsIn) {

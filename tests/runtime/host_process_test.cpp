@@ -1,4 +1,3 @@
-#include <malloc.h>
 #include <sys/resource.h>
 
 #include <clocale>
@@ -6,6 +5,7 @@
 
 #include "cuda/driver.hpp"
 #include "runtime/fixture.hpp"
+#include "support/leaks.hpp"
 
 namespace anysm::test {
 namespace {
@@ -45,16 +45,11 @@ TEST_F(FakeGpu, SignalsLocaleStackLimitAndContextAreUnchanged) {
 
 TEST_F(FakeGpu, TenThousandLoadsLeaveMemoryAndDescriptorsFlat) {
   const Runtime jit = runtime({{"ANYSM_LOG", "warning"}});
-  const auto cycle = [&](int count) {
+  expect_flat_over_ten_thousand([&](int count) {
     for (int i = 0; i < count; ++i) sum_squares(jit);
     EXPECT_EQ(fake::live().libraries, 0);
     use({});  // the fake driver's own record of loads
-    return std::pair(mallinfo2().uordblks, base::list_folder("/proc/self/fd").size());
-  };
-  const auto [memory, descriptors] = cycle(100);
-  const auto [memory_after, descriptors_after] = cycle(10'000);
-  EXPECT_LT(memory_after, memory + 16 * 10'000);  // the smallest leak is 32 bytes a load
-  EXPECT_EQ(descriptors_after, descriptors);
+  });
 }
 
 TEST_F(FakeGpu, ForkedChildGetsAnErrorAndCanStillCleanUp) {
