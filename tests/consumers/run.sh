@@ -2,6 +2,8 @@
 # usage: run.sh TEST SOURCE_DIR BUILD_DIR TOOLKIT_DIR
 # Builds and runs the programs in projects/, outside the checkout, as their authors would.
 set -euo pipefail
+# shellcheck source=tests/support/fail.sh
+source "$(dirname "$0")/../support/fail.sh"
 test=$1 source=$2 build=$3 toolkits=$4
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -9,11 +11,6 @@ cp -R "$(dirname "$0")/projects" "$work/my projects"
 cd "$work"
 export ANYSM_CACHE_DIR=$work/cache ANYSM_TOOLKITS=$toolkits/cuda-12
 answer=42
-
-fail() {
-  echo "FAILED: $*" >&2
-  exit 1
-}
 
 install_and_move() {
   cmake --install "$build" --prefix "$work/first" >/dev/null

@@ -4,6 +4,8 @@
 # be checked with no GPU. The fake driver runs no kernel, so there each example must get as far as
 # its own check, and fail it.
 set -euo pipefail
+# shellcheck source=tests/support/fail.sh
+source "$(dirname "$0")/../support/fail.sh"
 example=$1 work=$2 toolkits=$3 build=$4
 rm -rf "$work"
 mkdir -p "$work"
@@ -14,11 +16,6 @@ export CMAKE_PREFIX_PATH=$work/prefix CMAKE_GENERATOR=Ninja
 export CFLAGS="-Wall -Wextra -Werror" CXXFLAGS="-Wall -Wextra -Werror"
 export ANYSM_CACHE_DIR=$work/cache ANYSM_TOOLKITS=$toolkits/cuda-12
 unset ANYSM_MAX_ARCH ANYSM_LOG
-
-fail() {
-  echo "FAILED: $*" >&2
-  exit 1
-}
 
 # Takes the fake GPU's SM, the exit status to expect and a command, whose output goes to "printed".
 on_fake_gpu() {
