@@ -4,6 +4,8 @@ project(anysm VERSION 0.1.0 DESCRIPTION "Ship a CUDA kernel once; run it on any 
 option(ANYSM_BUILD_TESTS "Build the tests" OFF)
 option(ANYSM_BUILD_BENCH "Build the benchmark" ${ANYSM_BUILD_TESTS})
 option(ANYSM_BUILD_PYTHON "Build the Python package" ${ANYSM_BUILD_TESTS})
+option(ANYSM_BUILD_DEMO "Build the tool's demo command" ${PROJECT_IS_TOP_LEVEL})
+option(ANYSM_HTTP "Reach remote stores over HTTP(S)" ON)
 option(ANYSM_INSTALL "Install the library, the tool and the CMake package" ${PROJECT_IS_TOP_LEVEL})
 option(ANYSM_WERROR "Treat warnings as errors" OFF)
 set(ANYSM_TOOLKIT_DIR "${PROJECT_BINARY_DIR}/toolkits" CACHE PATH
@@ -17,6 +19,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 include(tools/cmake/Settings.cmake)
+include(tools/cmake/Dependencies.cmake)
 include(tools/cmake/Sanitizers.cmake)
 include(tools/cmake/Embed.cmake)
 add_subdirectory(src)

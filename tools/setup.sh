@@ -1,9 +1,10 @@
 # shellcheck shell=bash
-# What demo.sh, test.sh and lint.sh share. Source it. Each step skips what is already there, so
+# What the scripts in this folder share. Source it. Each step skips what is already there, so
 # nothing needs the network a second time; a step that was interrupted starts again from nothing.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build=$PWD/build
+for_platform=() # pip's options, where the wheels are for another platform
 
 say() { printf '== %s\n' "$*" >&2; }
 fail() {
@@ -53,7 +54,7 @@ install_wheels() {
   rm -rf "$folder.partial"
   PIP_ROOT_USER_ACTION=ignore \
     python3 -m pip install --quiet --disable-pip-version-check --no-compile --only-binary :all: \
-    --target "$folder.partial" "$@"
+    "${for_platform[@]}" --target "$folder.partial" "$@"
   mv -T "$folder.partial" "$folder"
 }
 
@@ -87,11 +88,11 @@ need_toolkit() {
         nvidia-cuda-runtime-cu12==12.9.79 nvidia-cuda-cccl-cu12==12.9.27
       ;;
     13)
-      if link_installed_cuda_13 "$folder"; then return; fi
+      if [ ${#for_platform[@]} = 0 ] && link_installed_cuda_13 "$folder"; then return; fi
       rm -rf "$folder.wheels"
       install_wheels "$folder.wheels" nvidia-{cuda-nvrtc,cuda-nvcc,cuda-crt,nvvm,nvjitlink}==13.0.88 \
         nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85 nvidia-curand==10.4.0.35
-      ln -s lib "$folder.wheels/nvidia/cu13/lib64"
+      if [ -d "$folder.wheels/nvidia/cu13/lib" ]; then ln -s lib "$folder.wheels/nvidia/cu13/lib64"; fi
       mv -T "$folder.wheels/nvidia/cu13" "$folder"
       rm -rf "$folder.wheels"
       ;;
@@ -101,7 +102,7 @@ need_toolkit() {
 need_build_tools() {
   need_packages g++:g++ cmake:cmake ninja-build:ninja binutils:objcopy libspdlog-dev libfmt-dev \
     libxxhash-dev libzstd-dev liblz4-dev libcli11-dev nlohmann-json3-dev \
-    libcurl4-openssl-dev:curl-config libmbedtls-dev libcsv-dev libarchive-dev libstb-dev
+    libcurl4-openssl-dev:curl-config libmbedtls-dev libarchive-dev libstb-dev
   if [ -z "${CXX:-}" ] && [ "$(g++ -dumpversion | cut -d. -f1)" -lt 12 ]; then
     need_packages g++-12:g++-12
     export CC=gcc-12 CXX=g++-12

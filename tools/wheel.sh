@@ -29,11 +29,10 @@ with_tools() { PATH=$PATH:$tools/bin PYTHONPATH=$tools "$python" -m "$@"; }
 multiarch=$(g++ -print-multiarch)
 libraries=$build/tools/wheel-libraries
 rm -rf "$libraries"
-mkdir -p "$libraries"/{include,lib/cmake,share/cmake}
+mkdir -p "$libraries"/{include,lib}
 ln -s /usr/include/{CLI,fmt,mbedtls,nlohmann,spdlog,stb,"$multiarch/curl"} \
-  /usr/include/{archive,archive_entry,csv,lz4,xxhash,zstd,zstd_errors}.h "$libraries/include"
-ln -s /usr/lib/"$multiarch"/lib{csv,lz4,mbedcrypto,zstd}.a "$libraries/lib"
-cp -R /usr/share/cmake/{CLI11,nlohmann_json} "$libraries/share/cmake"
+  /usr/include/{archive,archive_entry,lz4,xxhash,zstd,zstd_errors}.h "$libraries/include"
+ln -s /usr/lib/"$multiarch"/lib{lz4,mbedcrypto,zstd}.a "$libraries/lib"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -16,7 +16,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#if defined(__GNUC__)
+/* On Windows the DLL and the static library take the same declarations. */
+#if defined(__GNUC__) && !defined(_WIN32)
 #define ANYSM_API __attribute__((visibility("default")))
 #else
 #define ANYSM_API

@@ -2,15 +2,18 @@
 
 import os
 import signal
+import subprocess
 import sys
 from typing import NoReturn
 
 
 def main() -> NoReturn:
+    tool = os.path.join(os.path.dirname(os.path.abspath(__file__)), "bin", "anysm")
+    if sys.platform == "win32":  # whose exec does not wait for the program
+        sys.exit(subprocess.call([tool + ".exe", *sys.argv[1:]]))
     # Python ignores these, and a program under `anysm run` must not inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    tool = os.path.join(os.path.dirname(os.path.abspath(__file__)), "bin", "anysm")
     os.execv(tool, ["anysm", *sys.argv[1:]])
 
 

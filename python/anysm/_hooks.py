@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 
 from . import Error
 
@@ -12,6 +13,11 @@ def install() -> None:
     Call it before importing PyTorch or anything else that loads the NVIDIA driver; after that it
     raises Error. It holds for this process, and for children that are forked from it.
     """
+    if sys.platform == "win32":
+        fix = "load the extension's PTX with anysm.load(), or use WSL"
+        raise Error(
+            f"anysm.install() works only on Linux\n  fix: {fix}", "unsupported", fix
+        )
     try:
         driver = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
     except OSError:

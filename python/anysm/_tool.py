@@ -49,7 +49,8 @@ def cmake_prefix() -> str:
 
 
 def tool_path() -> str:
-    return os.path.join(cmake_prefix(), "bin", "anysm")
+    name = "anysm.exe" if os.name == "nt" else "anysm"
+    return os.path.join(cmake_prefix(), "bin", name)
 
 
 def check(

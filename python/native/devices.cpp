@@ -10,7 +10,7 @@ namespace {
 template <class... Parameters>
 cuda::Result call_driver(const char* symbol, Parameters... arguments) {
   std::string why_not;
-  const auto library = base::SharedLibrary::open("libcuda.so.1", why_not);
+  const auto library = base::SharedLibrary::open(cuda::driver_file_name(), why_not);
   cuda::Result (*function)(Parameters...) = nullptr;
   return library && library->bind(function, symbol) ? function(arguments...) : cuda::kNotSupported;
 }

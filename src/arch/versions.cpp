@@ -70,6 +70,17 @@ std::vector<int> dotted_numbers(std::string_view text) {
   return numbers;
 }
 
+// A Jetson's driver comes with Jetson Linux, such as R36.4.3. Its nvidia-smi says 540.4.0 for that.
+std::optional<Cuda> jetson_driver(const std::vector<int>& numbers) {
+  if (numbers.size() < 2) return std::nullopt;
+  const bool is_jetpack_6 = numbers[0] == 36 || numbers[0] == 540;
+  if (is_jetpack_6) return numbers[1] >= 4 ? Cuda{12, 6} : Cuda{12, 2};
+  if (numbers[0] == 32) return numbers[1] >= 4 ? Cuda{10, 2} : Cuda{10, 0};
+  if (numbers[0] == 34 || numbers[0] == 35) return Cuda{11, 4};
+  if (numbers[0] == 38) return Cuda{13, 0};
+  return std::nullopt;
+}
+
 }  // namespace
 
 Isa parse_isa(std::string_view text) {
@@ -85,6 +96,7 @@ std::optional<Cuda> try_parse_driver(std::string_view text) {
   if (text.starts_with('r') || text.starts_with('R')) text.remove_prefix(1);
   const std::vector<int> numbers = dotted_numbers(text);
   if (numbers.empty() || numbers.size() > 3) return std::nullopt;
+  if (const auto jetson = jetson_driver(numbers)) return jetson;
   const int first = numbers[0];
   if (first >= 8 && first < 30) return Cuda{first, numbers.size() > 1 ? numbers[1] : 0};
   if (first < 300 || first > 1999) return std::nullopt;

@@ -14,6 +14,9 @@ namespace anysm::base {
 class Error : public std::exception {
  public:
   Error(anysm_status code, std::string cause, std::string fix = {});
+  // A move copies too, so that no error is ever left without its texts.
+  Error(const Error&) = default;
+  Error& operator=(const Error&) = default;
 
   anysm_status code() const { return code_; }
   const std::string& cause() const { return texts_->cause; }

@@ -1,6 +1,7 @@
 #include "base/log.hpp"
 
 #include <spdlog/logger.h>
+#include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include "base/os/system.hpp"
@@ -41,7 +42,8 @@ anysm_log_level log_level_named(std::string_view text) {
 // A logger of our own, never registered, so that a host's spdlog settings and ours stay apart.
 struct Log::Backend {
   Backend() {
-    logger.set_pattern("anysm: %l: %v");
+    logger.set_formatter(std::make_unique<spdlog::pattern_formatter>(
+        "anysm: %l: %v", spdlog::pattern_time_type::local, "\n"));
     logger.set_level(spdlog::level::debug);
   }
   spdlog::logger logger{"anysm", std::make_shared<spdlog::sinks::stderr_sink_mt>()};

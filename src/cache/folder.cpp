@@ -22,7 +22,7 @@ bool is_absent(std::error_code error) {
 
 // What NFS, or a `clear` in another process, makes of a sound operation.
 bool may_pass(std::error_code error) {
-  return error.value() == ESTALE || error.value() == EBUSY || error.value() == ENOENT;
+  return base::is_stale(error.value()) || error.value() == EBUSY || error.value() == ENOENT;
 }
 
 base::Error untrusted(const std::string& path) {
@@ -43,8 +43,7 @@ void refuse_other_users_home(std::string path) {
 
 }  // namespace
 
-Folder::Folder(const std::string& path, Role role)
-    : path_(base::is_absolute(path) ? path : base::absolute_path(path)), role_(role) {
+Folder::Folder(const std::string& path, Role role) : path_(base::absolute_path(path)), role_(role) {
   while (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
 }
 
@@ -66,7 +65,8 @@ std::optional<std::string> Folder::read(Kind kind, const std::string& hex) const
   const std::string path = path_in(path_, kind, hex);
   const auto touch_after = role_ == Role::read_only ? std::nullopt : std::optional(kRecencyStep);
   base::StoredFile file = base::read_stored(path, kMaxEntrySize, touch_after);
-  if (file.error.value() == ESTALE) file = base::read_stored(path, kMaxEntrySize, touch_after);
+  if (base::is_stale(file.error.value()))
+    file = base::read_stored(path, kMaxEntrySize, touch_after);
   if (is_absent(file.error)) return std::nullopt;
   if (file.error) {
     throw base::Error(
@@ -102,7 +102,7 @@ void Folder::write(Kind kind, const std::string& hex, std::string_view bytes) co
     if (!error) return;
     if (!may_pass(error)) break;
   }
-  const bool full = error.value() == ENOSPC || error.value() == EDQUOT;
+  const bool full = base::is_disk_full(error.value());
   throw base::Error(
       ANYSM_ERROR_IO,
       base::format("cannot write to '{}': {}", path_, base::error_text(error.value())),

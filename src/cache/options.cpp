@@ -39,8 +39,8 @@ std::string xdg_cache_folder() {
   // The XDG specification says to ignore a relative path.
   const std::string xdg = base::env("XDG_CACHE_HOME").value_or("");
   if (base::is_absolute(xdg)) return xdg + "/anysm";
-  const std::string home = base::env("HOME").value_or("");
-  return base::is_absolute(home) ? home + "/.cache/anysm" : "";
+  const std::string usual = base::user_cache_folder();
+  return usual.empty() ? "" : usual + "/anysm";
 }
 
 }  // namespace
@@ -62,7 +62,7 @@ Options Options::from_environment(const Lookup& lookup) {
   };
   if (auto folder = lookup("ANYSM_CACHE_DIR")) options.folder = base::expand_home(*folder);
   options.default_folder = xdg_cache_folder();
-  options.read_only = base::split(lookup("ANYSM_CACHE_READ_ONLY").value_or(""), ":");
+  options.read_only = base::split_paths(lookup("ANYSM_CACHE_READ_ONLY").value_or(""));
   for (std::string& folder : options.read_only) folder = base::expand_home(folder);
   parsed("ANYSM_CACHE_MAX_SIZE", options.max_size, parse_size, "a size like 500M or 2G");
   RemoteOptions& remote = options.remote;

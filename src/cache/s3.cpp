@@ -1,35 +1,13 @@
 #include "cache/s3.hpp"
 
-#include <mbedtls/md.h>
-
 #include <algorithm>
 #include <chrono>
 
+#include "base/os/sha256.hpp"
 #include "base/strings.hpp"
 
 namespace anysm::cache {
 namespace {
-
-constexpr size_t kSha256Size = 32;
-
-const unsigned char* unsigned_bytes(std::string_view text) {
-  return reinterpret_cast<const unsigned char*>(text.data());
-}
-
-std::string sha256(std::string_view text) {
-  std::string digest(kSha256Size, 0);
-  mbedtls_md(mbedtls_md_info_from_type(MBEDTLS_MD_SHA256), unsigned_bytes(text), text.size(),
-             reinterpret_cast<unsigned char*>(digest.data()));
-  return digest;
-}
-
-std::string hmac(std::string_view key, std::string_view text) {
-  std::string digest(kSha256Size, 0);
-  mbedtls_md_hmac(mbedtls_md_info_from_type(MBEDTLS_MD_SHA256), unsigned_bytes(key), key.size(),
-                  unsigned_bytes(text), text.size(),
-                  reinterpret_cast<unsigned char*>(digest.data()));
-  return digest;
-}
 
 std::string in_hex(std::string_view bytes) {
   std::string hex;
@@ -89,10 +67,11 @@ void sign_for_s3(base::HttpRequest& request, const RemoteOptions& options, std::
 
   const std::vector<std::string> scope{time.substr(0, 8), options.s3_region, "s3", "aws4_request"};
   std::string key = "AWS4" + options.s3_secret_key;
-  for (const std::string& part : scope) key = hmac(key, part);
-  const std::string signature = in_hex(hmac(
-      key, base::join({"AWS4-HMAC-SHA256", time, base::join(scope, "/"), in_hex(sha256(canonical))},
-                      "\n")));
+  for (const std::string& part : scope) key = base::hmac_sha256(key, part);
+  const std::string signature =
+      in_hex(base::hmac_sha256(key, base::join({"AWS4-HMAC-SHA256", time, base::join(scope, "/"),
+                                                in_hex(base::sha256(canonical))},
+                                               "\n")));
   request.headers.push_back(base::format(
       "Authorization: AWS4-HMAC-SHA256 Credential={}/{}, SignedHeaders={}, Signature={}",
       options.s3_access_key, base::join(scope, "/"), base::join(names, ";"), signature));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/os/platform.hpp"
 #include "base/os/system.hpp"
 #include "base/strings.hpp"
 #include "jit/keys.hpp"
@@ -28,6 +29,14 @@ base::Error not_cached(const std::string& changes) {
           "run `anysm warm` for this GPU and driver, with the same inputs and options"};
 }
 
+base::Error for_other_platform(const base::Error& error, const std::string& theirs) {
+  const char* ours = base::platform_name(base::host_platform());
+  return {error.code(),
+          base::format("{}\n  its package was compiled for {}, so only its source can serve on {}",
+                       error.cause(), theirs, ours),
+          base::format("make the package with the anysm of {}, or {}", ours, error.fix())};
+}
+
 }  // namespace
 
 CachedBuild::CachedBuild(Runtime& runtime, std::shared_ptr<const spec::Package> package,
@@ -50,6 +59,10 @@ auto CachedBuild::build_and_store(Request& request, typename Request::Result fou
   try {
     built = request.build(context, found.taken);
   } catch (const base::Error& error) {
+    if (!found.standby && error.code() == ANYSM_ERROR_NO_COMPILER &&
+        !package_->compiled_for().empty()) {
+      throw for_other_platform(error, package_->compiled_for());
+    }
     if (!found.standby || error.code() == ANYSM_ERROR_CANCELLED) throw;
     runtime_.log.warn_once(
         "standby " + name(),

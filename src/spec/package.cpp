@@ -5,6 +5,7 @@
 #include "base/compress.hpp"
 #include "base/error.hpp"
 #include "base/os/files.hpp"
+#include "base/os/platform.hpp"
 #include "base/strings.hpp"
 #include "spec/encoding.hpp"
 
@@ -14,6 +15,8 @@ namespace {
 constexpr std::string_view kPackageMagic = "anysm-p\n";
 constexpr uint64_t kPackageVersion = 1;
 constexpr uint64_t kImagePackageVersion = 2;
+constexpr uint64_t kPlatformPackageVersion = 3;
+constexpr std::string_view kPlatformTag = "platform ";
 
 // `write_text` stands for each form's code and each header, which are the bulk of a module.
 template <class WriteText>
@@ -73,7 +76,18 @@ std::vector<Variant> read_variants(std::string_view body) {
   });
 }
 
-Summary summarize(const ResolvedSpec& spec) {
+// The first release had one platform, and did not name it.
+std::string_view first_platform() { return base::platform_name(base::Platform::linux_x86_64); }
+std::string_view own_platform() { return base::platform_name(base::host_platform()); }
+
+std::string platform_of(const Summary& summary) {
+  const bool is_named =
+      !summary.ingredients.empty() && summary.ingredients.back().tag.starts_with(kPlatformTag);
+  return is_named ? summary.ingredients.back().tag.substr(kPlatformTag.size())
+                  : std::string(first_platform());
+}
+
+Summary summarize(const ResolvedSpec& spec, std::string_view platform = own_platform()) {
   Summary summary{spec.name, spec.flags, false, spec.instantiations, {}};
   const std::string layout =
       write_variants(spec.variants, [&](base::BinaryWriter&, std::string_view kind,
@@ -84,6 +98,9 @@ Summary summarize(const ResolvedSpec& spec) {
     for (const Input& input : variant.inputs) summary.has_source |= input.source() != nullptr;
   }
   summary.ingredients.push_back({"options or variants", base::hash(layout)});
+  if (summary.has_source && platform != first_platform()) {
+    summary.ingredients.push_back({base::format("{}{}", kPlatformTag, platform), {}});
+  }
   return summary;
 }
 
@@ -139,9 +156,12 @@ bool needs_instantiating(const Summary& module, const std::string& name) {
 bool is_package(std::string_view bytes) { return bytes.starts_with(kPackageMagic); }
 
 std::string write_package(const ResolvedSpec& spec) {
-  const std::string head = write_head(summarize(spec));
+  const Summary summary = summarize(spec);
+  const std::string head = write_head(summary);
   base::BinaryWriter out;
-  out.number(spec.flags.is_image ? kImagePackageVersion : kPackageVersion);
+  out.number(platform_of(summary) != first_platform() ? kPlatformPackageVersion
+             : spec.flags.is_image                    ? kImagePackageVersion
+                                                      : kPackageVersion);
   out.bytes(head);
   out.digest(base::hash(head));
   out.bytes(base::compress(
@@ -158,7 +178,7 @@ Package::Package(std::string_view bytes, std::string name, std::shared_ptr<const
     if (!is_package(bytes)) throw base::Error(ANYSM_ERROR_BAD_INPUT, "it is not a package");
     base::BinaryReader in(bytes.substr(kPackageMagic.size()));
     if (const uint64_t version = in.number();
-        version != kPackageVersion && version != kImagePackageVersion) {
+        version < kPackageVersion || version > kPlatformPackageVersion) {
       throw base::Error(ANYSM_ERROR_BAD_INPUT, base::format("its format has version {}", version),
                         "update anysm");
     }
@@ -167,10 +187,28 @@ Package::Package(std::string_view bytes, std::string name, std::shared_ptr<const
     summary_ = read_head(head);
     packed_body_ = in.bytes();
   });
+  if (summary_.has_source && platform_of(summary_) != own_platform()) keep_source_only();
+}
+
+// What was compiled for another platform may lay out its types in another way.
+void Package::keep_source_only() {
+  ResolvedSpec own = spec();
+  for (Variant& variant : own.variants) {
+    for (Input& input : variant.inputs) {
+      if (input.source() == nullptr) continue;
+      const size_t removed = std::erase_if(
+          input.forms, [](const InputForm& form) { return form.kind != FormKind::source; });
+      if (removed > 0) compiled_for_ = platform_of(summary_);
+    }
+  }
+  summary_ = summarize(own);
+  spec_ = std::move(own);
 }
 
 Package::Package(std::shared_ptr<const Package> original, std::vector<std::string> instantiations)
-    : summary_(original->summary()), original_(std::move(original)) {
+    : summary_(original->summary()),
+      compiled_for_(original->compiled_for_),
+      original_(std::move(original)) {
   summary_.instantiations = std::move(instantiations);
 }
 
@@ -184,7 +222,7 @@ const ResolvedSpec& Package::spec() const {
     ResolvedSpec spec{summary_.name,
                       read_variants(base::decompress(packed_body_, base::kMaxFileSize)),
                       summary_.instantiations, summary_.flags};
-    if (spec.variants.empty() || summarize(spec) != summary_) {
+    if (spec.variants.empty() || summarize(spec, platform_of(summary_)) != summary_) {
       throw base::Error(ANYSM_ERROR_BAD_INPUT, "its code is not what its head describes");
     }
     spec_ = std::move(spec);

@@ -23,6 +23,8 @@
 //   sm       = number number (suffix)
 //   flags    = 1 (no lowering) + 2 (assume safe) + 4 (LTO) + 8 (always link) + 16 (image)
 // A package of an image has version 2, and is otherwise the same. Its PTX may be a fatbin.
+// A package with source that was made anywhere but on Linux x86-64 has version 3, and its last
+// ingredient is "platform NAME". So keys hold the platform too.
 namespace anysm::spec {
 
 /// One input of a module's key.
@@ -55,9 +57,15 @@ class Package {
   const Summary& summary() const { return summary_; }
   /// Throws Error (bad_input) if the body is damaged or does not belong to the head.
   const ResolvedSpec& spec() const;
+  /// If code that was compiled from its source is left out because it is for another platform, that
+  /// platform's name.
+  const std::string& compiled_for() const { return compiled_for_; }
 
  private:
+  void keep_source_only();
+
   Summary summary_;
+  std::string compiled_for_;
   std::string name_;
   std::string_view packed_body_;
   std::shared_ptr<const void> owner_;

@@ -1,17 +1,12 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json 3.9 REQUIRED)
-find_path(ANYSM_ARCHIVE_INCLUDE archive.h REQUIRED)
-find_path(ANYSM_CSV_INCLUDE csv.h REQUIRED)
-find_library(ANYSM_CSV_LIBRARY NAMES libcsv.a csv REQUIRED)
-
 # Objects and not archives: nothing refers to a command, so a linker would leave it out.
 set(frame_sources command.cpp command_line.cpp commands/embed.cpp commands/embed_code.cpp
   commands/inputs.cpp)
 add_library(anysm_frame OBJECT ${frame_sources})
 anysm_use_settings(anysm_frame)
 target_include_directories(anysm_frame PUBLIC ..)
-target_link_libraries(anysm_frame
-  PUBLIC anysm_jit nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
+target_include_directories(anysm_frame SYSTEM
+  PUBLIC ${ANYSM_JSON_INCLUDE} PRIVATE ${ANYSM_CLI11_INCLUDE})
+target_link_libraries(anysm_frame PUBLIC anysm_jit)
 
 # The tool with no command but embed, for anysm_embed() in this build: the whole tool needs that.
 add_executable(anysm_embedder main.cpp)
@@ -22,8 +17,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR
 list(REMOVE_ITEM sources main.cpp ${frame_sources})
 add_library(anysm_commands OBJECT ${sources})
 anysm_use_settings(anysm_commands)
-target_include_directories(anysm_commands SYSTEM PRIVATE ${ANYSM_ARCHIVE_INCLUDE} ${ANYSM_CSV_INCLUDE})
-target_link_libraries(anysm_commands PUBLIC anysm_frame ${ANYSM_CSV_LIBRARY})
+target_include_directories(anysm_commands SYSTEM PRIVATE ${ANYSM_ARCHIVE_INCLUDE})
+target_link_libraries(anysm_commands PUBLIC anysm_frame)
 target_sources(anysm_commands INTERFACE $<TARGET_OBJECTS:anysm_frame>)
 include(GNUInstallDirs)
 file(RELATIVE_PATH library_folder "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
@@ -38,7 +33,11 @@ add_executable(anysm_cli main.cpp)
 anysm_use_settings(anysm_cli)
 set_target_properties(anysm_cli PROPERTIES OUTPUT_NAME anysm)
 target_link_libraries(anysm_cli PRIVATE anysm_commands)
-add_dependencies(anysm_cli anysm_hooks_library)
+if(TARGET anysm_hooks_library)
+  add_dependencies(anysm_cli anysm_hooks_library)
+endif()
 add_executable(anysm::tool ALIAS anysm_cli)
 
-add_subdirectory(../demo demo)
+if(ANYSM_BUILD_DEMO)
+  add_subdirectory(../demo demo)
+endif()

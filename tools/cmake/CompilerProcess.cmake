@@ -1,7 +1,12 @@
 # The program that runs NVRTC and nvJitLink, and the table of bytes that embeds it in the cuda layer.
 file(GLOB own_sources CONFIGURE_DEPENDS compiler_process/*.cpp)
-set(base_sources binary error printable os/linux/descriptor os/linux/serve
-  os/linux/shared_library os/linux/threads)
+set(base_sources binary error printable os/descriptor)
+foreach(name IN ITEMS descriptor serve shared_library threads)
+  list(APPEND base_sources os/${ANYSM_OS}/${name})
+endforeach()
+if(WIN32)
+  list(APPEND base_sources os/windows/loader os/windows/win32)
+endif()
 list(TRANSFORM base_sources REPLACE ".+" "base/\\0.cpp")
 add_executable(anysm_compiler ${own_sources} ${base_sources})
 anysm_use_settings(anysm_compiler)
@@ -10,7 +15,7 @@ set_target_properties(anysm_compiler PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${gene
 # library where that can be linked in.
 target_compile_options(anysm_compiler PRIVATE -fno-sanitize=all -ffunction-sections -fdata-sections)
 target_link_options(anysm_compiler PRIVATE -fno-sanitize=all -s LINKER:--gc-sections)
-target_link_libraries(anysm_compiler PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(anysm_compiler PRIVATE ${ANYSM_SYSTEM_LIBRARIES})
 include(CheckLinkerFlag)
 check_linker_flag(CXX "-static-libstdc++;-static-libgcc" ANYSM_HAS_STATIC_CXX_LIBRARY)
 if(ANYSM_HAS_STATIC_CXX_LIBRARY)

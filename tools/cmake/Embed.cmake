@@ -51,6 +51,33 @@ function(_anysm_pass_variants keywords)
   set(inputs "${inputs}" PARENT_SCOPE)
 endfunction()
 
+# Sets `tool` to the file that embeds, and `runner` to what runs it. Only the target's own tool
+# compiles for the target's ABI, so it is preferred wherever it can be run.
+function(_anysm_choose_tool)
+  set(own anysm::tool)
+  if(TARGET anysm_embedder) # anysm is part of this build, and its tool embeds kernels itself
+    set(own anysm_embedder)
+  endif()
+  set(tool "$<TARGET_FILE:${own}>" PARENT_SCOPE)
+  set(runner "" PARENT_SCOPE)
+  if(NOT ANYSM_HOST_TOOL)
+    if(NOT CMAKE_CROSSCOMPILING OR (CMAKE_SYSTEM_NAME STREQUAL CMAKE_HOST_SYSTEM_NAME AND
+       CMAKE_SYSTEM_PROCESSOR MATCHES "^(${CMAKE_HOST_SYSTEM_PROCESSOR})?$"))
+      return()
+    elseif(CMAKE_CROSSCOMPILING_EMULATOR)
+      set(runner "${CMAKE_CROSSCOMPILING_EMULATOR}" PARENT_SCOPE)
+      return()
+    endif()
+    find_program(ANYSM_HOST_TOOL anysm NO_CMAKE_FIND_ROOT_PATH NO_CMAKE_PATH
+      DOC "An anysm that runs on the machine that builds")
+  endif()
+  if(NOT ANYSM_HOST_TOOL)
+    message(FATAL_ERROR "anysm_embed: a cross build needs CMAKE_CROSSCOMPILING_EMULATOR, or "
+      "ANYSM_HOST_TOOL set to an anysm that runs on this machine")
+  endif()
+  set(tool "${ANYSM_HOST_TOOL}" PARENT_SCOPE)
+endfunction()
+
 function(anysm_embed target)
   set(flags NO_LOWERING ASSUME_SAFE LTO)
   set(lists SOURCES VARIANT DEFINES INCLUDE_DIRS OPTIONS INSTANTIATE CUBINS PREBUILT)
@@ -62,10 +89,7 @@ function(anysm_embed target)
     message(FATAL_ERROR "anysm_embed: the NAME '${arg_NAME}' cannot be made a C identifier")
   endif()
 
-  set(tool anysm::tool)
-  if(TARGET anysm_embedder) # anysm is part of this build, and its tool embeds kernels itself
-    set(tool anysm_embedder)
-  endif()
+  _anysm_choose_tool()
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/anysm_embed/${target}")
   set(stem "${folder}/${arg_NAME}")
   set(source "${stem}.cpp")
@@ -97,7 +121,7 @@ function(anysm_embed target)
 
   file(MAKE_DIRECTORY "${folder}")
   add_custom_command(OUTPUT ${outputs}
-    COMMAND ${tool} embed ${command} ${arg_SOURCES}
+    COMMAND ${runner} ${tool} embed ${command} ${arg_SOURCES}
     DEPENDS ${tool} ${inputs} DEPFILE "${stem}.d"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     COMMENT "Embedding ${arg_NAME}" COMMAND_EXPAND_LISTS VERBATIM)

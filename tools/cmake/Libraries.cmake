@@ -1,13 +1,6 @@
-# libanysm.so and libanysm.a, from the objects of ANYSM_LAYERS. Both show only the C ABI.
-set(objects "")
-foreach(layer IN LISTS ANYSM_LAYERS)
-  list(APPEND objects "$<TARGET_OBJECTS:anysm_${layer}_objects>")
-endforeach()
-set(system_libraries pthread ${CMAKE_DL_LIBS})
-
+# libanysm.so and libanysm.a, from `objects`. Both show only the C ABI.
 add_library(anysm SHARED ${objects})
-target_link_libraries(anysm PRIVATE ${ANYSM_ZSTD_LIBRARY} ${ANYSM_LZ4_LIBRARY}
-  ${ANYSM_MBEDCRYPTO_LIBRARY} ${system_libraries})
+target_link_libraries(anysm PRIVATE ${ANYSM_LINKED_LIBRARIES} ${ANYSM_SYSTEM_LIBRARIES})
 # nodelete: a plugin that is unloaded must not take the code of threads and exit handlers with it.
 target_link_options(anysm PRIVATE "-Wl,--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map"
   LINKER:-z,nodelete LINKER:-z,now LINKER:--gc-sections)
@@ -31,16 +24,19 @@ endif()
 # So it can neither clash with a host's copy of a library or of a template, nor be made to use that copy.
 set(merged "${CMAKE_CURRENT_BINARY_DIR}/anysm.o")
 set(merged_archives "")
-set(static_needs stdc++ m ${system_libraries})
-foreach(name IN ITEMS zstd lz4 mbedcrypto)
-  string(TOUPPER "ANYSM_${name}_LIBRARY" library)
-  if(${library} MATCHES "\\.a$")
-    list(APPEND merged_archives "${${library}}")
+set(static_needs stdc++ m ${ANYSM_SYSTEM_LIBRARIES})
+foreach(library IN LISTS ANYSM_LINKED_LIBRARIES)
+  if(library MATCHES "\\.a$")
+    list(APPEND merged_archives "${library}")
   else()
+    string(REGEX REPLACE ".*/lib([^./]+)[^/]*$" "\\1" name "${library}")
     list(PREPEND static_needs ${name})
   endif()
 endforeach()
-find_program(ANYSM_GNU_LINKER NAMES ld.bfd ld REQUIRED)
+# The compiler knows the linker of its target.
+execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-prog-name=ld.bfd
+  OUTPUT_VARIABLE linker OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_program(ANYSM_GNU_LINKER NAMES "${linker}" "${CMAKE_LINKER}" REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 list(TRANSFORM ANYSM_LAYERS REPLACE ".+" "anysm_\\0_objects" OUTPUT_VARIABLE object_targets)
 add_custom_command(OUTPUT "${merged}"
   COMMAND "${ANYSM_GNU_LINKER}" -r --force-group-allocation -T "${hit_path}" -o "${merged}.all"
@@ -50,9 +46,3 @@ add_custom_command(OUTPUT "${merged}"
 add_library(anysm_static STATIC "${merged}")
 target_link_libraries(anysm_static INTERFACE ${static_needs})
 set_target_properties(anysm_static PROPERTIES LINKER_LANGUAGE C OUTPUT_NAME anysm)
-
-foreach(library IN ITEMS anysm anysm_static)
-  add_library(anysm::${library} ALIAS ${library})
-  target_include_directories(${library} INTERFACE
-    "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
-endforeach()

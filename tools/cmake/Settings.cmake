@@ -1,4 +1,16 @@
-find_path(ANYSM_FMT_INCLUDE fmt/core.h REQUIRED)
+# The folder of src/base/os that has this system's calls, and the libraries that they need.
+if(MINGW)
+  set(ANYSM_OS windows)
+  set(ANYSM_SYSTEM_LIBRARIES bcrypt ntdll pthread)
+  add_compile_options(-Wa,-mbig-obj)
+  add_link_options(-static) # so that MinGW's own DLLs are not needed
+elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  set(ANYSM_OS linux)
+  set(ANYSM_SYSTEM_LIBRARIES pthread ${CMAKE_DL_LIBS})
+else()
+  message(FATAL_ERROR "anysm builds for Linux, and with MinGW for Windows. A project that uses "
+    "another compiler can take the DLL with find_package(anysm): see docs/platforms.md.")
+endif()
 
 # Compiler settings for the project's own targets. Nothing here reaches a consumer.
 function(anysm_use_settings target)

@@ -1,4 +1,3 @@
-find_path(ANYSM_STB_INCLUDE stb_image_write.h PATH_SUFFIXES stb REQUIRED)
 set(kernels "${PROJECT_SOURCE_DIR}/ptx/demo")
 
 # Objects, like the other commands.

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
 
 namespace anysm::base {
 
-/// Owns a file descriptor. For use inside src/base/os only.
+/// Owns a file descriptor, or a handle of Windows, which has 32 significant bits.
+/// For use inside src/base/os only.
 class Descriptor {
  public:
   explicit Descriptor(int number = -1) : number_(number) {}
@@ -29,6 +31,9 @@ class Descriptor {
   bool close();
 
  private:
+  /// 0 at the end, and negative on failure.
+  int64_t read_some(char* into, size_t size) const;
+
   int number_;
 };
 

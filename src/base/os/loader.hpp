@@ -20,7 +20,7 @@ std::string started_path();
 /// whose name starts with one of `prefixes`.
 std::vector<std::string> loader_folders(const std::vector<std::string_view>& prefixes);
 
-/// The ELF machine number of this process.
+/// The ELF machine number of this process's CPU.
 uint16_t host_machine();
 /// As in /usr/lib/x86_64-linux-gnu.
 const char* host_triplet();

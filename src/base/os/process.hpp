@@ -41,19 +41,24 @@ class Process {
 
   bool is_running();
   /// Kills it if it still runs, and gives its exit status, or minus the signal that ended it.
+  /// Windows' exceptions count as the signals that they resemble.
   /// Nothing if the host ignores SIGCHLD or has reaped the child.
   std::optional<int> end();
   /// Its standard output and error since the last call, up to 64 MiB.
   std::string take_printed();
 
  private:
-  bool reap(int flags);
+  static constexpr size_t kMaxPrinted = size_t{64} << 20;
+  static constexpr int kChildCheckMs = 10;
+
+  bool reap(bool waits);
   bool read_printed();
   bool await_channel(short events, const Deadline& deadline);
   bool send_bytes(std::string_view bytes, const Deadline& deadline);
   bool receive_bytes(void* into, size_t size, const Deadline& deadline);
 
-  int id_ = 0;  // 0 once it has been reaped
+  int id_ = 0;      // its number, or on Windows its handle; 0 once it has been reaped
+  Descriptor job_;  // Windows only
   std::optional<int> status_;
   Descriptor output_;
   Descriptor channel_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -13,6 +14,8 @@ namespace anysm::base {
 std::optional<std::string> env(const char* name);
 /// Each variable whose name starts so, as NAME=VALUE and a NUL.
 std::string variables_starting(std::string_view prefix);
+/// Where a user's caches belong; empty if the environment does not say.
+std::string user_cache_folder();
 /// The running program's file; empty if the system does not say.
 std::string executable_path();
 int64_t process_id();
@@ -21,7 +24,9 @@ unsigned core_count();
 /// The machine's memory in bytes, or the container's limit if that is lower.
 uint64_t memory_limit();
 /// How many compiles to run at once: one for each core, but at most one for each GiB of memory.
-unsigned usual_job_count();
+inline unsigned usual_job_count() {
+  return std::clamp(static_cast<unsigned>(memory_limit() >> 30), 1U, core_count());
+}
 
 /// Writing past `ulimit -f` raises SIGXFSZ, which would end the host. So ask first.
 bool file_size_allowed(uint64_t size);
@@ -30,6 +35,11 @@ bool file_size_allowed(uint64_t size);
 bool is_shortage(int error_number);
 /// Its error (out_of_memory).
 Error shortage_error(std::string cause);
+
+/// Whether it says that a disk or a quota is full.
+bool is_disk_full(int error_number);
+/// Whether it says that a file server has lost the file that a name stood for.
+bool is_stale(int error_number);
 
 /// The text for an errno value, in English whatever the locale.
 std::string error_text(int error_number);

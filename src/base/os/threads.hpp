@@ -14,4 +14,17 @@ std::thread start_thread(std::function<void()> work);
 /// has no thread or no address space left.
 bool start_compiler_thread(std::function<void()> work);
 
+/// Keeps SIGPIPE from this thread for a scope. Some TLS libraries raise it, and libcurl's own cure
+/// changes the process's handler.
+class SwallowedSigpipe {
+ public:
+  SwallowedSigpipe();
+  ~SwallowedSigpipe();
+  SwallowedSigpipe(const SwallowedSigpipe&) = delete;
+  SwallowedSigpipe& operator=(const SwallowedSigpipe&) = delete;
+
+ private:
+  bool was_blocked_ = false;
+};
+
 }  // namespace anysm::base

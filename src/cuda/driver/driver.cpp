@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/os/lifetime.hpp"
+#include "base/os/platform.hpp"
 #include "base/os/shared_library.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"
@@ -19,6 +20,8 @@ base::Error driver_too_old(const Driver& driver, std::string_view symptom) {
 }
 
 }  // namespace
+
+const char* driver_file_name() { return base::on_windows() ? "nvcuda.dll" : "libcuda.so.1"; }
 
 Driver Driver::open(const std::string& library_name) {
   std::string why_not;
@@ -59,7 +62,7 @@ const Driver& Driver::get() {
   if (driver == nullptr) {
     const std::lock_guard lock(opening);
     if (shared == nullptr) {
-      shared = new Driver(open("libcuda.so.1"));
+      shared = new Driver(open(driver_file_name()));
       base::watch_for_exit();  // after cuInit, so that we learn of the exit before the driver does
     }
     driver = shared;

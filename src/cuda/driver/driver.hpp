@@ -175,4 +175,7 @@ struct Driver {
 #undef ANYSM_DECLARE
 };
 
+/// The name by which the system finds the driver's library.
+const char* driver_file_name();
+
 }  // namespace anysm::cuda

@@ -5,9 +5,12 @@
 #include "base/os/files.hpp"
 #include "base/os/loader.hpp"
 #include "base/os/mapped_file.hpp"
+#include "base/os/platform.hpp"
 #include "base/os/process.hpp"
 #include "base/path.hpp"
+#include "base/pe.hpp"
 #include "base/strings.hpp"
+#include "cuda/find/file_names.hpp"
 #include "cuda/tool_text.hpp"
 
 namespace anysm::cuda {
@@ -16,11 +19,12 @@ namespace {
 constexpr arch::Cuda kOldestNvrtc{11, 2};  // the first that can be asked for its SMs
 constexpr arch::Cuda kOldestPtxas{11, 0};
 constexpr double kVersionTimeLimit = 20;
+constexpr const char* kOtherCpu = "is for another kind of CPU";
 
 base::Error unusable(const std::string& reason) { return {ANYSM_ERROR_NO_COMPILER, reason}; }
 
-// ptxas and NVRTC 11 have no build ID, and hashing all of their tens of megabytes would take longer
-// than a small compile. Any other build moves code, so its size and these samples differ.
+// ptxas, NVRTC 11 and DLLs have no build ID, and hashing all of their tens of megabytes would take
+// longer than a small compile. Any other build moves code, so its size and these samples differ.
 std::string sampled_id(const std::string& path, size_t size, std::string_view version_text) {
   constexpr size_t kSamples = 16;
   constexpr size_t kSampleSize = 4096;
@@ -50,37 +54,60 @@ std::optional<arch::Cuda> library_version(ToolKind kind, const base::Elf& elf) {
   return search(".rodata", "libnvrtc-builtins.so.");
 }
 
+// A DLL has it in its description, which is UTF-16: "NVIDIA NVRTC Library, Version 12.9.86".
+std::optional<arch::Cuda> library_version(ToolKind kind, const base::Pe& dll) {
+  std::string text(dll.section(".rsrc"));
+  std::erase(text, '\0');
+  return version_after(base::to_lower(text),
+                       base::to_lower(tool_name(kind)) + " library, version ");
+}
+
 void identify_library(Tool& tool) {
   const base::MappedFile file(tool.path);
-  const base::Elf elf(file.bytes());
-  if (elf.header().machine != base::host_machine()) throw unusable("is for another kind of CPU");
-  const auto version = library_version(tool.kind, elf);
+  std::optional<arch::Cuda> version;
+  std::string_view id;
+  if (base::on_windows()) {
+    const base::Pe dll(file.bytes());
+    if (!dll.is_x64()) throw unusable(kOtherCpu);
+    version = library_version(tool.kind, dll);
+  } else {
+    const base::Elf elf(file.bytes());
+    if (elf.header().machine != base::host_machine()) throw unusable(kOtherCpu);
+    version = library_version(tool.kind, elf);
+    if (version) id = elf.build_id();
+  }
   if (!version) throw unusable(base::format("is a stub, or is not {}", tool_name(tool.kind)));
   tool.version = *version;
-  const std::string_view id = elf.build_id();
   tool.id =
       id.empty() ? sampled_id(tool.path, file.bytes().size(), version->text()) : base::to_hex(id);
   if (tool.kind != ToolKind::nvrtc) return;
   require_version(tool, kOldestNvrtc);
   if (builtins_path(tool).empty()) {
-    throw unusable(base::format("has no libnvrtc-builtins.so.{} beside it", version->text()));
+    throw unusable(base::format("has no {} beside it", builtins_file_name(*version)));
   }
 }
 
 // Running ptxas takes 5 ms, and a machine with PyTorch has several. Empty for a script, and for
 // a file that might not start.
 std::string stored_version_text(const std::string& path, std::string_view bytes) {
+  const auto up_to_nul = [](std::string_view text) {
+    return std::string(text.substr(0, text.find('\0')));
+  };
+  const auto version_in = [&](std::string_view constants) {
+    return up_to_nul(text_after(constants, "Cuda compilation tools, ").value_or(""));
+  };
+  if (base::on_windows()) {
+    const base::Pe program(bytes);
+    return program.is_x64() ? version_in(program.section(".rdata")) : "";
+  }
   if (!bytes.starts_with("\177ELF") || !base::may_execute(path)) return {};
   const base::Elf elf(bytes);
   const base::ElfSection* loader = elf.find_section(".interp");
   const base::ElfSection* constants = elf.find_section(".rodata");
   if (elf.header().machine != base::host_machine() || loader == nullptr || constants == nullptr)
     return {};
-  const auto up_to_nul = [](std::string_view text) {
-    return std::string(text.substr(0, text.find('\0')));
-  };
   if (!base::is_file(up_to_nul(elf.content(*loader)))) return {};
-  return up_to_nul(text_after(elf.content(*constants), "Cuda compilation tools, ").value_or(""));
+  return version_in(elf.content(*constants));
 }
 
 void identify_ptxas(Tool& tool) {
@@ -107,7 +134,7 @@ std::string builtins_path(const Tool& nvrtc) {
   for (const bool follow_links : {false, true}) {
     const std::string library = follow_links ? base::real_path(nvrtc.path) : nvrtc.path;
     std::string path =
-        base::join_path(base::parent_path(library), "libnvrtc-builtins.so." + nvrtc.version.text());
+        base::join_path(base::parent_path(library), builtins_file_name(nvrtc.version));
     if (base::is_file(path)) return path;
   }
   return {};

@@ -4,9 +4,11 @@
 #include "base/error.hpp"
 #include "base/os/files.hpp"
 #include "base/os/loader.hpp"
+#include "base/os/platform.hpp"
 #include "base/os/system.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"
+#include "cuda/find/file_names.hpp"
 
 namespace anysm::cuda {
 namespace {
@@ -34,6 +36,10 @@ std::vector<std::string> application_roots() {
 }
 
 std::vector<std::string> system_roots() {
+  if (base::on_windows()) {
+    const std::string programs = base::env("ProgramFiles").value_or("C:/Program Files");
+    return children_named(base::join_path(programs, "NVIDIA GPU Computing Toolkit/CUDA"), "v");
+  }
   std::vector<std::string> roots = children_named("/usr/local", "cuda");
   append_paths(roots, children_named("/opt", "cuda"));
   for (const std::string& system : children_named("/opt/nvidia/hpc_sdk", "Linux_")) {
@@ -46,8 +52,8 @@ std::vector<std::string> system_roots() {
 }
 
 std::vector<std::string> loader_roots() {
-  const std::vector<std::string_view> names = {"libnvrtc.so", "libnvJitLink.so"};
-  std::vector<std::string> roots = env_paths("LD_LIBRARY_PATH");
+  const std::vector<std::string_view> names = library_name_starts();
+  std::vector<std::string> roots = env_paths(base::on_windows() ? "PATH" : "LD_LIBRARY_PATH");
   for (const std::string& library : base::loaded_libraries()) {
     for (const std::string_view name : names) {
       if (base::file_name(library).starts_with(name)) roots.push_back(base::parent_path(library));
@@ -63,7 +69,7 @@ std::vector<std::string> loader_roots() {
 std::vector<std::string> path_roots() {
   std::vector<std::string> roots;
   for (const std::string& folder : env_paths("PATH")) {
-    if (!base::is_file(base::join_path(folder, "ptxas"))) continue;
+    if (!base::is_file(base::join_path(folder, program_file_name("ptxas")))) continue;
     append_paths(roots, {folder, base::parent_path(base::normal_path(folder))});
   }
   return roots;
@@ -78,7 +84,7 @@ Place implicit_place(std::string name, std::vector<std::string> roots) {
 }  // namespace
 
 Search Search::named(std::string_view list) {
-  std::vector<std::string> named_roots = base::split(list, ":");
+  std::vector<std::string> named_roots = base::split_paths(list);
   if (named_roots.empty()) return {};
   std::erase(named_roots, "none");
   for (std::string& root : named_roots) root = base::expand_home(root);
@@ -115,13 +121,17 @@ base::Digest search_fingerprint(const Search& search) {
                            "PYENV_VERSION", "HOME", "LD_LIBRARY_PATH", "PATH"}) {
     settings.bytes(base::env(name).value_or(""));
   }
+  if (base::on_windows()) {
+    for (const char* name : {"APPDATA", "ProgramFiles"})
+      settings.bytes(base::env(name).value_or(""));
+  }
   const std::string program = base::executable_path();  // a hit pages in no std::filesystem
   settings.strings({program.substr(0, program.rfind('/')), base::own_library_path()});
   return base::hash(settings.take());
 }
 
 std::vector<std::string> env_paths(const char* name) {
-  return base::split(base::env(name).value_or(""), ":");
+  return base::split_paths(base::env(name).value_or(""));
 }
 
 std::vector<std::string> children_named(const std::string& folder, std::string_view prefix) {

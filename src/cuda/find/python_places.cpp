@@ -1,6 +1,7 @@
 #include "base/error.hpp"
 #include "base/os/files.hpp"
 #include "base/os/loader.hpp"
+#include "base/os/platform.hpp"
 #include "base/os/system.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"
@@ -44,9 +45,31 @@ std::vector<std::string> pyenv_prefixes(const std::string& root) {
   return children_named(base::join_path(root, "versions"), versions.front());
 }
 
+// python.exe lies in its prefix, or in a virtual environment's Scripts.
+std::vector<std::string> windows_python_prefixes() {
+  std::vector<std::string> prefixes;
+  const auto add = [&](const std::string& folder) {
+    append_paths(prefixes, {folder, base::parent_path(folder)});
+  };
+  for (const std::string& program : {base::started_path(), base::executable_path()}) {
+    if (base::file_name(program).starts_with("python")) add(base::parent_path(program));
+  }
+  for (const std::string& folder : env_paths("PATH")) {
+    if (base::is_file(base::join_path(folder, "python.exe"))) add(base::parent_path(folder + "/."));
+  }
+  for (const std::string& folder : env_paths("APPDATA")) {
+    append_paths(prefixes, children_named(base::join_path(folder, "Python"), "Python3"));
+  }
+  return prefixes;
+}
+
 std::vector<std::string> python_prefixes() {
   std::vector<std::string> prefixes = env_paths("VIRTUAL_ENV");
   append_paths(prefixes, env_paths("CONDA_PREFIX"));
+  if (base::on_windows()) {
+    append_paths(prefixes, windows_python_prefixes());
+    return prefixes;
+  }
   for (const std::string& program : {base::started_path(), base::executable_path()}) {
     if (!base::file_name(program).starts_with("python")) continue;
     prefixes.push_back(base::parent_path(base::parent_path(base::absolute_path(program))));
@@ -70,6 +93,9 @@ std::vector<std::string> python_prefixes() {
 }  // namespace
 
 std::vector<std::string> package_folders_of(const std::string& prefix) {
+  if (base::on_windows()) {
+    return {base::join_path(prefix, "Lib/site-packages"), base::join_path(prefix, "site-packages")};
+  }
   std::vector<std::string> folders;
   for (const std::string& python : children_named(base::join_path(prefix, "lib"), "python3")) {
     for (const char* name : {"site-packages", "dist-packages"}) {

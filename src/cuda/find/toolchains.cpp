@@ -7,8 +7,10 @@
 #include "base/error.hpp"
 #include "base/os/files.hpp"
 #include "base/os/loader.hpp"
+#include "base/os/platform.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"
+#include "cuda/find/file_names.hpp"
 #include "cuda/find/identify.hpp"
 #include "cuda/find/places.hpp"
 
@@ -30,6 +32,7 @@ std::vector<std::string> wheel_folders(const std::string& root) {
     if (!is_merged && name != "cuda_nvrtc" && name != "nvjitlink" && name != "cuda_nvcc") continue;
     append_paths(folders, {base::format("{}/{}/lib", vendor, name),
                            base::format("{}/{}/bin", vendor, name)});
+    if (base::on_windows()) folders.push_back(base::format("{}/{}/bin/x86_64", vendor, name));
   }
   return folders;
 }
@@ -45,26 +48,25 @@ std::vector<std::string> tool_folders(const std::string& root) {
   for (const std::string& system : children_named(base::join_path(root, "targets"), "")) {
     folders.push_back(base::join_path(system, "lib"));
   }
+  if (base::on_windows()) {  // a toolkit, a wheel, conda, and PyTorch's own copies
+    for (const char* name :
+         {"bin/x64", "bin/x86_64", "Library/bin", "Library/bin/x64", "torch/lib"}) {
+      folders.push_back(base::join_path(root, name));
+    }
+  }
   append_paths(folders, wheel_folders(root));
   return folders;
 }
 
 // Names are tried, because listing a system's library folder takes milliseconds.
-std::vector<Candidate> candidates_in(const std::string& folder) {
+std::vector<Candidate> candidates_in(const std::string& folder,
+                                     const std::vector<ToolName>& names) {
   std::vector<Candidate> found;
-  const auto look_for = [&](ToolKind kind, std::string_view name, std::string_view version) {
-    std::string path = base::join_path(folder, base::format("{}{}", name, version));
+  for (const auto& [kind, name] : names) {
+    std::string path = base::join_path(folder, name);
     const auto info = base::file_info(path);
     if (info && info->is_file) found.push_back({kind, std::move(path), *info});
-  };
-  for (const char* version : {".16", ".15", ".14", ".13", ".12", ""}) {
-    look_for(ToolKind::nvrtc, "libnvrtc.so", version);
-    look_for(ToolKind::nvjitlink, "libnvJitLink.so", version);
   }
-  for (const char* version : {".11.2", ".11.1", ".11.0"}) {
-    look_for(ToolKind::nvrtc, "libnvrtc.so", version);
-  }
-  for (const char* variant : {"", "-blackwell"}) look_for(ToolKind::ptxas, "ptxas", variant);
   return found;
 }
 
@@ -98,7 +100,7 @@ class Finder {
     for (const std::string& folder : folders) {
       const auto info = base::file_info(folder);
       if (!info || !info->is_folder || (!is_new(*info) && !place.named_by_user)) continue;
-      for (const Candidate& candidate : candidates_in(folder)) {
+      for (const Candidate& candidate : candidates_in(folder, names_)) {
         holds_any = true;
         consider(candidate, place);
       }
@@ -130,6 +132,7 @@ class Finder {
     }
   }
 
+  std::vector<ToolName> names_ = tool_file_names();
   Toolchains found_;
   std::set<std::string> roots_;
   std::set<std::tuple<uint64_t, uint64_t, int64_t>> seen_;

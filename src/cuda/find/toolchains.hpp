@@ -44,7 +44,7 @@ struct Toolchains {
 };
 
 struct Search {
-  /// For a value of ANYSM_TOOLKITS: roots between colons, `none` for no root, or nothing.
+  /// For a value of ANYSM_TOOLKITS: a list of roots, `none` for no root, or nothing.
   static Search named(std::string_view list);
   static Search from_environment();
 

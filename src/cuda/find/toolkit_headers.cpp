@@ -2,6 +2,7 @@
 #include "base/os/files.hpp"
 #include "base/os/loader.hpp"
 #include "base/os/mapped_file.hpp"
+#include "base/os/platform.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"
 #include "cuda/find/places.hpp"
@@ -50,7 +51,8 @@ std::vector<std::string> split_wheel_headers(const std::string& vendor, int majo
 
 std::vector<std::string> headers_near(const std::string& library, int major) {
   std::string library_folder = base::parent_path(library);
-  if (base::file_name(library_folder) == base::host_triplet()) {
+  if (const std::string name = base::file_name(library_folder);
+      name == base::host_triplet() || (base::on_windows() && name == "x86_64")) {
     library_folder = base::parent_path(library_folder);
   }
   const std::string prefix = base::parent_path(library_folder);
@@ -76,9 +78,10 @@ std::vector<std::string> headers_near(const std::string& library, int major) {
 
 std::vector<std::string> toolkit_include_folders(const Tool& nvrtc) {
   // A link such as /usr/local/lib64 may lead to the toolkit; a forest of links is one itself.
-  const std::vector<std::string> real =
-      headers_near(base::real_path(nvrtc.path), nvrtc.version.major);
-  return real.empty() ? headers_near(nvrtc.path, nvrtc.version.major) : real;
+  std::vector<std::string> folders = headers_near(base::real_path(nvrtc.path), nvrtc.version.major);
+  if (folders.empty()) folders = headers_near(nvrtc.path, nvrtc.version.major);
+  for (std::string& folder : folders) folder = base::path_for_tools(std::move(folder));
+  return folders;
 }
 
 }  // namespace anysm::cuda

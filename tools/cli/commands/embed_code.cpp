@@ -25,7 +25,7 @@ constexpr std::string_view kReservedWords =
 std::string package_declaration(const std::string& identifier) {
   return base::format(
       "#include <anysm/anysm.h>\n\n#ifdef __cplusplus\nextern \"C\"\n#else\nextern\n#endif\n#ifdef "
-      "__GNUC__ /* two plugins may each have a module of this name "
+      "__ELF__ /* two plugins may each have a module of this name "
       "*/\n__attribute__((visibility(\"hidden\")))\n#endif\nconst anysm_package kernels_{};\n",
       identifier);
 }

@@ -1,4 +1,5 @@
 #include "base/os/files.hpp"
+#include "base/os/platform.hpp"
 #include "base/os/process.hpp"
 #include "base/os/system.hpp"
 #include "base/path.hpp"
@@ -42,6 +43,11 @@ class Run : public Command {
   }
 
   void run(Output& output) override {
+    if (base::on_windows()) {
+      throw base::Error(
+          ANYSM_ERROR_UNSUPPORTED, "anysm run works only on Linux",
+          "load the program's PTX through the library, or run its Linux build in WSL");
+    }
     if (output.program.empty()) {
       throw base::Error(ANYSM_ERROR_INVALID_ARGUMENT, "give a program to run",
                         "as in: anysm run -- ./viewer");

@@ -3,10 +3,13 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include <filesystem>
 #include <fstream>
 
 #include "base/error.hpp"
+#include "base/os/platform.hpp"
 #include "base/os/shared_library.hpp"
+#include "base/os/store_files.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"
 
@@ -29,7 +32,8 @@ struct Libarchive {
 
 Libarchive open_libarchive() {
   std::string why_not;
-  const auto library = base::SharedLibrary::open("libarchive.so.13", why_not);
+  const auto library =
+      base::SharedLibrary::open(base::on_windows() ? "archive.dll" : "libarchive.so.13", why_not);
   Libarchive table;
 #define ANYSM_BIND(name) &&library->bind(table.name, "archive_" #name)
   if (library ANYSM_ARCHIVE_FUNCTIONS(ANYSM_BIND)) return table;
@@ -85,9 +89,8 @@ UnpackedArchive::UnpackedArchive(std::string_view archive, const std::string& na
                                  const std::function<bool(std::string_view start)>& is_wanted) {
   constexpr size_t kStartSize = 64;
   constexpr size_t kChunkSize = 1 << 20;
-  const base::TempFolder folder;
-  const std::string path = base::join_path(folder.path(), "members");
-  std::ofstream out(path, std::ios::binary);
+  const std::string path = base::join_path(folder_.path(), "members");
+  std::ofstream out(std::filesystem::path(path), std::ios::binary);
   std::vector<uint64_t> ends;
   uint64_t total = 0;
   for (ArchiveReader reader(archive, name); reader.next() && out;) {
@@ -104,12 +107,14 @@ UnpackedArchive::UnpackedArchive(std::string_view archive, const std::string& na
     }
     ends.push_back(total);
   }
-  if (!out.flush()) {
+  out.close();
+  if (!out) {
     throw base::Error(ANYSM_ERROR_IO,
-                      base::format("cannot unpack '{}' into {}", name, folder.path()),
+                      base::format("cannot unpack '{}' into {}", name, folder_.path()),
                       "set TMPDIR to a folder with more room");
   }
-  file_ = std::make_unique<base::MappedFile>(path);  // which outlives the folder
+  file_ = std::make_unique<base::MappedFile>(path);
+  base::remove_file(path);  // where the system allows, so that a kill leaves nothing large behind
   for (size_t i = 0; i < members_.size(); ++i) {
     const uint64_t start = i == 0 ? 0 : ends[i - 1];
     members_[i].bytes = file_->bytes().substr(start, ends[i] - start);

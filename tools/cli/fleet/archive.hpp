@@ -30,6 +30,7 @@ class UnpackedArchive {
   const std::vector<Member>& members() const { return members_; }
 
  private:
+  base::TempFolder folder_;
   std::unique_ptr<base::MappedFile> file_;
   std::vector<Member> members_;
 };

@@ -1,8 +1,7 @@
 #include "cli/fleet/csv.hpp"
 
-#include <csv.h>
-
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/strings.hpp"
@@ -10,34 +9,56 @@
 namespace anysm::cli {
 namespace {
 
+// Reads one record, which may come in pieces. Blanks around a cell are not part of it.
 class CsvParser {
  public:
-  CsvParser(char separator, unsigned char options) {
-    csv_init(&parser_, options | CSV_REPALL_NL);
-    csv_set_delim(&parser_, static_cast<unsigned char>(separator));
-  }
-  ~CsvParser() { csv_free(&parser_); }
-  CsvParser(const CsvParser&) = delete;
-  CsvParser& operator=(const CsvParser&) = delete;
+  explicit CsvParser(char separator) : separator_(separator) {}
 
-  /// False if CSV_STRICT does not allow it.
-  bool feed(std::string_view text) {
-    return csv_parse(&parser_, text.data(), text.size(), add_cell, end_record, this) == text.size();
+  void feed(std::string_view text) {
+    for (const char c : text) take(c);
   }
-  void finish() { csv_fini(&parser_, add_cell, end_record, this); }
+  void finish() { end_cell(); }
 
   std::vector<std::string> cells;
   bool has_ended = false;
+  bool has_stray_quote = false;  // it is kept as text
 
  private:
-  static void add_cell(void* bytes, size_t size, void* self) {
-    static_cast<CsvParser*>(self)->cells.emplace_back(static_cast<const char*>(bytes), size);
-  }
-  static void end_record(int /*terminator*/, void* self) {
-    static_cast<CsvParser*>(self)->has_ended = true;
+  enum class In { start, plain, quotes, after_quote };
+
+  void take(char c) {
+    const bool is_blank = c == ' ' || c == '\t';
+    if (state_ != In::quotes && (c == separator_ || c == '\n')) {
+      end_cell();
+      has_ended |= c == '\n';
+    } else if (state_ == In::start) {
+      if (!is_blank) state_ = c == '"' ? In::quotes : In::plain;
+      if (state_ == In::plain) cell_ += c;
+    } else if (state_ == In::after_quote && c == '"' && cell_.size() == closed_at_ + 1) {
+      state_ = In::quotes;  // the two are one
+    } else {
+      has_stray_quote |= state_ == In::plain ? c == '"' : state_ == In::after_quote && !is_blank;
+      if (c == '"' && state_ != In::plain) {
+        state_ = In::after_quote;
+        closed_at_ = cell_.size();
+      } else if (state_ == In::after_quote && !is_blank) {
+        state_ = In::quotes;
+      }
+      cell_ += c;
+    }
   }
 
-  csv_parser parser_{};
+  void end_cell() {
+    if (state_ == In::after_quote) cell_.resize(closed_at_);
+    if (state_ == In::plain) cell_.erase(cell_.find_last_not_of(" \t") + 1);
+    cells.push_back(std::exchange(cell_, {}));
+    state_ = In::start;
+  }
+
+  char separator_;
+  In state_ = In::start;
+  std::string cell_;
+  size_t closed_at_ = 0;
 };
 
 // A no-break space, and a byte order mark, which joined files have in their middle, become spaces.
@@ -65,7 +86,7 @@ std::vector<CsvRecord> csv_records(std::string_view text, std::string_view file)
   std::vector<CsvRecord> records;
   for (size_t line = 1; !text.empty();) {
     CsvRecord record{"", line};
-    CsvParser parser(',', 0);
+    CsvParser parser(',');
     for (; !parser.has_ended && !text.empty(); ++line) {
       const size_t end = std::min(text.find('\n'), text.size());
       const std::string part = with_plain_blanks(text.substr(0, end)) + '\n';
@@ -75,8 +96,7 @@ std::vector<CsvRecord> csv_records(std::string_view text, std::string_view file)
     }
     // A stray quote must not swallow the rows below it.
     const bool spans_lines = line > record.line + 1;
-    if (!parser.has_ended ||
-        (spans_lines && !CsvParser(',', CSV_STRICT).feed(with_commas(record.text)))) {
+    if (!parser.has_ended || (spans_lines && parser.has_stray_quote)) {
       throw base::Error(ANYSM_ERROR_BAD_INPUT,
                         base::format("{}:{}: a quote is not closed", file, record.line),
                         "put the whole cell in quotes, or remove the quote");
@@ -91,7 +111,7 @@ std::vector<CsvRecord> csv_records(std::string_view text, std::string_view file)
 }
 
 std::vector<std::string> csv_cells(std::string_view record, char separator) {
-  CsvParser parser(separator, 0);
+  CsvParser parser(separator);
   parser.feed(record);
   parser.finish();
   for (std::string& cell : parser.cells) {

@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 
 #include "base/os/files.hpp"
+#include "base/os/platform.hpp"
 #include "base/strings.hpp"
 
 extern "C" const ElfW(Ehdr) __ehdr_start;  // the linker's name for this module's own header
@@ -80,6 +81,10 @@ std::vector<std::string> loader_folders(const std::vector<std::string_view>& pre
 }
 
 uint16_t host_machine() { return __ehdr_start.e_machine; }
+
+Platform host_platform() {
+  return host_machine() == EM_AARCH64 ? Platform::linux_aarch64 : Platform::linux_x86_64;
+}
 
 const char* host_triplet() {
   return host_machine() == EM_AARCH64 ? "aarch64-linux-gnu" : "x86_64-linux-gnu";

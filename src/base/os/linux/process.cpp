@@ -18,9 +18,6 @@
 namespace anysm::base {
 namespace {
 
-constexpr size_t kMaxPrinted = size_t{64} << 20;
-constexpr int kChildCheckMs = 10;
-
 // Keeps our end in `ours`, and gives the child's.
 Descriptor open_output(Descriptor& ours, const std::string& program) {
   std::array<int, 2> ends{};
@@ -74,48 +71,29 @@ bool Process::wait(const Deadline& deadline) {
   while (!deadline.has_come()) {
     pollfd output{output_.number(), POLLIN, 0};
     const bool is_quiet = poll(&output, 1, kChildCheckMs) <= 0;
-    if (is_quiet ? !is_running() : !read_printed()) return reap(0);
+    if (is_quiet ? !is_running() : !read_printed()) return reap(true);
   }
   return false;
 }
 
-bool Process::send(std::string_view message, const Deadline& deadline) {
-  const uint64_t size = message.size();
-  return send_bytes({reinterpret_cast<const char*>(&size), sizeof size}, deadline) &&
-         send_bytes(message, deadline);
-}
-
-std::optional<std::string> Process::receive(const Deadline& deadline) {
-  uint64_t size = 0;
-  if (!receive_bytes(&size, sizeof size, deadline) || size > 2 * kMaxFileSize) return std::nullopt;
-  std::string message(size, '\0');
-  if (!receive_bytes(message.data(), size, deadline)) return std::nullopt;
-  return message;
-}
-
-bool Process::is_running() { return !reap(WNOHANG); }
+bool Process::is_running() { return !reap(false); }
 
 std::optional<int> Process::end() {
   if (is_running()) {  // so the number is still its own
     kill(-id_, SIGKILL);
     kill(id_, SIGKILL);
-    reap(0);
+    reap(true);
   }
   return status_;
 }
 
-std::string Process::take_printed() {
-  read_printed();
-  return std::exchange(printed_, {});
-}
-
 // Whether the child has ended.
-bool Process::reap(int flags) {
+bool Process::reap(bool waits) {
   if (id_ == 0) return true;
   int status = 0;
   pid_t found = 0;
   do {
-    found = waitpid(id_, &status, flags);
+    found = waitpid(id_, &status, waits ? 0 : WNOHANG);
   } while (found < 0 && errno == EINTR);
   if (found == 0) return false;
   if (found > 0) status_ = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
@@ -164,13 +142,6 @@ bool Process::receive_bytes(void* into, size_t size, const Deadline& deadline) {
     if (count > 0) done += static_cast<size_t>(count);
   }
   return done == size;
-}
-
-ProcessResult run_process(const Command& command) {
-  Process process(command);
-  const bool stopped = !process.wait(Deadline(command.limit));
-  const std::optional<int> status = process.end();
-  return {process.take_printed(), stopped, status};
 }
 
 bool may_execute(const std::string& path) { return access(path.c_str(), X_OK) == 0; }

@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "base/os/descriptor.hpp"
+#include "base/path.hpp"
 #include "base/strings.hpp"
 
 namespace anysm::base {
@@ -29,6 +30,11 @@ std::string variables_starting(std::string_view prefix) {
     if (std::string_view(*variable).starts_with(prefix)) all.append(*variable).push_back('\0');
   }
   return all;
+}
+
+std::string user_cache_folder() {
+  const std::string home = env("HOME").value_or("");
+  return is_absolute(home) ? home + "/.cache" : "";
 }
 
 std::string executable_path() {
@@ -59,10 +65,6 @@ uint64_t memory_limit() {
   return limit;
 }
 
-unsigned usual_job_count() {
-  return std::clamp(static_cast<unsigned>(memory_limit() >> 30), 1U, core_count());
-}
-
 bool file_size_allowed(uint64_t size) {
   rlimit limit{};
   return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
@@ -77,6 +79,10 @@ Error shortage_error(std::string cause) {
   return {ANYSM_ERROR_OUT_OF_MEMORY, std::move(cause),
           "raise the limits on memory, processes and open files (ulimit -v, -u and -n)"};
 }
+
+bool is_disk_full(int error_number) { return error_number == ENOSPC || error_number == EDQUOT; }
+
+bool is_stale(int error_number) { return error_number == ESTALE; }
 
 std::string error_text(int error_number) {
   static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);

@@ -15,4 +15,8 @@ std::optional<unsigned> terminal_width() {
   return known ? size.ws_col : kUsualWidth;
 }
 
+std::vector<std::string> start_console_program(int count, char** arguments) {
+  return {arguments + 1, arguments + count};
+}
+
 }  // namespace anysm::base

@@ -29,6 +29,13 @@ void* run_compiler_thread(void* argument) {
   return nullptr;
 }
 
+sigset_t only_sigpipe() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  return signals;
+}
+
 }  // namespace
 
 std::thread start_thread(std::function<void()> work) {
@@ -48,6 +55,21 @@ bool start_compiler_thread(std::function<void()> work) {
   pthread_attr_destroy(&attributes);
   if (!started) delete argument;
   return started;
+}
+
+SwallowedSigpipe::SwallowedSigpipe() {
+  const sigset_t signals = only_sigpipe();
+  sigset_t before;
+  pthread_sigmask(SIG_BLOCK, &signals, &before);
+  was_blocked_ = sigismember(&before, SIGPIPE) == 1;
+}
+
+SwallowedSigpipe::~SwallowedSigpipe() {
+  if (was_blocked_) return;
+  const sigset_t signals = only_sigpipe();
+  const timespec no_wait{};
+  sigtimedwait(&signals, nullptr, &no_wait);
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
 }
 
 }  // namespace anysm::base

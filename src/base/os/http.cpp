@@ -3,11 +3,12 @@
 #include <curl/curl.h>
 
 #include <algorithm>
-#include <csignal>
 #include <thread>
 
+#include "base/os/platform.hpp"
 #include "base/os/shared_library.hpp"
 #include "base/os/system.hpp"
+#include "base/os/threads.hpp"
 #include "base/strings.hpp"
 
 namespace anysm::base {
@@ -38,7 +39,10 @@ struct Curl {
 
 Curl open_curl() {
   std::string why_not;
-  for (const char* name : {"libcurl.so.4", "libcurl-gnutls.so.4"}) {
+  using Names = std::vector<const char*>;
+  const Names names = on_windows() ? Names{"libcurl.dll", "libcurl-x64.dll", "libcurl-4.dll"}
+                                   : Names{"libcurl.so.4", "libcurl-gnutls.so.4"};
+  for (const char* name : names) {
     const auto library = SharedLibrary::open(name, why_not);
     Curl table;
 #define ANYSM_BIND(name) &&library->bind(table.name, "curl_" #name)
@@ -48,33 +52,15 @@ Curl open_curl() {
     }
 #undef ANYSM_BIND
   }
-  throw Error(ANYSM_ERROR_IO, "libcurl.so.4 cannot be loaded", "install libcurl");
+  throw Error(
+      ANYSM_ERROR_IO, base::format("{} cannot be loaded", names[0]),
+      on_windows() ? "put it beside the program, or its folder on PATH" : "install libcurl");
 }
 
 const Curl& curl() {
   static const Curl table = open_curl();
   return table;
 }
-
-// Some TLS libraries raise SIGPIPE, and libcurl's own cure changes the process's handler.
-class SwallowedSigpipe {
- public:
-  SwallowedSigpipe() {
-    sigemptyset(&pipe_);
-    sigaddset(&pipe_, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &pipe_, &before_);
-  }
-  ~SwallowedSigpipe() {
-    if (sigismember(&before_, SIGPIPE) == 1) return;
-    const timespec no_wait{};
-    sigtimedwait(&pipe_, nullptr, &no_wait);
-    pthread_sigmask(SIG_UNBLOCK, &pipe_, nullptr);
-  }
-
- private:
-  sigset_t pipe_{};
-  sigset_t before_{};
-};
 
 using HeaderList = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
 
@@ -165,6 +151,8 @@ struct HttpTransfers::Transfer {
     if (!request.ca_file.empty()) {
       set(CURLOPT_CAINFO, request.ca_file.c_str());
       curl().easy_setopt(handle.get(), CURLOPT_CAPATH, nullptr);  // not every TLS library has one
+    } else if (on_windows()) {
+      set(CURLOPT_SSL_OPTIONS, static_cast<long>(CURLSSLOPT_NATIVE_CA));
     }
     if (request.body) {
       set(CURLOPT_CUSTOMREQUEST, "PUT");

@@ -1,16 +1,13 @@
 #include "base/os/file_lock.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
 #include <tuple>
 
+#include "base/os/file_calls.hpp"
+#include "base/os/store_files.hpp"
 #include "base/os/system.hpp"
 #include "base/os/threads.hpp"
 
@@ -19,19 +16,17 @@ namespace {
 
 using std::chrono::milliseconds;
 
-constexpr int kLockFileFlags = O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
 constexpr int kBeatsInPatience = 10;
 constexpr milliseconds kLongestLockPause{50};
 
 bool is_still_at(const Descriptor& file, const std::string& path) {
-  struct stat opened {};
-  struct stat named {};
-  return fstat(file.number(), &opened) == 0 && lstat(path.c_str(), &named) == 0 &&
-         opened.st_ino == named.st_ino;
+  const std::optional<FileInfo> opened = info_of(file);
+  const std::optional<FileInfo> named = opened ? link_info(path) : std::nullopt;
+  return named && opened->inode == named->inode;
 }
 
 bool unlink_if_still_at(const Descriptor& file, const std::string& path) {
-  return is_still_at(file, path) && unlink(path.c_str()) == 0;
+  return is_still_at(file, path) && delete_file(path);
 }
 
 struct LockAttempt {
@@ -41,15 +36,15 @@ struct LockAttempt {
 
 // Opening anew each time also makes NFS fetch the file's time anew.
 LockAttempt attempt_lock(const std::string& path) {
-  Descriptor file(open(path.c_str(), kLockFileFlags | O_CREAT | O_EXCL, 0600));
+  Descriptor file = open_file(path, Open::new_lock);
   const bool created = static_cast<bool>(file);
   if (!created) {
     if (errno != EEXIST) return {LockAttempt::impossible};
-    file = Descriptor(open(path.c_str(), kLockFileFlags));
-    const bool gone = errno == ENOENT || errno == ESTALE;
+    file = open_file(path, Open::old_lock);
+    const bool gone = errno == ENOENT || is_stale(errno);
     if (!file) return {gone ? LockAttempt::changed : LockAttempt::impossible};
   }
-  if (flock(file.number(), LOCK_EX | LOCK_NB) != 0) {
+  if (!try_lock(file)) {
     const bool ours =
         created && errno != EWOULDBLOCK;  // with no locks here, making it is taking it
     return {ours ? LockAttempt::taken : LockAttempt::held, std::move(file)};
@@ -59,22 +54,21 @@ LockAttempt attempt_lock(const std::string& path) {
 }
 
 // Only compared with earlier ones, never with our clock, which may differ from a file server's.
-using SignOfLife = std::tuple<ino_t, time_t, long>;
+using SignOfLife = std::pair<uint64_t, int64_t>;
 
 SignOfLife sign_of_life(const Descriptor& file) {
-  struct stat status {};
-  if (!file || fstat(file.number(), &status) != 0) return {};
-  return {status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+  const FileInfo info = info_of(file).value_or(FileInfo{});
+  return {info.inode, info.modified_ns};
 }
 
 }  // namespace
 
 class FileLock::Heartbeat {
  public:
-  Heartbeat(int file, milliseconds beat) {
-    thread_ = start_thread([this, file, beat] {
+  Heartbeat(const Descriptor& file, milliseconds beat) {
+    thread_ = start_thread([this, &file, beat] {
       std::unique_lock lock(mutex_);
-      while (!wake_.wait_for(lock, beat, [this] { return done_; })) futimens(file, nullptr);
+      while (!wake_.wait_for(lock, beat, [this] { return done_; })) touch(file);
     });
   }
   ~Heartbeat() {
@@ -120,15 +114,15 @@ std::unique_ptr<FileLock> FileLock::acquire(const std::string& path, millisecond
 }
 
 bool FileLock::remove_if_abandoned(const std::string& path) {
-  const Descriptor file(open(path.c_str(), kLockFileFlags));
-  return file && flock(file.number(), LOCK_EX | LOCK_NB) == 0 && unlink_if_still_at(file, path);
+  const Descriptor file = open_file(path, Open::old_lock);
+  return file && try_lock(file) && unlink_if_still_at(file, path);
 }
 
 FileLock::FileLock(std::string path, Descriptor file, milliseconds beat)
     : path_(std::move(path)), file_(std::move(file)), owner_(process_id()) {
-  futimens(file_.number(), nullptr);  // it may be a dead holder's file
+  touch(file_);  // it may be a dead holder's file
   try {
-    heartbeat_ = std::make_unique<Heartbeat>(file_.number(), beat);
+    heartbeat_ = std::make_unique<Heartbeat>(file_, beat);
   } catch (const std::system_error&) {
     heartbeat_ = nullptr;  // with no thread to be had, others wait only as for a stopped holder
   }
@@ -141,7 +135,7 @@ FileLock::~FileLock() {
   }
   heartbeat_.reset();
   unlink_if_still_at(file_, path_);
-  flock(file_.number(), LOCK_UN);  // closing is not enough while a forked child has it open
+  unlock(file_);  // closing is not enough while a forked child has it open
 }
 
 }  // namespace anysm::base
