@@ -1,6 +1,7 @@
 #pragma once
 
 // NVRTC has the functions built in.
+#include <anysm/fp_classes.h>
 
 // libcu++ defines these two again without a guard (warning 47); CUDA 11's do not even compile.
 #pragma nv_diag_suppress 47
@@ -14,14 +15,6 @@
 #endif
 #ifndef HUGE_VALF
 #define HUGE_VALF __INFINITY__
-#endif
-
-#ifndef FP_NAN
-#define FP_NAN 0
-#define FP_INFINITE 1
-#define FP_ZERO 2
-#define FP_SUBNORMAL 3
-#define FP_NORMAL 4
 #endif
 
 #ifndef M_E

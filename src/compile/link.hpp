@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+#include <string>
 #include <vector>
 
 #include "compile/built_module.hpp"
@@ -10,8 +12,8 @@ namespace anysm::compile {
 using Objects = std::vector<const Object*>;
 
 /// Throws Error (link), naming the symbol and the inputs, if one is undefined or defined twice.
-/// What LTO-IR defines is left to the linker.
-void check_symbols(const Objects& objects);
+/// What LTO-IR defines is left to the linker. Gives those that the toolkit's libraries must define.
+std::set<std::string> check_symbols(const Objects& objects);
 /// Whether any object is incomplete on its own, or shares a name with another.
 bool need_linking(const Objects& objects);
 /// Links with nvJitLink, or else with the driver, and adds the binary and its contents to `module`.

@@ -7,9 +7,11 @@
 #include "base/os/system.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"
+#include "compile/allowances.hpp"
 #include "cuda/tool_text.hpp"
 #include "cuda/tools/failures.hpp"
-#include "spec/headers/standard.hpp"
+#include "cuda/tools/nvrtc_log.hpp"
+#include "spec/nvcc_options.hpp"
 #include "spec/options.hpp"
 
 namespace anysm::compile {
@@ -21,32 +23,6 @@ bool has_option(const std::vector<std::string>& options, std::string_view name) 
   });
 }
 
-std::vector<cuda::NvrtcHeader> all_headers(const spec::InputForm& source) {
-  std::vector<cuda::NvrtcHeader> headers;
-  headers.reserve(source.headers.size() + spec::standard_headers().size());
-  for (const spec::Header& header : source.headers) headers.push_back({header.name, header.text});
-  for (const spec::StandardHeader& standard : spec::standard_headers()) {
-    const auto shadows = [&](const spec::Header& own) { return own.name == standard.name; };
-    if (std::any_of(source.headers.begin(), source.headers.end(), shadows)) continue;
-    headers.push_back({std::string(standard.name), std::string(standard.text)});
-  }
-  return headers;
-}
-
-// PyTorch's wheels bring NVRTC and CUDA's headers, but not libcu++. Cooperative groups can do
-// without it, but for <nv/target>, whose macros NVRTC has built in.
-void add_toolkit_headers(const std::vector<std::string>& folders, cuda::NvrtcJob& job) {
-  bool has_libcudacxx = false;
-  for (const std::string& folder : folders) {
-    job.options.push_back("-I" + folder);
-    has_libcudacxx |= base::is_file(base::join_path(folder, "cuda/std/type_traits"));
-  }
-  const auto is_own = [](const cuda::NvrtcHeader& header) { return header.name == "nv/target"; };
-  if (has_libcudacxx || std::any_of(job.headers.begin(), job.headers.end(), is_own)) return;
-  job.headers.push_back({"nv/target", "\n"});
-  job.options.emplace_back("-D_CG_LIMIT_INCLUDED_DEPENDENCIES");
-}
-
 // These libraries take seconds to parse.
 bool has_slow_headers(const spec::InputForm& source) {
   const auto names_one = [](std::string_view text) {
@@ -55,14 +31,6 @@ bool has_slow_headers(const spec::InputForm& source) {
   return names_one(source.bytes) ||
          std::any_of(source.headers.begin(), source.headers.end(),
                      [&](const spec::Header& header) { return names_one(header.text); });
-}
-
-// Up to CUDA 12.4, CUB includes the host's headers whatever the compiler.
-bool is_cub_for_nvcc(const cuda::Tool& tool, std::string_view log) {
-  const size_t missing = log.find("cannot open source file");
-  if (missing == log.npos || tool.version >= arch::Cuda{12, 6}) return false;
-  const size_t start = log.rfind('\n', missing) + 1;
-  return log.substr(start, missing - start).find("/include/cub/") != log.npos;
 }
 
 // NVRTC puts the current folder before the names of sources in memory, where no such file need be.
@@ -107,23 +75,53 @@ void note_headers(std::vector<spec::HeaderRecord> headers, const cuda::NvrtcResu
   }
 }
 
+std::vector<std::string> options_of_job(const SourceJob& job) {
+  std::vector<std::string> options = spec::options_for_nvrtc(job.input.options);
+  if (!has_option(options, "-std")) options.emplace_back("--std=c++17");
+  if (job.relocatable && !has_option(options, "-rdc")) options.emplace_back("-rdc=true");
+  if (!has_option(options, "-default-device") &&
+      !has_option(options, "-device-as-default-execution-space")) {
+    options.emplace_back("-default-device");
+  }
+  return options;
+}
+
+// Compiles again as long as the errors ask for something more that nvcc would allow. If none of
+// that helps, the try with the fewest errors says best what is wrong.
+cuda::NvrtcResult compile_with_allowances(const SourceJob& job, const cuda::NvrtcJob& common,
+                                          const cuda::Tool& nvrtc,
+                                          const std::vector<std::string>& folders,
+                                          BuildContext& context) {
+  constexpr int kMostTries = 6;
+  const bool is_blank = has_option(job.input.options, spec::kNoStandardHeaders);
+  Allowances allowances(is_blank ? StandardHeaders::blank : StandardHeaders::own);
+  cuda::NvrtcResult best;
+  for (int tries = 1;; ++tries) {
+    cuda::NvrtcJob given = common;
+    allowances.apply(*job.input.source(), folders, given);
+    cuda::NvrtcResult result = context.compile(nvrtc, std::move(given));
+    if (result.built() || result.rejection == cuda::Rejection::assembler) return result;
+    const bool goes_on = tries < kMostTries && allowances.grant_for(result.log);
+    if (tries == 1 || cuda::errors_in(result.log).size() <= cuda::errors_in(best.log).size()) {
+      best = std::move(result);
+    }
+    if (!goes_on) return best;
+  }
+}
+
 }  // namespace
 
 cuda::NvrtcResult run_source_job(const SourceJob& job, const cuda::Tool& nvrtc,
                                  BuildContext& context) {
   const base::Stopwatch watch;
   const spec::InputForm& source = *job.input.source();
-  const std::vector<std::string>& options = job.input.options;
-  cuda::NvrtcJob given{source.bytes,       source.name, all_headers(source), options,
-                       job.instantiations, job.sm,      job.output};
-  if (!has_option(options, "-std")) given.options.emplace_back("--std=c++17");
-  if (job.relocatable && !has_option(options, "-rdc")) given.options.emplace_back("-rdc=true");
-  const cuda::JitSettings asked = spec::assembler_options(options).jit;
+  cuda::NvrtcJob given{"",     source.name, {}, options_of_job(job), job.instantiations,
+                       job.sm, job.output};
+  const cuda::JitSettings asked = spec::assembler_options(job.input.options).jit;
   const bool lines_for_messages =
       job.output == cuda::NvrtcOutput::ptx && !asked.line_info && !asked.debug_info;
   if (lines_for_messages) given.options.emplace_back("-lineinfo");
   const std::vector<std::string> folders = cuda::toolkit_include_folders(nvrtc);
-  add_toolkit_headers(folders, given);
   std::vector<spec::HeaderRecord> foreign = spec::foreign_headers(job.input, folders);
   if (context.precompile_headers == Precompile::yes ||
       (context.precompile_headers == Precompile::if_slow && has_slow_headers(source))) {
@@ -135,7 +133,7 @@ cuda::NvrtcResult run_source_job(const SourceJob& job, const cuda::Tool& nvrtc,
   context.record.note_use(nvrtc);
   context.log.debug(
       base::format("compiling {} for {} with {}", subject, job.sm.name(), nvrtc.describe()));
-  cuda::NvrtcResult result = context.compile(nvrtc, std::move(given));
+  cuda::NvrtcResult result = compile_with_allowances(job, given, nvrtc, folders, context);
   note_headers(std::move(foreign), result, nvrtc, folders, subject, context.record);
   if (lines_for_messages) drop_current_folder(result.code);
   context.record.compile_seconds += watch.seconds();
@@ -143,7 +141,7 @@ cuda::NvrtcResult run_source_job(const SourceJob& job, const cuda::Tool& nvrtc,
     throw base::Error(ANYSM_ERROR_INVALID_ARGUMENT,
                       base::format("{} does not take an option of {}:\n{}", nvrtc.describe(),
                                    subject, base::indent(result.log, "  ")),
-                      "use NVRTC's options, which are fewer than nvcc's");
+                      "leave it out: NVRTC has fewer options than nvcc");
   }
   return result;
 }
@@ -156,31 +154,6 @@ std::optional<std::string> missing_header(const cuda::NvrtcResult& result) {
     if (rest && !line.starts_with(' ')) return std::string(rest->substr(0, rest->find('"')));
   }
   return std::nullopt;
-}
-
-base::Error source_error(const SourceJob& job, const cuda::Tool& nvrtc,
-                         const cuda::NvrtcResult& result) {
-  std::string fix = "correct the source";
-  if (result.rejection == cuda::Rejection::name_expression) {
-    fix = "check that each of these names a kernel: " + base::join(job.instantiations, ", ");
-  } else if (is_cub_for_nvcc(nvrtc, result.log)) {
-    fix = "this toolkit's CUB does not work with NVRTC; use CUDA 12.6 or later, or ship PTX";
-  } else if (missing_header(result)) {
-    fix = "add the header's folder with -I or include_dir()";
-    if (cuda::toolkit_include_folders(nvrtc).empty()) {
-      const std::string suffix =
-          nvrtc.version.major < 13 ? base::format("-cu{}", nvrtc.version.major) : "";
-      fix += base::format(
-          "; this NVRTC has none of CUDA's own headers beside it (pip install "
-          "nvidia-cuda-runtime{} nvidia-cuda-cccl{}{})",
-          suffix, suffix,
-          nvrtc.version.major < 13 ? " nvidia-cuda-nvcc" + suffix : " nvidia-cuda-crt");
-    }
-  }
-  return {ANYSM_ERROR_COMPILE,
-          base::format("'{}' does not compile for {} with {}:\n{}", job.input.source()->name,
-                       job.sm.name(), nvrtc.describe(), base::indent(result.log, "  ")),
-          fix};
 }
 
 }  // namespace anysm::compile

@@ -5,7 +5,7 @@
 
 #include "compile/build_context.hpp"
 
-// One run of NVRTC on one source: what it is given, and what its errors mean.
+// One source through one NVRTC, for one SM.
 namespace anysm::compile {
 
 struct SourceJob {
@@ -24,9 +24,5 @@ cuda::NvrtcResult run_source_job(const SourceJob& job, const cuda::Tool& nvrtc,
 
 /// The header for lack of which the source was rejected, if that is why.
 std::optional<std::string> missing_header(const cuda::NvrtcResult& result);
-
-/// The error (compile) for a rejection.
-base::Error source_error(const SourceJob& job, const cuda::Tool& nvrtc,
-                         const cuda::NvrtcResult& result);
 
 }  // namespace anysm::compile

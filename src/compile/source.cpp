@@ -1,9 +1,14 @@
 #include "compile/source.hpp"
 
+#include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/strings.hpp"
-#include "compile/nvrtc_job.hpp"
+#include "compile/source_errors.hpp"
+#include "compile/toolkit_libraries.hpp"
+#include "cuda/tool_text.hpp"
+#include "cuda/tools/nvrtc_log.hpp"
 #include "spec/source_checks.hpp"
 
 namespace anysm::compile {
@@ -13,6 +18,28 @@ using cuda::NvrtcOutput;
 
 // The SMs at which NVIDIA's headers unlock something.
 constexpr std::array kFeatureSms{35, 50, 53, 60, 61, 70, 72, 75, 80, 86, 89, 90, 100, 120};
+
+// The newest desktop SM whose threads keep in step, as the warp calls without _sync expect.
+constexpr arch::Sm kLastInStep{61};
+
+// With no mark, a function that launches a kernel from the host would pass for device code.
+void refuse_host_launch(const std::string& ptx, const spec::InputForm& source, bool is_alone) {
+  if (!cuda::contains(ptx, "LaunchDevice")) return;
+  if (!is_alone && cuda::contains(source.bytes, "__device__")) return;
+  const ptx::Module module = ptx::Module::parse(ptx, source.name + ".ptx");
+  const std::vector<std::string_view> all = module.imports();
+  const std::vector<std::string_view> of_kernels = module.imports_of_kernels();
+  if (std::none_of(all.begin(), all.end(), is_of_device_runtime) ||
+      std::any_of(of_kernels.begin(), of_kernels.end(), is_of_device_runtime)) {
+    return;
+  }
+  throw base::Error(
+      ANYSM_ERROR_COMPILE,
+      base::format("'{}' has host code: it launches a kernel with <<< >>> from a function that no "
+                   "kernel calls",
+                   source.name),
+      kHostCodeFix);
+}
 
 }  // namespace
 
@@ -139,17 +166,45 @@ const cuda::Tool* SourceCompiler::raising_front_end(arch::Sm sm) const {
   return newer != first_compiler_ ? newer : front_end(sm);
 }
 
+std::optional<CompiledSource> SourceCompiler::for_threads_in_step() {
+  const cuda::Tool* tool = front_end(kLastInStep);
+  if (tool == nullptr || std::exchange(tried_in_step_, true)) return std::nullopt;
+  const std::optional<base::Error> error = first_error_;
+  std::optional<CompiledSource> compiled = compile(*tool, kLastInStep, NvrtcOutput::ptx);
+  first_error_ = error;
+  if (!compiled) return std::nullopt;
+  const std::string warning = base::format(
+      "'{}' has warp calls without _sync, which {} lacks, so it is compiled as for {}; call "
+      "__shfl_sync and its kin instead",
+      input_.source()->name, context_.target.feature_sm().name(), kLastInStep.name());
+  context_.log.warn_once(warning, warning);
+  context_.record.log += warning + '\n';
+  return compiled;
+}
+
 std::optional<CompiledSource> SourceCompiler::compile(const cuda::Tool& tool, arch::Sm sm,
                                                       NvrtcOutput output) {
-  const SourceJob job{input_, instantiations_, use_ != SourceUse::alone, sm, output};
+  const SourceJob job{input_, instantiations_, launches_ || use_ != SourceUse::alone, sm, output};
   cuda::NvrtcResult result = run_source_job(job, tool, context_);
+  if (!job.relocatable && cuda::has_error(result.log, "device-side kernel launch")) {
+    launches_ = true;
+    return compile(tool, sm, NvrtcOutput::ptx);
+  }
+  if (sm.number >= 70 && calls_old_warp_functions(result.log)) {
+    if (auto compiled = for_threads_in_step()) return compiled;
+  }
   if (result.rejection == cuda::Rejection::assembler && output != NvrtcOutput::ptx) {
     return compile(tool, sm, NvrtcOutput::ptx);  // such as inline PTX that the GPU lacks
   }
   if (!result.built()) {
     lacks_header_ = missing_header(result).has_value();
-    if (!first_error_) first_error_ = source_error(job, tool, result);
+    if (first_error_) return std::nullopt;
+    first_error_ = source_error(job, tool, result);
+    context_.log.info(result.log);
     return std::nullopt;
+  }
+  if (job.relocatable && output == NvrtcOutput::ptx) {
+    refuse_host_launch(result.code, *input_.source(), use_ == SourceUse::alone);
   }
   if (!result.log.empty()) context_.log.info(result.log);
   CompiledSource compiled{output,       std::move(result.code), {}, std::move(result.usage), sm,

@@ -55,6 +55,8 @@ class SourceCompiler {
   const cuda::Tool* direct_compiler() const;
   std::optional<CompiledSource> ask_other_compilers(arch::Sm sm);
   bool accepted_by_newest_sm();
+  /// PTX for sm_61, which newer GPUs run with the warp calls that they have dropped.
+  std::optional<CompiledSource> for_threads_in_step();
 
   const spec::Input& input_;
   std::vector<std::string> instantiations_;
@@ -63,6 +65,8 @@ class SourceCompiler {
   std::optional<base::Error> first_error_;
   const cuda::Tool* first_compiler_ = nullptr;
   bool lacks_header_ = false;  // that is why the last compile was rejected
+  bool launches_ = false;      // from the device, which only relocatable code can
+  bool tried_in_step_ = false;
   std::optional<CompiledSource> newest_;
 };
 

@@ -3,6 +3,8 @@
 
 #include "base/strings.hpp"
 #include "compile/link.hpp"
+#include "compile/source_errors.hpp"
+#include "compile/toolkit_libraries.hpp"
 #include "spec/names.hpp"
 
 namespace anysm::compile {
@@ -51,10 +53,27 @@ std::string quoted_symbol(std::string_view symbol) {
                                : base::format("'{}' ({})", declaration, symbol);
 }
 
+base::Error undefined_error(std::string_view symbol, const Object& user) {
+  constexpr std::string_view kHostOnly = "__host_only::";  // see ptx/include/anysm/host_only.h
+  std::string name = spec::name_of_symbol(std::string(symbol));
+  if (name.find(kHostOnly) == std::string::npos) {
+    return {ANYSM_ERROR_LINK,
+            base::format("{} is undefined: '{}' uses it", quoted_symbol(symbol), user.form->name),
+            "add the input that defines it, with the same parameters and linkage (extern \"C\")"};
+  }
+  for (size_t at = 0; (at = name.find(kHostOnly)) != std::string::npos;) {
+    name.erase(at, kHostOnly.size());
+  }
+  return {
+      ANYSM_ERROR_LINK,
+      base::format("'{}' uses {}, which is for the host: a GPU has none", user.form->name, name),
+      kHostCodeFix};
+}
+
 }  // namespace
 
-void check_symbols(const Objects& objects) {
-  if (objects.size() == 1 && objects[0]->ptx && objects[0]->ptx->is_self_contained()) return;
+std::set<std::string> check_symbols(const Objects& objects) {
+  if (objects.size() == 1 && objects[0]->ptx && objects[0]->ptx->is_self_contained()) return {};
   std::map<std::string_view, const Object*> owners;
   std::set<std::string_view> weak;
   bool all_known = true;
@@ -71,15 +90,18 @@ void check_symbols(const Objects& objects) {
                         "define it once, or make the two inputs variants of the module");
     }
   }
+  std::set<std::string> of_toolkit;
   for (const Object* object : objects) {
     for (const std::string_view symbol : symbols_of(*object).missing) {
-      if (!all_known || owners.contains(symbol) || weak.contains(symbol)) continue;
-      throw base::Error(
-          ANYSM_ERROR_LINK,
-          base::format("{} is undefined: '{}' uses it", quoted_symbol(symbol), object->form->name),
-          "add the input that defines it, with the same parameters and linkage (extern \"C\")");
+      if (owners.contains(symbol) || weak.contains(symbol)) continue;
+      if (is_of_device_runtime(symbol) || is_of_libdevice(symbol)) {
+        of_toolkit.emplace(symbol);
+      } else if (all_known) {
+        throw undefined_error(symbol, *object);
+      }
     }
   }
+  return of_toolkit;
 }
 
 bool need_linking(const Objects& objects) {

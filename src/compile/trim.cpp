@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "spec/nvcc_options.hpp"
+
 namespace anysm::compile {
 namespace {
 
@@ -29,7 +31,7 @@ bool is_known_to_ptxas(const std::string& option) {
 bool is_worth_trimming(const Object& object) {
   if (!object.cubin_ptx) return false;
   const std::vector<ptx::Variable>& variables = object.cubin_ptx->variables();
-  const std::vector<std::string>& options = object.input->options;
+  const std::vector<std::string> options = spec::options_for_nvrtc(object.input->options);
   return std::count_if(variables.begin(), variables.end(),
                        [](const ptx::Variable& one) { return !one.is_state; }) >= kFewestToTrim &&
          std::all_of(options.begin(), options.end(), is_known_to_ptxas);

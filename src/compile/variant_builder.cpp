@@ -92,11 +92,17 @@ std::optional<BuildResult> VariantBuilder::run(Pass pass) {
     return std::nullopt;
   }
   std::vector<size_t> next(variant_.inputs.size());
-  do {  // an input that stands alone goes on to its next form if building this one fails
-    Objects objects;
+  Objects objects(next.size());
+  // If building fails, an input that stands alone goes on to its next form. Of several, those do
+  // that gave a finished cubin, which cannot be linked and may have lost its device functions.
+  const auto moves_on = [&](const Object* object) {
+    return object == nullptr || next.size() == 1 || (object->cubin && !object->cubin->relocatable);
+  };
+  do {
     for (size_t input = 0; input < next.size(); ++input) {
-      objects.push_back(next_object(input, next[input], pass));
-      if (objects.back() == nullptr) return std::nullopt;
+      if (!moves_on(objects[input])) continue;
+      objects[input] = next_object(input, next[input], pass);
+      if (objects[input] == nullptr) return std::nullopt;
     }
     try {
       return build(objects, pass);
@@ -107,7 +113,7 @@ std::optional<BuildResult> VariantBuilder::run(Pass pass) {
       if (!is_rejection(error)) throw;
       reject(error, true);
     }
-  } while (next.size() == 1);
+  } while (std::any_of(objects.begin(), objects.end(), moves_on));
   return std::nullopt;
 }
 

@@ -5,7 +5,6 @@
 #include "base/strings.hpp"
 #include "ptx/goal.hpp"
 #include "ptx/lower/lower.hpp"
-#include "spec/headers/standard.hpp"
 
 namespace anysm::jit {
 namespace {
@@ -13,6 +12,9 @@ namespace {
 // A change to any field of a key loses the caches that earlier releases have warmed, which must go
 // on serving. To retire entries, raise the format of BuiltWith instead: see jit/usability.cpp.
 constexpr int kBuildVersion = 1;
+// That of the first release's standard headers, which stands for every later release's too.
+constexpr std::string_view kFirstHeadersDigest =
+    "8156c9c070380ae39328a50aebe60816c844facc1c12a6bf6095e9be270d14b5";
 constexpr int kOldestSlot = 11;
 constexpr int kNewestSlotWithoutDriver = 14;
 
@@ -23,7 +25,7 @@ cache::Key module_key(const spec::Summary& summary) {
   key.add("plan", std::to_string(kBuildVersion));
   key.add("lowering",
           std::to_string(ptx::kLoweringVersion) + '.' + std::to_string(ptx::kRulesVersion));
-  if (summary.has_source) key.add("standard headers", spec::standard_headers_digest());
+  if (summary.has_source) key.add("standard headers", kFirstHeadersDigest);
   for (const spec::Ingredient& ingredient : summary.ingredients)
     key.add(ingredient.tag, ingredient.digest);
   for (const std::string& name : summary.instantiations) key.add("instantiation", name);

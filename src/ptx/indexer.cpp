@@ -58,6 +58,7 @@ class Indexer {
   void read_statement() {
     start_ = lexer_.peek();
     const Symbol::Linkage linkage = read_linkage();
+    if (lexer_.accept(".align")) lexer_.expect_integer();  // it may stand before the state space
     const std::string_view word = lexer_.peek().text;
     if (word == ".entry" || word == ".func") return read_function(linkage);
     if (is_state_space(word)) return read_variables(linkage);
@@ -121,7 +122,7 @@ class Indexer {
     const Signature signature = read_signature(lexer_);
     const SymbolId id =
         declare(signature.name, signature.is_entry ? Symbol::kernel : Symbol::function, linkage);
-    if (read_up_to_body()) {
+    if (read_up_to_body(linkage)) {
       define(id);
       scanner_.scan_block(lexer_, id);
       if (signature.is_entry) add_kernel(id, signature);
@@ -129,14 +130,24 @@ class Indexer {
     index_.symbols[id].pieces.push_back(add_piece(Piece::function));
   }
 
-  // False for a prototype, whose semicolon may be missing before the next declaration.
-  bool read_up_to_body() {
+  // False for a prototype. That needs no semicolon, so it also ends where a statement starts.
+  bool read_up_to_body(Symbol::Linkage linkage) {
+    constexpr std::string_view kStatements =
+        ".entry .func .visible .extern .weak .common .align .alias .section .file";
+    constexpr std::string_view kAfterPrototype = ".noreturn .abi_preserve .abi_preserve_control";
+    bool is_understood = true;
     while (!lexer_.accept("{")) {
-      if (lexer_.accept(";") ||
-          is_one_of(lexer_.peek().text, ".entry .func .visible .extern .weak"))
+      const Token next = lexer_.peek();
+      if (lexer_.accept(";") || is_one_of(next.text, kStatements) || is_state_space(next.text) ||
+          (next.kind == Token::end && linkage == Symbol::external)) {
+        index_.is_indivisible |= !is_understood;
         return false;
-      if (next_before("the function's body").text != ".pragma") continue;
-      while (!lexer_.accept(";")) next_before("';'");
+      }
+      if (next_before("the function's body").text == ".pragma") {
+        while (!lexer_.accept(";")) next_before("';'");
+      } else {
+        is_understood &= next.kind == Token::number || is_one_of(next.text, kAfterPrototype);
+      }
     }
     return true;
   }

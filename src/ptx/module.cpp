@@ -1,5 +1,6 @@
 #include "ptx/module.hpp"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "arch/symbols.hpp"
@@ -15,6 +16,19 @@ std::vector<std::string_view> defined_with(const Index& index, Symbol::Linkage l
   std::vector<std::string_view> names;
   for (const Symbol& symbol : index.symbols) {
     if (symbol.is_defined && symbol.linkage == linkage) names.push_back(symbol.name);
+  }
+  return names;
+}
+
+bool is_lacking(const Symbol& symbol) {
+  return !symbol.is_defined && symbol.space != "shared" &&
+         !arch::is_provided_by_driver(symbol.name);
+}
+
+std::vector<std::string_view> lacking_from(const Index& index, std::span<const SymbolId> roots) {
+  std::vector<std::string_view> names;
+  for (const SymbolId id : index.reach(roots)) {
+    if (is_lacking(index.symbols[id])) names.push_back(index.symbols[id].name);
   }
   return names;
 }
@@ -92,24 +106,18 @@ std::vector<std::string_view> Module::weak_exports() const {
 
 std::vector<std::string_view> Module::imports() const {
   const std::vector<Symbol>& symbols = index_->symbols;
+  if (std::none_of(symbols.begin(), symbols.end(), is_lacking)) return {};
   std::vector<SymbolId> roots;
-  bool lacks_any = false;
-  const auto is_lacking = [](const Symbol& symbol) {
-    return !symbol.is_defined && symbol.space != "shared" &&
-           !arch::is_provided_by_driver(symbol.name);
-  };
   for (SymbolId id = 0; id < symbols.size(); ++id) {
     const Symbol& symbol = symbols[id];
-    lacks_any |= is_lacking(symbol);
     const bool is_private = symbol.kind == Symbol::function && symbol.linkage == Symbol::internal;
     if (symbol.is_defined && !is_private) roots.push_back(id);
   }
-  std::vector<std::string_view> names;
-  if (!lacks_any) return names;
-  for (const SymbolId id : index_->reach(roots)) {
-    if (is_lacking(symbols[id])) names.push_back(symbols[id].name);
-  }
-  return names;
+  return lacking_from(*index_, roots);
+}
+
+std::vector<std::string_view> Module::imports_of_kernels() const {
+  return lacking_from(*index_, index_->kernel_symbols);
 }
 
 }  // namespace anysm::ptx

@@ -73,6 +73,8 @@ class Module {
   std::vector<std::string_view> weak_exports() const;
   /// The external symbols that its code uses and that neither it nor the driver provides.
   std::vector<std::string_view> imports() const;
+  /// Those of them that a kernel can reach.
+  std::vector<std::string_view> imports_of_kernels() const;
   bool is_self_contained() const { return imports().empty(); }
 
   /// For this layer's own use.

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/strings.hpp"
+#include "spec/nvcc_options.hpp"
 
 namespace anysm::spec {
 namespace {
@@ -54,7 +55,7 @@ class OptionReader {
 
 void refuse_reserved_option(const OptionReader& option) {
   const char* fix = nullptr;
-  if (option.is({"-arch", "--gpu-architecture", "-gencode", "--generate-code", "-code"})) {
+  if (option.is({"-arch", "--gpu-architecture", "-code"})) {
     fix = "leave it out: the SM is the GPU's. To limit code to some SMs, make it a variant";
   } else if (option.is({"-dlto", "--dlink-time-opt"})) {
     fix = "use the flag ANYSM_LINK_TIME_OPTIMIZATION";
@@ -121,6 +122,8 @@ SortedOptions sort_options(const std::vector<std::string>& options) {
       sorted.nvrtc.push_back("--ptxas-options=" + *passed);
     } else if (auto registers = option.value_of({"-maxrregcount", "--maxrregcount"})) {
       sorted.nvrtc.push_back("--maxrregcount=" + *registers);
+    } else if (const std::string_view name = option.text(); takes_next_word(name)) {
+      sorted.nvrtc.push_back(base::format("{}={}", name, option.value_of({name}).value_or("")));
     } else if (!option.text().empty()) {
       sorted.nvrtc.emplace_back(option.text());
     }

@@ -2,30 +2,49 @@
 
 #include <algorithm>
 
+#include "spec/headers/directives.hpp"
+
 namespace anysm::spec {
 namespace {
 
-bool mentions_template(const Input& input, std::string_view expression) {
-  const InputForm* source = input.source();
-  if (source == nullptr) return false;
+enum class Mention { none, name, kernel };
+
+// Comments and literals do not count. After __global__ and before its parameters, it is a kernel's.
+Mention mention_in(std::string_view text, std::string_view name) {
+  Mention best = Mention::none;
+  if (text.find(name) == std::string_view::npos) return best;
+  bool is_in_kernel_head = false;
+  for_each_token(text, [&](std::string_view token, size_t /*offset*/) {
+    if (token == name) best = std::max(best, is_in_kernel_head ? Mention::kernel : Mention::name);
+    is_in_kernel_head =
+        token == "__global__" || (is_in_kernel_head && token != ";" && token != "{");
+  });
+  return best;
+}
+
+Mention mention_in(const InputForm& source, std::string_view expression) {
   expression = expression.substr(0, expression.find('<'));
   expression.remove_prefix(expression.rfind(':') + 1);
-  const auto has_name = [&](const std::string& text) {
-    return text.find(expression) != std::string::npos;
-  };
-  return has_name(source->bytes) ||
-         std::any_of(source->headers.begin(), source->headers.end(),
-                     [&](const Header& header) { return has_name(header.text); });
+  Mention best = mention_in(source.bytes, expression);
+  for (const Header& header : source.headers) {
+    best = std::max(best, mention_in(header.text, expression));
+  }
+  return best;
 }
 
 // NVRTC fails on a name that its source lacks, so each goes to one input only.
 const Input* provider_of(const Variant& variant, std::string_view expression) {
-  const Input* first_source = nullptr;
+  const Input* provider = nullptr;
+  Mention best = Mention::none;
   for (const Input& input : variant.inputs) {
-    if (mentions_template(input, expression)) return &input;
-    if (first_source == nullptr && input.source() != nullptr) first_source = &input;
+    if (input.source() == nullptr) continue;
+    if (variant.inputs.size() == 1) return &input;
+    const Mention mention = mention_in(*input.source(), expression);
+    if (provider != nullptr && mention <= best) continue;
+    provider = &input;
+    best = mention;
   }
-  return first_source;
+  return provider;
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ constexpr int kDroppedSm = 17;
 int link_kind_number(LinkKind kind) {
   if (kind == LinkKind::cubin) return 1;
   if (kind == LinkKind::ptx) return 2;
+  if (kind == LinkKind::archive) return 6;
   return kind == LinkKind::ltoir ? 3 : 4;
 }
 

@@ -11,7 +11,7 @@
 
 namespace anysm::cuda {
 
-enum class LinkKind { ptx, cubin, fatbin, ltoir };
+enum class LinkKind { ptx, cubin, fatbin, ltoir, archive };
 
 struct LinkInput {
   LinkKind kind = LinkKind::ptx;

@@ -100,7 +100,9 @@ HeaderRecord look_up_header(const std::string& name, const std::vector<std::stri
 
 std::vector<HeaderRecord> foreign_headers(const Input& input,
                                           const std::vector<std::string>& folders) {
-  const std::vector<std::string> direct = foreign_names(*input.source());
+  std::vector<std::string> direct = foreign_names(*input.source());
+  std::erase_if(direct,
+                [](const std::string& name) { return stand_in_kind(name) != StandIn::none; });
   std::set<std::string> names(direct.begin(), direct.end());
   const auto exists = [&](const std::string& name) {
     return look_up_header(name, folders).exists();

@@ -110,7 +110,8 @@ const SourceUnit* HeaderSearch::find(const SourceUnit& includer, const HeaderNam
   for (size_t at = next ? includer.next_folder : 0;
        found == nullptr && at < include_folders_.size(); ++at) {
     if (at >= own_folders_ &&
-        (is_toolkit_header(name.path) || find_standard_header(name.path) != nullptr)) {
+        (is_toolkit_header(name.path) || find_standard_header(name.path) != nullptr ||
+         stand_in_kind(name.path) != StandIn::none)) {
       break;
     }
     unit.next_folder = at + 1;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace anysm::spec {
 
@@ -17,7 +19,20 @@ struct StandardHeader {
 std::span<const StandardHeader> standard_headers();
 /// By the name that a user writes; null if there is none.
 const StandardHeader* find_standard_header(std::string_view name);
-/// Stands for all of them in a key. Made when the library is built.
+
+/// Headers of the standard and of POSIX that have no file of their own. A snapshot leaves their
+/// names as they are, because its text is in the key and the first release did not know them.
+enum class StandIn {
+  none,
+  host_only,  // it can be included, and has nothing for a GPU
+  borrowed,   // it has what libcu++'s header of that name has
+  empty,
+  sys_types,
+};
+StandIn stand_in_kind(std::string_view name);
+std::vector<std::string> stand_in_names();
+
+/// Stands for all the files. Made when the library is built.
 std::string_view standard_headers_digest();
 
 }  // namespace anysm::spec
