@@ -37,7 +37,8 @@ constexpr auto kArchitectures = std::to_array<Architecture>({
     {52, {4, 1}, 12},  {53, {4, 2}, 12}, {60, {5, 0}, 12}, {61, {5, 0}, 12}, {62, {5, 0}, 12},
     {70, {6, 0}, 12},  {72, {6, 1}, 12}, {75, {6, 3}, 0},  {80, {7, 0}, 0},  {86, {7, 1}, 0},
     {87, {7, 4}, 0},   {88, {9, 0}, 0},  {89, {7, 8}, 0},  {90, {7, 8}, 0},  {100, {8, 6}, 0},
-    {101, {8, 6}, 12}, {103, {8, 8}, 0}, {110, {9, 0}, 0}, {120, {8, 7}, 0}, {121, {8, 8}, 0},
+    {101, {8, 6}, 12}, {103, {8, 8}, 0}, {107, {9, 4}, 0}, {110, {9, 0}, 0}, {120, {8, 7}, 0},
+    {121, {8, 8}, 0},
 });
 
 constexpr auto kKnownSms = [] {
@@ -111,6 +112,7 @@ Cuda parse_driver(std::string_view text) {
 }
 
 Isa isa_of(Cuda release) {
+  if (release >= kNewestRelease) return {9, 5};  // it has no row, since its driver is not known
   return last_release_that([&](const Release& row) { return row.cuda <= release; }).isa;
 }
 
@@ -123,6 +125,11 @@ Cuda first_release_with(Isa isa) {
 
 int driver_branch(Cuda release) {
   return last_release_that([&](const Release& row) { return row.cuda <= release; }).driver;
+}
+
+std::string describe_driver(Cuda release) {
+  return release > kReleases.back().cuda ? "a driver for CUDA " + release.text()
+                                         : base::format("driver {}", driver_branch(release));
 }
 
 bool driver_loads_cubin(Cuda driver, Cuda compiler) {

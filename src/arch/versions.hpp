@@ -28,6 +28,9 @@ using Cuda = Version<struct CudaTag>;
 /// The oldest driver that anysm works with: 418.
 inline constexpr Cuda kOldestDriver{10, 1};
 
+/// The last release whose ISA is known.
+inline constexpr Cuda kNewestRelease{13, 5};
+
 /// Takes "8.5". Throws Error (invalid_argument).
 Isa parse_isa(std::string_view text);
 /// Takes a driver's version ("535.183.01", "r535") or its CUDA release ("12.2").
@@ -42,6 +45,8 @@ Isa isa_of(Cuda release);
 Cuda first_release_with(Isa isa);
 /// The first Linux driver branch of a release, such as 535 for 12.2.
 int driver_branch(Cuda release);
+/// "driver 535", or "a driver for CUDA 13.5" where the branch is not known.
+std::string describe_driver(Cuda release);
 /// Whether a driver loads cubins that `compiler` made.
 bool driver_loads_cubin(Cuda driver, Cuda compiler);
 

@@ -13,6 +13,8 @@ namespace {
 // A function with no mark is a device function, so the marks can go.
 constexpr const char* kUnmarkHost = "#undef __host__\n#define __host__";
 constexpr const char* kUnmarkDevice = "#undef __device__\n#define __device__";
+constexpr const char* kDeclareCall =
+    "namespace std { inline namespace __host_only { void static_variable_with_constructor(); } }";
 
 // The one line of a standard header that defines the name, or else the #include of that header.
 std::optional<std::string> definition_of(std::string_view name) {
@@ -32,38 +34,61 @@ std::optional<std::string> definition_of(std::string_view name) {
   return std::nullopt;
 }
 
-constexpr std::string_view kStatic = "static ";
+using Replacement = std::pair<std::string, std::string>;
 
-// The line that the error quotes, if it defines a static variable that a GPU cannot construct.
-std::string_view static_definition(const cuda::NvrtcError& error) {
-  if (!cuda::contains(error.line, "not supported for a function-scope static")) return {};
-  std::string_view rest = error.text;
-  cuda::take_line(rest);
-  const std::string_view line = base::trim(cuda::take_line(rest));
-  return line.starts_with(kStatic) ? line : "";
+// A function's static variable becomes a plain one, behind a call that no link can resolve. So the
+// function compiles, and a kernel that reaches it is an error.
+std::optional<Replacement> without_static(std::string_view line) {
+  constexpr std::string_view kStatic = "static ";
+  line = base::trim(line);
+  if (!line.starts_with(kStatic)) return std::nullopt;
+  return Replacement(line, base::format("::std::static_variable_with_constructor(); {}",
+                                        line.substr(kStatic.size())));
 }
 
-// The variable becomes a plain one, behind a call that no link can resolve. So the function
-// compiles, and a kernel that reaches it is an error.
-void make_host_only(const std::string& definition, std::string& text) {
-  const std::string_view call = "::std::static_variable_with_constructor(); ";
-  for (size_t at = 0; (at = text.find(definition, at)) != std::string::npos; at += call.size()) {
-    text.replace(at, kStatic.size(), call);
+// A global variable becomes a deleted function, so that any use of it is an error.
+std::optional<Replacement> as_deleted(std::string_view line, size_t name) {
+  const size_t end = line.find(';', name);
+  const size_t initialiser = line.find_first_of(" =({;", name);
+  if (end == std::string_view::npos || cuda::contains(line, "__device__") ||
+      cuda::contains(line, "__constant__") || cuda::contains(line, "__managed__")) {
+    return std::nullopt;
+  }
+  return Replacement(base::trim(line.substr(0, end + 1)),
+                     base::format("{}() = delete;", base::trim(line.substr(0, initialiser))));
+}
+
+// For the host's variable that a GPU could not construct, from the line that the error quotes and
+// the caret under its name.
+std::optional<Replacement> replacement_for(const cuda::NvrtcError& error) {
+  if (!cuda::contains(error.line, "dynamic initialization is not supported")) return std::nullopt;
+  std::string_view rest = error.text;
+  cuda::take_line(rest);
+  const std::string_view line = cuda::take_line(rest);
+  return cuda::contains(error.line, "function-scope")
+             ? without_static(line)
+             : as_deleted(line, cuda::take_line(rest).find('^'));
+}
+
+void replace_each(const Replacement& replacement, std::string& text) {
+  const auto& [from, to] = replacement;
+  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
+    text.replace(at, from.size(), to);
   }
 }
 
 }  // namespace
 
 bool Allowances::grant_for(std::string_view log) {
-  const auto before = std::tuple(lines_.size(), statics_.size(), standard_);
+  const auto before = std::tuple(lines_.size(), replacements_.size(), standard_);
   for (const cuda::NvrtcError& error : cuda::errors_in(log)) {
     if (cuda::contains(error.line, "explicitly marked as a __host__ function")) {
       lines_.insert(kUnmarkHost);
     } else if (cuda::contains(error.line, "annotation on lambda")) {
       lines_.insert({kUnmarkHost, kUnmarkDevice});
-    } else if (const std::string_view line = static_definition(error); !line.empty()) {
-      statics_.emplace(line);
-      lines_.insert("#include <anysm/host_only.h>");
+    } else if (auto replacement = replacement_for(error)) {
+      replacements_.insert(std::move(*replacement));
+      lines_.insert(kDeclareCall);
     } else if (const auto name = error.undefined_name(); name && definition_of(*name)) {
       lines_.insert(definition_of(*name).value_or(""));
     } else if (standard_ == StandardHeaders::own &&
@@ -71,16 +96,16 @@ bool Allowances::grant_for(std::string_view log) {
       standard_ = StandardHeaders::with_libcudacxx;
     }
   }
-  return std::tuple(lines_.size(), statics_.size(), standard_) != before;
+  return std::tuple(lines_.size(), replacements_.size(), standard_) != before;
 }
 
 void Allowances::apply(const spec::InputForm& source, const std::vector<std::string>& folders,
                        cuda::NvrtcJob& job) const {
   constexpr const char* kPrelude = "anysm/prelude.h";
   give_headers(source, folders, standard_, job);
-  for (const std::string& definition : statics_) {
-    make_host_only(definition, job.source);
-    for (cuda::NvrtcHeader& header : job.headers) make_host_only(definition, header.text);
+  for (const Replacement& replacement : replacements_) {
+    replace_each(replacement, job.source);
+    for (cuda::NvrtcHeader& header : job.headers) replace_each(replacement, header.text);
   }
   std::string prelude;
   for (const std::string& line : lines_) prelude += line + '\n';

@@ -3,15 +3,17 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "compile/given_headers.hpp"
 
 namespace anysm::compile {
 
 /// What nvcc allows and NVRTC does not: names that need no header, more of namespace std, functions
-/// marked __host__, lambdas marked __device__, and static variables with constructors in functions that no kernel calls. Each is granted only after NVRTC has missed it.
-/// So it cannot clash with a source that has its own `uint` or M_PI, and costs other sources
-/// nothing.
+/// marked __host__, lambdas marked __device__, and host variables with constructors. Each is
+/// granted only after NVRTC has missed it. So it cannot clash with a source that has its own `uint`
+/// or M_PI, and costs other sources nothing.
 class Allowances {
  public:
   explicit Allowances(StandardHeaders standard) : standard_(standard) {}
@@ -24,8 +26,8 @@ class Allowances {
 
  private:
   StandardHeaders standard_;
-  std::set<std::string> lines_;    // to stand ahead of the source
-  std::set<std::string> statics_;  // lines of the source that define a static variable
+  std::set<std::string> lines_;                                 // to stand ahead of the source
+  std::set<std::pair<std::string, std::string>> replacements_;  // in the text of the source
 };
 
 }  // namespace anysm::compile

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
+#include "compile/newest_isa.hpp"
 #include "cuda/binary/cubin.hpp"
 
 namespace anysm::compile {
@@ -14,15 +15,15 @@ struct Assembler {
   Compiler compiler;
 };
 
-std::vector<Assembler> assemblers(const BuildContext& context) {
+std::vector<Assembler> assemblers(BuildContext& context) {
   std::vector<Assembler> found;
   for (const auto kind : {cuda::ToolKind::ptxas, cuda::ToolKind::nvjitlink}) {
     for (const cuda::Tool* tool : context.candidates(kind)) {
-      found.push_back({tool, arch::isa_of(tool->version), {cuda::tool_name(kind), tool->version}});
+      found.push_back({tool, newest_isa(tool, context), {cuda::tool_name(kind), tool->version}});
     }
   }
   found.push_back({nullptr,
-                   driver_isa(context.target),
+                   newest_isa(nullptr, context),
                    {kDriverCompiler, context.target.driver.value_or(arch::Cuda{})}});
   return found;
 }

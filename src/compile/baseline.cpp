@@ -14,13 +14,14 @@ namespace {
 // is lowered from here anyway.
 constexpr arch::Sm kBaselineSm{50};
 constexpr arch::Sm kLowestBaselineTarget{35};
+constexpr int kOldestOfAllAssemblers = 75;  // the lowest SM that every ptxas has
 
 arch::Sm higher_sm(arch::Sm a, arch::Sm b) { return b.number >= a.number ? b : a; }
 
 // Only the header goes down. Instructions are lowered on the GPUs that need it, and on no others.
-std::string with_lowest_header(const ptx::Module& module, const spec::Variant& variant,
-                               const spec::Input& input) {
-  const ptx::LowestRequirement needs = ptx::lowest_requirement(module);
+ptx::Prepared with_lowest_header(const ptx::Module& module, const ptx::LowestRequirement& needs,
+                                 bool keeps_own, const spec::Variant& variant,
+                                 const spec::Input& input) {
   const cuda::JitSettings asked = spec::assembler_options(input.options).jit;
   const arch::Sm lowest =
       higher_sm(higher_sm(kLowestBaselineTarget, variant.range.lowest), needs.sm);
@@ -29,45 +30,116 @@ std::string with_lowest_header(const ptx::Module& module, const spec::Variant& v
     arch::Isa isa = std::max({arch::isa_of(arch::kOldestDriver), needs.isa,
                               arch::lowest_isa(sm).value_or(module.isa())});
     ptx::Goal goal{sm, isa, false, false, !asked.line_info && !asked.debug_info};
-    if (!needs.unknown.empty())
-      goal = {module.target(), module.isa(), false, false, goal.drop_line_info};
+    if (keeps_own) goal = {module.target(), module.isa(), false, false, goal.drop_line_info};
     goal.trust_header = false;
     ptx::Selection all = ptx::Selection::for_linking(module);
     all.keep_lines = false;
     ptx::Prepared prepared = ptx::prepare(module, goal, all);
-    if (prepared.refused.empty() && !ptx::assess(module, goal).library.error)
-      return std::move(prepared.text);
+    if (prepared.refused.empty() && !ptx::assess(module, goal).library.error) return prepared;
   }
   throw base::Error(ANYSM_ERROR_UNSUPPORTED,
                     base::format("no one target fits all kernels of '{}'", module.name()),
                     "put kernels for different GPUs in different variants");
 }
 
-bool only_has_kernels(const ptx::Module& module) {
-  const std::vector<std::string_view> exports = module.exports();
-  return !module.kernels().empty() && module.is_self_contained() &&
-         std::all_of(exports.begin(), exports.end(), [&](std::string_view symbol) {
-           return module.find_kernel(symbol).has_value();
-         });
+// What a ptxas has against the PTX under its header. Nothing also if there is none to ask.
+std::optional<std::string> objection_to(const ptx::Prepared& stamped, const std::string& name,
+                                        BuildContext& context) {
+  for (const cuda::Tool& tool : context.tools) {
+    if (tool.kind != cuda::ToolKind::ptxas || arch::isa_of(tool.version) < stamped.isa) continue;
+    const arch::Sm sm = arch::release_supports(tool.version, stamped.target)
+                            ? stamped.target
+                            : higher_sm(stamped.target, {kOldestOfAllAssemblers});
+    const cuda::Outcome outcome = context.assemble(tool, {stamped.text, name, sm, true, {"-O0"}});
+    if (outcome.built()) return std::nullopt;
+    if (outcome.rejection != cuda::Rejection::input) continue;
+    return base::format("{} rejects the PTX of '{}':\n{}", tool.describe(), name,
+                        base::indent(outcome.log, "  "));
+  }
+  return std::nullopt;
 }
+
+// Under the compiler's own header where the tables do not know the code, or turn out to be wrong.
+std::string stamped_ptx(const ptx::Module& module, const ptx::LowestRequirement& needs,
+                        const spec::Variant& variant, const spec::Input& input,
+                        BuildContext& context) {
+  for (bool keeps_own = !needs.unknown.empty();; keeps_own = true) {
+    ptx::Prepared stamped = with_lowest_header(module, needs, keeps_own, variant, input);
+    const std::optional<std::string> objection = objection_to(stamped, module.name(), context);
+    if (!objection) return std::move(stamped.text);
+    if (!keeps_own) continue;
+    throw base::Error(ANYSM_ERROR_BAD_PTX, *objection,
+                      "correct the source's inline PTX; if it is for newer GPUs only, make it a "
+                      "variant that starts at their SM");
+  }
+}
+
+// A file whose other functions need what only a host has is of no use to a link either.
+bool can_stand_alone(const ptx::Module& module) {
+  const std::vector<std::string_view> exports = module.exports();
+  const std::vector<std::string_view> imports = module.imports();
+  const auto is_for_host = [](std::string_view symbol) {
+    return symbol.find("__host_only") != std::string_view::npos;
+  };
+  const auto is_kernel = [&](std::string_view symbol) {
+    return module.find_kernel(symbol).has_value();
+  };
+  if (module.kernels().empty() || !module.imports_of_kernels().empty()) return false;
+  return std::any_of(imports.begin(), imports.end(), is_for_host) ||
+         (imports.empty() && std::all_of(exports.begin(), exports.end(), is_kernel));
+}
+
+struct Baseline {
+  spec::InputForm form;
+  ptx::LowestRequirement needs;
+};
 
 // Relocatable, so that it can be linked. That can double the registers of a kernel, so source that
 // shares nothing with others is compiled again as a whole program.
-spec::InputForm baseline_form(const spec::ResolvedSpec& spec, const spec::Variant& variant,
-                              const spec::Input& input, BuildContext& context) {
+Baseline baseline_for(arch::Sm sm, const spec::ResolvedSpec& spec, const spec::Variant& variant,
+                      const spec::Input& input, BuildContext& context) {
   const std::vector<std::string> instantiations =
       spec::instantiations_for(variant, input, spec.instantiations);
   const std::string name = input.source()->name + ".ptx";
+  context.target = {sm, {}, sm};  // with a ceiling, source becomes PTX
   CompiledSource compiled =
       SourceCompiler(input, instantiations, SourceUse::link, context).for_lowest_sm();
   ptx::Module module = ptx::Module::parse(std::move(compiled.code), name);
-  if (only_has_kernels(module)) {
+  if (can_stand_alone(module)) {
     context.target = {compiled.sm, {}, compiled.sm};
     compiled = SourceCompiler(input, instantiations, SourceUse::alone, context).for_lowest_sm();
     module = ptx::Module::parse(std::move(compiled.code), name);
   }
-  return {spec::FormKind::ptx, name, with_lowest_header(module, variant, input),
-          compiled.sm,         {},   std::move(compiled.instances)};
+  ptx::LowestRequirement needs = ptx::lowest_requirement(module);
+  std::string text = stamped_ptx(module, needs, variant, input, context);
+  return {
+      {spec::FormKind::ptx, name, std::move(text), compiled.sm, {}, std::move(compiled.instances)},
+      std::move(needs)};
+}
+
+// Inline PTX may need a newer SM than the source was compiled for. GPUs of that SM should get its
+// branches of the source, so it is compiled again. The first PTX stays if older GPUs can lower it.
+std::vector<spec::InputForm> baseline_forms(const spec::ResolvedSpec& spec,
+                                            const spec::Variant& variant, const spec::Input& input,
+                                            BuildContext& context) {
+  std::vector<spec::InputForm> forms;
+  Baseline last =
+      baseline_for(higher_sm(kBaselineSm, variant.range.lowest), spec, variant, input, context);
+  while (last.needs.sm.number > last.form.sm.number && variant.range.contains(last.needs.sm)) {
+    std::optional<Baseline> next;
+    try {
+      next = baseline_for(last.needs.sm, spec, variant, input, context);
+    } catch (const base::Error& error) {
+      if (!is_rejection(error)) throw;
+      context.log.info(error.cause());
+    }
+    if (!next || next->form.sm.number <= last.form.sm.number) break;
+    const arch::Sm start = higher_sm(next->needs.sm, next->form.sm);
+    if (!arch::ptx_runs_on(start, last.needs.lowered_sm)) forms.push_back(std::move(last.form));
+    last = std::move(*next);
+  }
+  forms.push_back(std::move(last.form));
+  return forms;
 }
 
 void add_cubin(const spec::ResolvedSpec& spec, spec::Variant& variant, BuildContext& context) {
@@ -105,10 +177,10 @@ void add_baseline_ptx(spec::ResolvedSpec& spec, BuildContext context) {
   for (spec::Variant& variant : spec.variants) {
     for (spec::Input& input : variant.inputs) {
       if (input.source() == nullptr) continue;
-      const arch::Sm sm = higher_sm(kBaselineSm, variant.range.lowest);
-      context.target = {sm, {}, sm};  // with a ceiling, source becomes PTX
       avoid_cuda_11(context.tools);
-      input.forms.push_back(baseline_form(spec, variant, input, context));
+      for (spec::InputForm& form : baseline_forms(spec, variant, input, context)) {
+        input.forms.push_back(std::move(form));
+      }
     }
   }
 }

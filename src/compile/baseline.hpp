@@ -9,8 +9,9 @@
 // function chooses its own targets, and so ignores the context's.
 namespace anysm::compile {
 
-/// Adds to each source its PTX for the lowest SM and ISA that it needs. Throws Error: no_compiler
-/// without NVRTC; compile if no SM accepts a source.
+/// Adds to each source its PTX for the lowest SM and ISA that it needs, and has a ptxas check that
+/// if there is one. Throws Error: no_compiler without NVRTC; compile if no SM accepts a source;
+/// bad_ptx.
 void add_baseline_ptx(spec::ResolvedSpec& spec, BuildContext context);
 
 /// Adds, for each SM, a cubin of the first variant of one input that runs there as written, from

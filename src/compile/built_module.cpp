@@ -4,28 +4,9 @@
 #include <numeric>
 
 #include "base/strings.hpp"
-#include "spec/name_match.hpp"
 #include "spec/names.hpp"
 
 namespace anysm::compile {
-namespace {
-
-// Those that match best.
-std::vector<const KernelInfo*> kernels_spelled_otherwise(const BuiltModule& built,
-                                                         std::string_view name) {
-  std::vector<const KernelInfo*> found;
-  spec::NameMatch best = spec::NameMatch::if_enumerators_agree;
-  for (const KernelInfo& kernel : built.kernels) {
-    const spec::NameMatch match = spec::match_name(name, kernel.name);
-    if (match < best) continue;
-    if (match > best) found.clear();
-    best = match;
-    found.push_back(&kernel);
-  }
-  return found;
-}
-
-}  // namespace
 
 const char* verdict_name(Verdict verdict) {
   switch (verdict) {
@@ -95,7 +76,6 @@ const KernelInfo* BuiltModule::find_kernel(std::string_view name) const {
     if (kernel.symbol == name) return &kernel;
     if (!kernel.name.empty() && kernel.name == name) overloads.push_back(&kernel);
   }
-  if (overloads.empty()) overloads = kernels_spelled_otherwise(*this, name);
   if (overloads.size() < 2) return overloads.empty() ? nullptr : overloads[0];
   std::string cause = base::format("several kernels are named '{}':", name);
   for (const KernelInfo* kernel : overloads) {

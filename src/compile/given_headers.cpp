@@ -52,6 +52,20 @@ std::string with_stand_ins(std::string_view text, const HeaderNames& own) {
   return result += text.substr(copied);
 }
 
+// -I/usr/include, given for glm, also brings the host's C headers, which NVRTC cannot read. Empty
+// for any other header.
+std::string in_place_of_glibc(const spec::Header& header) {
+  constexpr size_t kNoticeBytes = 400;
+  if (!header.name.starts_with("./") ||
+      header.text.substr(0, kNoticeBytes).find("part of the GNU C Library") == std::string::npos) {
+    return "";
+  }
+  const std::string name = header.name.substr(2, header.name.find(' ') - 2);
+  const bool is_known = spec::find_standard_header(name) != nullptr ||
+                        spec::stand_in_kind(name) != spec::StandIn::none;
+  return is_known ? base::format("#include <{}>\n", name) : "";
+}
+
 std::string namesake_in_libcudacxx(std::string_view name) {
   // libcu++ stops with an #error in these on older GPUs.
   const int lowest = name == "barrier" || name == "latch" || name == "semaphore" ? 700
@@ -105,7 +119,8 @@ void give_headers(const spec::InputForm& source, const std::vector<std::string>&
   for (const spec::Header& header : source.headers) own.insert(header.name);
   job.source = with_stand_ins(source.bytes, own);
   for (const spec::Header& header : source.headers) {
-    job.headers.push_back({header.name, with_stand_ins(header.text, own)});
+    const std::string ours = in_place_of_glibc(header);
+    job.headers.push_back({header.name, ours.empty() ? with_stand_ins(header.text, own) : ours});
   }
   const auto add = [&](cuda::NvrtcHeader header) {
     if (!own.contains(header.name)) job.headers.push_back(std::move(header));

@@ -5,6 +5,7 @@
 
 #include "base/strings.hpp"
 #include "compile/contents.hpp"
+#include "compile/newest_isa.hpp"
 #include "compile/toolkit_libraries.hpp"
 #include "cuda/binary/fatbin.hpp"
 #include "cuda/tool_text.hpp"
@@ -210,7 +211,7 @@ void add_toolkit_libraries(const std::set<std::string>& symbols, const cuda::Too
 void link(const Objects& objects, const spec::BuildFlags& flags, Pass pass, BuildContext& context,
           BuiltModule& built) {
   const cuda::Tool* tool = choose_linker(objects, context);
-  const arch::Isa isa = tool != nullptr ? arch::isa_of(tool->version) : driver_isa(context.target);
+  const arch::Isa isa = newest_isa(tool, context);
   LinkInputs inputs = gather_inputs(objects, flags, isa, pass, context);
   add_toolkit_libraries(check_symbols_behind_lto(objects, context), tool, isa, context, inputs.job);
   std::vector<std::string> all_options;

@@ -102,6 +102,7 @@ cuda::NvrtcResult compile_with_allowances(const SourceJob& job, const cuda::Nvrt
     cuda::NvrtcResult result = context.compile(nvrtc, std::move(given));
     if (result.built() || result.rejection == cuda::Rejection::assembler) return result;
     const bool goes_on = tries < kMostTries && allowances.grant_for(result.log);
+    if (goes_on || tries > 1) context.log.debug(base::format("try {}: {}", tries, result.log));
     if (tries == 1 || cuda::errors_in(result.log).size() <= cuda::errors_in(best.log).size()) {
       best = std::move(result);
     }

@@ -148,8 +148,9 @@ std::string first_errors(std::string_view log, const std::vector<cuda::NvrtcErro
     }
     text += base::join(lines, "\n") + '\n';
   }
-  return text + base::format("({} of {} errors; ANYSM_LOG=info shows the whole log)",
-                             std::min(errors.size(), kMostErrors), errors.size());
+  if (errors.size() > kMostErrors)
+    text += base::format("and {} more errors; ", errors.size() - kMostErrors);
+  return text + "ANYSM_LOG=info shows the whole log";
 }
 
 }  // namespace

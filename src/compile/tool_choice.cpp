@@ -9,7 +9,7 @@ namespace anysm::compile {
 namespace {
 
 // The last release of each major, newest first.
-constexpr std::array<arch::Cuda, 3> kLastReleases{{{13, 4}, {12, 9}, {11, 8}}};
+constexpr std::array<arch::Cuda, 3> kLastReleases{{arch::kNewestRelease, {12, 9}, {11, 8}}};
 
 bool is_dropped(arch::Cuda release, arch::Sm sm) {
   return !arch::release_supports(release, sm) &&

@@ -6,6 +6,7 @@
 #include "base/strings.hpp"
 #include "compile/link.hpp"
 #include "jit/image_route.hpp"
+#include "ptx/unknown.hpp"
 #include "spec/image_package.hpp"
 
 namespace anysm::jit {
@@ -45,6 +46,18 @@ std::optional<std::string> with_older_header(const ptx::Module& module, arch::Sm
   ptx::Prepared prepared = ptx::prepare(module, goal, ptx::Selection::whole(module));
   if (!prepared.refused.empty() || prepared.refused_export) return std::nullopt;
   return std::move(prepared.text);
+}
+
+// With no assembler to ask, only anysm's tables vouch for the PTX.
+void refuse_unknown_instruction(const ptx::Module& module, arch::Sm sm) {
+  const std::optional<ptx::Cause> unknown = ptx::first_unknown_instruction(module);
+  if (!unknown) return;
+  throw base::Error(ANYSM_ERROR_COMPILER_TOO_OLD,
+                    base::format("cannot tell whether {} has '{}': anysm does not know that "
+                                 "instruction, and no ptxas here accepts this PTX",
+                                 sm.name(), unknown->what),
+                    "check on a machine that has the ptxas of the nodes' driver, or a newer one "
+                    "(pip install nvidia-cuda-nvcc)");
 }
 
 void add_warning(std::string_view text, Finding& finding) {
@@ -266,7 +279,10 @@ std::string Checker::confirm(const compile::Binary& ptx, const arch::Target& tar
     complaint = base::format("{} rejects the PTX that the driver would get for {}:\n{}",
                              tool.describe(), sm.name(), base::indent(outcome.log, "  "));
   }
-  if (complaint.empty()) return "";
+  if (complaint.empty()) {
+    refuse_unknown_instruction(module, sm);
+    return "";
+  }
   throw base::Error(ANYSM_ERROR_BAD_PTX, complaint,
                     "correct the code; `anysm lower` writes the PTX that these lines refer to");
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
+#include "spec/name_match.hpp"
 
 namespace anysm::jit {
 namespace {
@@ -23,11 +24,44 @@ std::string list_names(std::vector<std::string> names, const std::string& wanted
                       hidden == 0 ? "" : base::format(" and {} more", hidden));
 }
 
+// NVRTC says what a name means where there is source. In PTX and cubins there are only symbols.
+const compile::KernelInfo* kernel_spelled_otherwise(CachedBuild& build, const std::string& name) {
+  std::vector<const compile::KernelInfo*> found;
+  spec::NameMatch best = spec::NameMatch::if_enumerators_agree;
+  for (const compile::KernelInfo& kernel : build.find_or_build().kernels) {
+    const spec::NameMatch match = spec::match_name(name, kernel.name);
+    if (match < best) continue;
+    if (match > best) found.clear();
+    best = match;
+    found.push_back(&kernel);
+  }
+  if (found.size() > 1) {
+    std::vector<std::string> names;
+    names.reserve(found.size());
+    for (const compile::KernelInfo* kernel : found) names.push_back(kernel->name);
+    throw base::Error(ANYSM_ERROR_NOT_FOUND,
+                      base::format("'{}' could mean several kernels of '{}'; {}", name,
+                                   build.name(), list_names(names, name)),
+                      "use one of those names; compiled code has only the values of enumerators");
+  }
+  if (found.empty()) return nullptr;
+  if (best == spec::NameMatch::if_enumerators_agree) {
+    const std::string warning = base::format(
+        "'{}' has only the values of enumerators, so '{}' is taken for the one kernel that it "
+        "could "
+        "mean; write '{}' to be sure",
+        build.name(), name, found[0]->name);
+    build.new_context().log.warn_once(warning, warning);
+  }
+  return found[0];
+}
+
 }  // namespace
 
 const compile::KernelInfo& runnable_kernel(CachedBuild& build, const std::string& name) {
   const compile::BuiltModule& built = build.find_or_build();
   const compile::KernelInfo* kernel = built.find_kernel(name);
+  if (kernel == nullptr) kernel = kernel_spelled_otherwise(build, name);
   if (kernel == nullptr) {
     std::vector<std::string> names;
     names.reserve(built.kernels.size());

@@ -10,6 +10,12 @@ constexpr arch::Isa kIsaForRules{6, 3};
 constexpr arch::Isa kIsaForInlining{7, 2};
 constexpr arch::Isa kIsaForDebugSections{7, 5};
 
+// The first targets flush subnormals and may compute doubles as floats, and the first ISAs have
+// another convention for calls. So such a header must stay.
+bool means_other_things(const Index& index) {
+  return index.target.number < 20 || index.isa < arch::Isa{3, 0};
+}
+
 }  // namespace
 
 void Needs::merge(const Needs& other) {
@@ -24,7 +30,8 @@ Limits::Limits(const Index& index, const Goal& goal)
       ceiling_(arch::nearest_target(goal.sm.plain(), goal.isa)),
       floor_{can_keep(index.target.plain()) ? index.target.plain() : ceiling_,
              std::min(goal.isa, std::max(index.isa, kIsaForRules))},
-      is_proven_(goal.trust_header && index.isa <= goal.isa && can_keep(index.target)) {}
+      is_proven_((goal.trust_header || means_other_things(index)) && index.isa <= goal.isa &&
+                 can_keep(index.target)) {}
 
 bool Limits::can_keep(arch::Sm sm) const {
   if (!arch::ptx_runs_on(sm, goal_.sm)) return false;

@@ -34,8 +34,8 @@ base::Error isa_refusal(const std::string& subject, const std::string& place, co
   return {ANYSM_ERROR_COMPILER_TOO_OLD,
           base::format("{} needs PTX ISA {} on {}, and the assembler reads {} at most{}", subject,
                        isa.text(), goal.sm.name(), goal.isa.text(), place),
-          base::format("install CUDA {} or newer, or driver {} or newer", release.text(),
-                       arch::driver_branch(release))};
+          base::format("install CUDA {} or newer, or {} or newer", release.text(),
+                       arch::describe_driver(release))};
 }
 
 base::Error safety_refusal(const std::string& subject, const std::string& place, const Goal& goal,

@@ -96,8 +96,10 @@ void add_operand_facts(const Instruction& instruction, const RequirementTable& t
   if (operands.size() > 3 &&
       (operands[3].starts_with("%p") || operands[3] == "p" || operands[3].starts_with('!')))
     table.add("#ignore", set);
-  if (!instruction.modifiers.empty() && instruction.modifiers.back() == "bf16")
-    table.add("#from-bf16", set);
+  const std::string_view last = instruction.modifiers.empty() ? "" : instruction.modifiers.back();
+  if (last == "bf16") table.add("#from-bf16", set);
+  if (last == "bf16x2") table.add("#from-bf16x2", set);
+  if (last == "f16x2") table.add("#from-f16x2", set);
 }
 
 void raise_requirement(Requirement& requirement, int sm, int isa, std::string_view feature) {

@@ -84,14 +84,26 @@ class Resolver {
   }
 
   std::vector<Variant> all_variants() {
-    std::vector<Variant> common = link_inputs(Variant{}, spec_.inputs);
-    if (spec_.variants.empty()) return common;
+    if (spec_.variants.empty()) return link_inputs(Variant{}, spec_.inputs);
     std::vector<Variant> ranked;
+    std::vector<std::string> defines;  // those that `common` was read with
+    std::optional<std::vector<Variant>> common;
     for (const SpecVariant& variant : spec_.variants) {
-      if (variant.inputs.empty()) throw_no_input(base::format("the variant '{}'", variant.name));
-      append_all(ranked, link_inputs({variant.name, variant.range, {}}, variant.inputs));
+      if (variant.inputs.empty() && (variant.defines.empty() || spec_.inputs.empty())) {
+        throw_no_input(base::format("the variant '{}'", variant.name));
+      }
+      if (!common || variant.defines != defines) {
+        defines = variant.defines;
+        std::vector<std::string> options = spec_.options;
+        for (const std::string& define : defines) options.push_back("-D" + define);
+        options_ = sort_options(options);
+        common = link_inputs(Variant{}, spec_.inputs);
+      }
+      append_all(ranked,
+                 combine_variants(link_inputs({variant.name, variant.range, {}}, variant.inputs),
+                                  *common));
     }
-    return combine_variants(std::move(ranked), std::move(common));
+    return ranked;
   }
 
   std::vector<Variant> link_inputs(Variant start, const std::vector<SpecInput>& inputs) {

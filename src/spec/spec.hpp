@@ -23,6 +23,7 @@ struct SpecVariant {
   std::string name;
   arch::SmRange range;
   std::vector<SpecInput> inputs;
+  std::vector<std::string> defines{};  // NAME or NAME=VALUE; for the module's own inputs too
 };
 
 /// A module as its user describes it.

@@ -28,6 +28,21 @@ class Builder : public testing::Test {
   BuiltModule build(const spec::SpecInput& input, int sm) {
     return build(spec::Spec{"", {input}}, {{sm}});
   }
+  /// Of one source with these options.
+  static spec::Spec source(const std::string& text, std::vector<std::string> options = {}) {
+    return {.inputs = {text_input("main.cu", text)}, .options = std::move(options)};
+  }
+  /// Whether the source builds as it is written.
+  testing::AssertionResult builds(const spec::Spec& spec, int sm = 86) {
+    try {
+      const BuiltModule built = build(spec, {{sm}});
+      if (built.verdict == Verdict::native && !built.kernels.empty())
+        return testing::AssertionSuccess();
+      return testing::AssertionFailure() << built.kernels.size() << " kernels; " << built.reason;
+    } catch (const base::Error& error) {
+      return testing::AssertionFailure() << error.what();
+    }
+  }
   auto building(const spec::Spec& spec, const arch::Target& gpu) {
     return [this, spec, gpu] { build(spec, gpu); };
   }
@@ -37,9 +52,13 @@ class Builder : public testing::Test {
 
   std::vector<cuda::Tool> tools_ = test::toolchains_of({13, 12}).tools;
   int compiles_ = 0;
+  std::string warnings_;
+  std::string notes_;  // all that was logged
 
  private:
-  base::Log log_{ANYSM_LOG_DEBUG, [this](anysm_log_level, const std::string& message) {
+  base::Log log_{ANYSM_LOG_DEBUG, [this](anysm_log_level level, const std::string& message) {
+                   notes_ += message;
+                   if (level == ANYSM_LOG_WARNING) warnings_ += message;
                    compiles_ += message.starts_with("compiling") ? 1 : 0;
                  }};
   std::shared_ptr<const spec::Package> package_;

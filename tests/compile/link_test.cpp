@@ -78,5 +78,61 @@ TEST_F(Builder, InputsThatNeedNoLinkStayWholePrograms) {
   EXPECT_EQ(built.find_kernel("sum_squares")->group, 1);
 }
 
+TEST_F(Builder, LaunchesFromTheDeviceLinkWithTheDeviceRuntime) {
+  spec::Spec spec = source(
+      "__global__ void child(int* x) { ++*x; }\n"
+      "extern \"C\" __global__ void parent(int* x) { child<<<1, 1>>>(x); }");
+  for (const int sm : {61, 90}) {
+    const BuiltModule built = build(spec, {{sm}});
+    EXPECT_EQ(built.input, "linked");
+    EXPECT_EQ(built.kernels.size(), 2);
+    EXPECT_THAT(built.variables, testing::IsEmpty());
+    EXPECT_THAT(cuda::read_cubin(built.binaries.at(0).code, "").undefined, testing::IsEmpty());
+  }
+  spec.inputs.push_back(text_input("callee.cu", kCallee));
+  spec.flags.lto = true;
+  EXPECT_EQ(build(spec, {{90}}).input, "lto");
+}
+
+TEST_F(Builder, CallsOfLibdeviceAreLinked) {
+  std::string ptx = base::read_file(test::case_path("libdevice_call.ptx"));
+  for (const int sm : {61, 90}) EXPECT_TRUE(builds({"", {text_input("a.ptx", ptx)}}, sm));
+  for (size_t at = 0; (at = ptx.find("asinf")) != std::string::npos;) ptx.replace(at, 5, "nonef");
+  EXPECT_TRUE(test::fails_with(building({"", {text_input("a.ptx", ptx)}}, {{90}}), ANYSM_ERROR_LINK,
+                               {"'__nv_nonef' is undefined"}));
+}
+
+TEST_F(Builder, APackageWithACubinLinksByItsOtherForms) {
+  spec::ResolvedSpec library =
+      test::spec_with_ptx(std::string(kCallee) + "__global__ void own(int* x) { *x = shade(*x); }");
+  add_cubins(library, {{86}}, test::context_of({13}));
+  const spec::SpecInput package = text_input("library.anysm", spec::write_package(library));
+  EXPECT_EQ(build(package, 86).input, "cubin");
+  EXPECT_EQ(build({"", {package, text_input("caller.cu", kCaller)}}, {{86}}).input, "linked");
+}
+
+TEST_F(Builder, LinkTimeOptimizationMakesUpNoVariable) {
+  spec::Spec spec{
+      "",
+      {text_input("user.cu",
+                  "extern __device__ int gain; __global__ void k(int* x) { *x *= gain; }"),
+       text_input("callee.cu", kCallee)}};
+  spec.flags.lto = true;
+  EXPECT_TRUE(test::fails_with(building(spec, {{86}}), ANYSM_ERROR_LINK, {"'gain' is undefined"}));
+  spec.inputs.push_back(text_input("gain.cu", "__device__ int gain = 2;"));
+  EXPECT_EQ(build(spec, {{86}}).input, "lto");
+}
+
+TEST_F(Builder, OnlyAKernelsDeclarationDecidesWhichFileInstantiatesIt) {
+  spec::Spec spec{
+      "",
+      {text_input("a.cu",
+                  "// __global__ fill\n__device__ const char* note = \"fill\";"
+                  "__device__ int refill(int fill) { return fill; }"),
+       text_input("b.cu", "template <class T> __global__ void fill(T* x) { *x = 1; }")}};
+  spec.instantiations = {"fill<float>"};
+  EXPECT_NE(build(spec, {{86}}).find_kernel("fill<float>"), nullptr);
+}
+
 }  // namespace
 }  // namespace anysm::compile

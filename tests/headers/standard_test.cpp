@@ -5,6 +5,7 @@
 
 #include "base/strings.hpp"
 #include "project.hpp"
+#include "support/newest.hpp"
 #include "support/paths.hpp"
 
 namespace anysm::test {
@@ -36,6 +37,10 @@ void expect_clean(const std::string& source, int major, const std::string& langu
 
 class StandardHeaders : public testing::TestWithParam<int> {
  protected:
+  void SetUp() override {
+    if (GetParam() == kNewestCuda && newest_tools().empty())
+      GTEST_SKIP() << "there is no CUDA 13.5";
+  }
   static std::string ours() {
     return including(kBasicHeaders) + including("complex tuple") +
            including(GetParam() >= 12 ? "bit optional span variant" : "");
@@ -46,7 +51,7 @@ class StandardHeaders : public testing::TestWithParam<int> {
                "cuda/std/cfloat cuda/std/cassert cuda/std/tuple cuda/std/array cuda/atomic "
                "cooperative_groups.h cuda_pipeline.h mma.h") +
            including(GetParam() >= 12 ? "cub/block/block_reduce.cuh" : "") +
-           including(GetParam() >= 13 ? "curand_kernel.h" : "");
+           including(GetParam() == 13 ? "curand_kernel.h" : "");
   }
   static void expect_works_after(const std::string& includes) {
     expect_clean(includes + kernel_text("basic.cu") + kernel_text("borrowed.cu"), GetParam(),
@@ -72,7 +77,7 @@ TEST_P(StandardHeaders, CompileTheSample) {
                GetParam(), "-std=c++17", ToolkitHeaders::used);
 }
 
-INSTANTIATE_TEST_SUITE_P(Cuda, StandardHeaders, testing::Values(11, 12, 13));
+INSTANTIATE_TEST_SUITE_P(Cuda, StandardHeaders, testing::Values(11, 12, 13, kNewestCuda));
 
 TEST(StandardHeader, EachBasicOneStandsAlone) {
   for (const std::string& name : base::split(kBasicHeaders, " ")) {

@@ -5,6 +5,7 @@
 #include "base/os/files.hpp"
 #include "base/strings.hpp"
 #include "helpers.hpp"
+#include "support/newest.hpp"
 #include "support/paths.hpp"
 
 namespace anysm::test {
@@ -29,9 +30,8 @@ std::string with_vectors(const std::string& form) {
   return text;
 }
 
-Forms all_forms() {
-  Forms pending =
-      base::split(base::read_file(source_path("tests/ptx/instruction_forms.txt")), "\n");
+Forms all_forms(const std::string& file = "instruction_forms.txt") {
+  Forms pending = base::split(base::read_file(source_path("tests/ptx/" + file)), "\n");
   Forms forms;
   while (!pending.empty()) {
     const std::string form = pending.back();
@@ -53,7 +53,7 @@ Forms all_forms() {
 
 // The forms that ptxas refuses under this header. A last, wrong line keeps it from generating code.
 std::set<std::string> refused_forms(int major, Forms forms, Sm sm, Isa isa) {
-  const Sm arch = sm.number < (major == 13 ? 75 : 50) ? Sm{75} : sm;
+  const Sm arch = sm.number < (major >= 13 ? 75 : 50) ? Sm{75} : sm;
   std::set<std::string> refused;
   while (true) {
     bool ok = false;
@@ -85,7 +85,8 @@ std::set<std::string> refused_forms(int major, Forms forms, Sm sm, Isa isa) {
 bool is_stricter_on_purpose(const std::string& form) {
   for (const char* const part :
        {"fence.acquire", "fence.release", "nanosleep", "addc.u64", "subc.u64", "madc.hi.u64",
-        ".unified", "tensormap::generic", "ca.shared::cta", "cg.shared::cta"}) {
+        ".unified", "tensormap::generic", "ca.shared::cta", "cg.shared::cta",
+        "bulk.prefetch.L2.global.L2::evict_last"}) {
     if (form.find(part) != std::string::npos) return true;
   }
   return false;
@@ -101,7 +102,7 @@ void check_table(int major, const Forms& forms, Sm sm, Isa isa) {
     (has_suffix && ptx::is_met(requirement, sm, isa) ? met : unmet).push_back(form);
   }
   EXPECT_THAT(refused_forms(major, met, sm, isa), testing::IsEmpty());
-  if (major != 13) return;  // the others stop at the first word that they do not know
+  if (major < 13) return;  // the others stop at the first word that they do not know
   const std::set<std::string> refused = refused_forms(major, unmet, sm, isa);
   std::erase_if(unmet, [&](const std::string& form) {
     return refused.contains(form) || is_stricter_on_purpose(form);
@@ -140,6 +141,21 @@ TEST(Requirements, AgreeWithPtxasOnEveryIsa) {
       if (done.insert(sm.name()).second) check_table(13, forms, sm, isa);
     }
   }
+}
+
+TEST(Requirements, AgreeWithTheNewestPtxas) {
+  if (newest_tools().empty()) GTEST_SKIP() << "tools/test.sh installs what this needs";
+  const Forms forms = all_forms("newest_forms.txt");
+  for (const std::string& form : forms) {
+    EXPECT_TRUE(ptx::requirement_of(ptx::parse_instruction(form)).is_known) << form;
+  }
+  for (const int minor : {0, 1, 2, 3, 4, 5}) {
+    for (const char* name : {"75", "80", "89", "90a", "100a", "103a", "107a", "110a", "120a"}) {
+      const Sm sm = arch::parse_sm(name);
+      if (arch::lowest_isa(sm) <= Isa{9, minor}) check_table(kNewestCuda, forms, sm, {9, minor});
+    }
+  }
+  for (const Sm sm : {Sm{107}, Sm{107, 'a'}}) check_table(kNewestCuda, all_forms(), sm, {9, 5});
 }
 
 TEST(Requirements, WhatIsUnknownIsMarkedAndKeepsWhatIsKnown) {

@@ -16,7 +16,6 @@ void* realloc(void*, size_t);
 void* calloc(size_t, size_t);
 [[noreturn]] void abort();
 struct nothrow_t {};
-void static_variable_with_constructor();  // see src/compile/allowances.cpp
 
 template <class _Char>
 struct char_traits;

@@ -6,6 +6,7 @@ namespace {
 constexpr std::string_view kF16 = "f16 arithmetic";
 constexpr std::string_view kBf16 = "bf16 arithmetic";
 constexpr std::string_view kFp8 = "FP8 conversion";
+constexpr std::string_view kNarrow = "conversion between bf16 and narrow floats";
 constexpr std::string_view kClusters = "clusters";
 constexpr std::string_view kTma = "TMA";
 constexpr std::string_view kOrders = "memory ordering";
@@ -15,6 +16,8 @@ constexpr std::string_view kWide = "256-bit memory access";
 constexpr std::string_view kBlackwell = "100f 110f 120f";
 constexpr std::string_view kTensorMemory = "100f 110f";
 constexpr std::string_view kHopperOn = "90a 100f 110f 120f";
+constexpr std::string_view kPackedBytes = "107f 120f";
+constexpr std::string_view kRubin = "107f";
 
 constexpr RequirementRow kRequirementRows[] = {
     // Integers and bits
@@ -61,7 +64,7 @@ constexpr RequirementRow kRequirementRows[] = {
     {"cvt", "satfinite f16|bf16|f16x2|bf16x2|tf32 f32", 70, 81, "conversion with .satfinite"},
     {"cvt", "e4m3x2|e5m2x2", 89, 78, kFp8},
     {"cvt", "e2m1x2|e2m3x2|e3m2x2|ue8m0x2", 100, 86, "FP4, FP6 and UE8M0 conversion", kBlackwell},
-    {"cvt", "rs", 100, 87, "stochastic rounding", "100a 103a"},
+    {"cvt", "rs", 100, 87, "stochastic rounding", "100a 103a 107a"},
     {"cvt", "pack", 72, 65, "cvt.pack"},
     {"cvt", "pack u4|s4|u2|s2", 75, 65, "cvt.pack"},
 
@@ -179,7 +182,7 @@ constexpr RequirementRow kRequirementRows[] = {
     {"wgmma", "sp", 90, 82},
     {"wgmma", "s8 u8", 90, 84},
     {"tcgen05", "", 100, 86, "tcgen05", kTensorMemory},
-    {"tcgen05", "shift", 100, 86, "tcgen05", "100a 103a 110a"},
+    {"tcgen05", "shift", 100, 86, "tcgen05", "100a 103a 107a 110a"},
     {"tcgen05", "kind::i8", 100, 86, "tcgen05", "100a 110a"},
     {"tcgen05", "kind::mxf4nvf4", 100, 87},
     {"tcgen05", "block16|block32", 100, 88},
@@ -201,6 +204,51 @@ constexpr RequirementRow kRequirementRows[] = {
     {"istypep", "", 30, 40},
     {"sured", "min|max u64|s64|b64", 50, 81},
 
+    // ISA 9.1 to 9.5. They come last, since they narrow what the rows above allow.
+    {"ld st", "volatile local", 30, 91, "volatile local variables"},
+    {"sin cos", "2pi", 30, 95, "angles in cycles"},
+    {"cvt", "e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2 bf16x2", 100, 91, kNarrow, kBlackwell},
+    {"cvt", "e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2 bf16x2 !#from-bf16x2", 100, 92},
+    {"cvt", "e2m1x2|e2m3x2|e3m2x2 #from-f16x2", 100, 91},
+    {"cvt", "scaled::n2::ue8m0", 100, 91},
+    {"cvt", "s2f6x2", 100, 91, "S2F6 conversion", "100a 103a 107a 110a 120a 121a"},
+    {"cvt", "e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2 rz", 107, 94, "narrow floats rounded to zero",
+     kRubin},
+    {"cvt", "ue5m3x2|pzo|scaled::n1::ue8m0", 107, 94, "this conversion", kRubin},
+    {"add sub min max neg", "u8x4|s8x4", 107, 92, "packed 8-bit arithmetic", kPackedBytes},
+    {"add", "sat u16x2|s16x2|u32", 107, 92, "saturating addition", kPackedBytes},
+    {"set", "u8x4|s8x4|u16x2|s16x2", 107, 94, "packed integer comparison", kRubin},
+    {"clmad", "", 80, 93},
+    {"add sub mul fma", "f32x2 f16x2|bf16x2", 107, 94, "mixed packed arithmetic", kRubin},
+    {"mul", "f16x2 bf16x2", 107, 94, "mixed packed arithmetic", kRubin},
+    {"add sub mul fma", "e4m3x4|e5m2x4", 100, 94, "packed FP8 arithmetic", "100a 103a"},
+    {"atom red cp multimem", "noftz f32", 90, 94, "f32 atomics with .noftz"},
+    {"ld", "proxy::readonly", 90, 94, kHints},
+    {"prefetch", "valid_addr|L1::32B", 90, 94, kHints},
+    {"ldmatrix", "s4", 90, 94, "4-bit ldmatrix", kHopperOn},
+    {"st", "async b128", 90, 92},
+    {"cp", "ignore_oob", 90, 92},
+    {"cp", "bulk relaxed", 90, 93},
+    {"cp", "sync_restrict::proxy::async", 90, 95},
+    {"cp", "prefetch L2::evict_last", 107, 94, kTma, kRubin},
+    {"cp", "override::global_address|override::global_dim|override::global_dim_stride", 107, 94,
+     kTma, kRubin},
+    {"applypriority", "bulk", 107, 94, kTma, kRubin},
+    {"cp mbarrier tcgen05", "multicast::cluster::32b", 107, 94, "32-bit multicast masks", kRubin},
+    {"multimem", "cp", 90, 91},
+    {"multimem", "async !cp", 100, 93},
+    {"mbarrier", "layout::v0|layout::v1|check_layout|phase_type::primary|phase_type::conditional",
+     90, 93},
+    {"fence", "alias acquire|release !fabric::generic|generic::fabric|fabric::fabric", 90, 94},
+    {"fence", "fabric::generic|generic::fabric|fabric::fabric", 100, 93},
+    {"fence", "sync_restrict::shared::cluster::read", 90, 94},
+    {"fence", "sync_restrict::read", 90, 95},
+    {"fabric", "", 100, 93},
+    {"fabric", "commit_group|sync_restrict::read", 100, 95},
+    {"tcgen05", "exclusive", 100, 94},
+    {"tcgen05", "sync_restrict::shared::read::mma::a", 107, 94, "tcgen05", kRubin},
+    {"mma", "kind::mxf4nvf4 scale_vec::4X ue8m0", 120, 91},
+
     // Modifiers that mean the same on any instruction
     {"*", "shared::cta", 30, 78},
     {"*", "param::entry|param::func", 30, 83},
@@ -218,6 +266,7 @@ constexpr SpecialRegisterRow kSpecialRegisterRows[] = {
     {"%cluster_cta", 90, 78, kClusters},
     {"%cluster_ncta", 90, 78, kClusters},
     {"%is_explicit_cluster", 90, 78, kClusters},
+    {"%locality_domain_id", 100, 95},
     {"%aggr_smem_size", 90, 81},
     {"%reserved_smem_offset", 80, 76},
     {"%current_graph_exec", 50, 80},

@@ -17,7 +17,7 @@ struct RequirementRow {
   ///   #sink     its result is `_`
   ///   #ignore   its fourth operand is named like a predicate
   ///   #unified  an address has `.unified`
-  ///   #from-bf16  its last modifier is bf16
+  ///   #from-T   its last modifier is T, for bf16, bf16x2 and f16x2
   std::string_view pattern;
   int sm;
   int isa;  // 78 for 7.8

@@ -19,7 +19,7 @@ std::string_view plain_modifiers() {
       "leu gtu geu num nan finite infinite number notanumber normal subnormal popc "
       // Memory
       "global shared local to volatile ca cg cs lu cv wb wt L1 L2 L2::evict_unchanged fractional "
-      "range cvt noftz ld_reduce st ld gl sc alias async::generic "
+      "range cvt noftz ld_reduce st ld gl sc alias async::generic red submit "
       // Warps, barriers and control
       "uni up down bfly idx all any ballot mask wait init inval test_wait pending_count noinc "
       "launch_dependents try_cancel query_cancel is_canceled get_first_ctaid get_first_ctaid::x "

@@ -18,7 +18,8 @@ namespace {
   throw base::Error(ANYSM_ERROR_INVALID_ARGUMENT, cause, "see 'anysm embed --help'");
 }
 
-// NAME:SMS:FILE. One that repeats the name before it adds a file to that variant.
+// NAME:SMS:FILE. One that repeats the name before it adds a file to that variant. A FILE that
+// starts with -D is a define.
 void add_variant_file(spec::Spec& spec, const std::string& text) {
   const size_t first = text.find(':');
   const size_t second = first == std::string::npos ? first : text.find(':', first + 1);
@@ -33,7 +34,12 @@ void add_variant_file(spec::Spec& spec, const std::string& text) {
   if (variant.range.lowest != range.lowest || variant.range.highest != range.highest) {
     throw_embed_usage("the variant '" + name + "' is given two ranges of SMs");
   }
-  variant.inputs.push_back({text.substr(second + 1)});
+  const std::string file = text.substr(second + 1);
+  if (file.starts_with("-D")) {
+    variant.defines.push_back(file.substr(2));
+  } else {
+    variant.inputs.push_back({file});
+  }
 }
 
 void add_prebuilt(spec::ResolvedSpec& packed, const std::string& path) {
@@ -92,8 +98,9 @@ class Embed : public Command {
     arguments.option("--depfile", "FILE", depfile_, "Write the files read, for Make or Ninja");
     module_.declare(arguments);
     arguments.repeated("--kernel", "NAME", kernels_, "Instantiate a template");
-    arguments.repeated("--variant", "NAME:SMS:FILE", variants_,
-                       "Add a variant, best first; SMS is like 70-, 50-61, 90a or all");
+    arguments.repeated(
+        "--variant", "NAME:SMS:FILE", variants_,
+        "Add a variant, best first; SMS is like 70-, 50-61, 90a or all; FILE may be -DNAME=VALUE");
     arguments.repeated("--cubin", "SM", cubins_, "Also build a cubin for this SM");
     arguments.repeated("--prebuilt", "FILE", prebuilt_, "Add a cubin or fatbin of the one input");
     arguments.describe(
@@ -139,6 +146,7 @@ class Embed : public Command {
   std::string code_name() const {
     if (!spec_.name.empty()) return spec_.name;
     const auto& inputs = spec_.inputs.empty() ? spec_.variants[0].inputs : spec_.inputs;
+    if (inputs.empty()) throw_embed_usage("the first variant has no file");
     const std::string file = base::file_name(inputs[0].name);
     return file.substr(0, file.rfind('.'));
   }
