@@ -87,6 +87,13 @@ need_toolkit() {
       install_wheels "$folder" nvidia-{cuda-nvrtc,cuda-nvcc,nvjitlink}-cu12==12.9.86 \
         nvidia-cuda-runtime-cu12==12.9.79 nvidia-cuda-cccl-cu12==12.9.27
       ;;
+    135) # the newest that anysm's tables know
+      rm -rf "$folder.wheels"
+      install_wheels "$folder.wheels" nvidia-{cuda-nvrtc,cuda-crt,nvjitlink}==13.5.79 \
+        nvidia-cuda-nvcc==13.5.37 nvidia-cuda-runtime==13.5.76 nvidia-cuda-cccl==13.3.5.0.6 --no-deps
+      mv -T "$folder.wheels/nvidia/cu13" "$folder"
+      rm -rf "$folder.wheels"
+      ;;
     13)
       if [ ${#for_platform[@]} = 0 ] && link_installed_cuda_13 "$folder"; then return; fi
       rm -rf "$folder.wheels"

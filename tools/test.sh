@@ -49,7 +49,10 @@ if [ -z "$(find "$(clang -print-resource-dir)/" -name 'libclang_rt.fuzzer*.a')" 
 fi
 need_nginx
 need_comma_locale
-for major in 11 12 13; do need_toolkit "$major"; done
+for release in 11 12 13 135; do need_toolkit "$release"; done
+need_packages libglm-dev libeigen3-dev
+[ -d "$build/toolkits/cutlass" ] ||
+  install_wheels "$build/toolkits/cutlass" --no-deps nvidia-cutlass==4.2.0.0
 [ -d "$build/toolkits/python-tests" ] ||
   install_wheels "$build/toolkits/python-tests" pytest==8.4.2 numpy==2.2.6 setuptools==80.9.0
 want_from_conda seaweedfs --no-deps seaweedfs=4.18

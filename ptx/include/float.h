@@ -1,5 +1,8 @@
 #pragma once
 
+// libcu++ may have defined these already, with the same values in other words.
+#pragma nv_diag_suppress 47
+
 #define FLT_RADIX 2
 #define FLT_EVAL_METHOD 0
 

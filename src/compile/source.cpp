@@ -23,17 +23,18 @@ constexpr std::array kFeatureSms{35, 50, 53, 60, 61, 70, 72, 75, 80, 86, 89, 90,
 constexpr arch::Sm kLastInStep{61};
 
 // With no mark, a function that launches a kernel from the host would pass for device code.
-void refuse_host_launch(const std::string& ptx, const spec::InputForm& source, bool is_alone) {
-  if (!cuda::contains(ptx, "LaunchDevice")) return;
-  if (!is_alone && cuda::contains(source.bytes, "__device__")) return;
+std::optional<base::Error> host_launch_in(const std::string& ptx, const spec::InputForm& source,
+                                          bool is_alone) {
+  if (!cuda::contains(ptx, "LaunchDevice")) return std::nullopt;
+  if (!is_alone && cuda::contains(source.bytes, "__device__")) return std::nullopt;
   const ptx::Module module = ptx::Module::parse(ptx, source.name + ".ptx");
   const std::vector<std::string_view> all = module.imports();
   const std::vector<std::string_view> of_kernels = module.imports_of_kernels();
   if (std::none_of(all.begin(), all.end(), is_of_device_runtime) ||
       std::any_of(of_kernels.begin(), of_kernels.end(), is_of_device_runtime)) {
-    return;
+    return std::nullopt;
   }
-  throw base::Error(
+  return base::Error(
       ANYSM_ERROR_COMPILE,
       base::format("'{}' has host code: it launches a kernel with <<< >>> from a function that no "
                    "kernel calls",
@@ -204,7 +205,10 @@ std::optional<CompiledSource> SourceCompiler::compile(const cuda::Tool& tool, ar
     return std::nullopt;
   }
   if (job.relocatable && output == NvrtcOutput::ptx) {
-    refuse_host_launch(result.code, *input_.source(), use_ == SourceUse::alone);
+    if (auto error = host_launch_in(result.code, *input_.source(), use_ == SourceUse::alone)) {
+      if (!first_error_) first_error_ = std::move(error);
+      return std::nullopt;
+    }
   }
   if (!result.log.empty()) context_.log.info(result.log);
   CompiledSource compiled{output,       std::move(result.code), {}, std::move(result.usage), sm,

@@ -55,7 +55,7 @@ Forms all_forms(const std::string& file = "instruction_forms.txt") {
 std::set<std::string> refused_forms(int major, Forms forms, Sm sm, Isa isa) {
   const Sm arch = sm.number < (major >= 13 ? 75 : 50) ? Sm{75} : sm;
   std::set<std::string> refused;
-  while (true) {
+  while (!forms.empty()) {
     bool ok = false;
     const std::string log = run_ptxas(
         major,
@@ -79,6 +79,7 @@ std::set<std::string> refused_forms(int major, Forms forms, Sm sm, Isa isa) {
     if (fatal == forms.size()) throw std::runtime_error(log);
     forms.erase(forms.begin() + static_cast<ptrdiff_t>(fatal));
   }
+  return refused;
 }
 
 // The table follows the manual where some assemblers take more than it promises.

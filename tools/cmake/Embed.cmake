@@ -1,5 +1,5 @@
 # anysm_embed(<target> NAME <name> [SOURCES <file>...]
-#             [VARIANT <name> <SM range or "all"> <file>...]...
+#             [VARIANT <name> <SM range or "all"> <file or -DNAME=VALUE>...]...
 #             [DEFINES <NAME[=VALUE]>...] [INCLUDE_DIRS <folder>...] [OPTIONS <NVRTC option>...]
 #             [INSTANTIATE <kernel>...] [CUBINS <SM>...] [PREBUILT <cubin>...]
 #             [NO_LOWERING] [ASSUME_SAFE] [LTO] [PACKAGE <file>])
@@ -40,7 +40,9 @@ function(_anysm_pass_variants keywords)
       set(expected file)
     elseif(expected)
       list(APPEND command "--variant=${variant}:${word}")
-      list(APPEND inputs "${word}")
+      if(NOT word MATCHES "^-D")
+        list(APPEND inputs "${word}")
+      endif()
       set(expected more)
     endif()
   endforeach()
