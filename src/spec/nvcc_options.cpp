@@ -8,9 +8,6 @@ namespace anysm::spec {
 namespace {
 
 // Each is written without its dashes.
-constexpr std::string_view kNvrtcTakesValue =
-    " std rdc relocatable-device-code fmad ftz prec-div prec-sqrt diag-suppress diag-warn"
-    " diag-error ";
 constexpr std::string_view kIdleWithValue =
     " gencode generate-code Xcompiler compiler-options Xlinker linker-options Xfatbin Xnvlink"
     " ccbin compiler-bindir cudart default-stream threads t x O optimize ";
@@ -29,14 +26,15 @@ bool is_among(std::string_view names, std::string_view option) {
 }  // namespace
 
 bool takes_next_word(std::string_view option) {
-  return option.find_first_of("= ") == std::string_view::npos &&
-         (is_among(kNvrtcTakesValue, option) || is_among(kIdleWithValue, option));
+  return option.find_first_of("= ") == std::string_view::npos && is_among(kIdleWithValue, option);
 }
 
 std::vector<std::string> options_for_nvrtc(const std::vector<std::string>& options) {
   std::vector<std::string> kept;
   for (const std::string& option : options) {
-    if (is_among(" Xcompiler compiler-options ", option)) {
+    if (!kept.empty() && (kept.back() == "-std" || kept.back() == "--std")) {
+      kept.back() += '=' + option;
+    } else if (is_among(" Xcompiler compiler-options ", option)) {
       // nvcc has the host's compiler preprocess device code too.
       for (const std::string& word :
            base::split(option.substr(option.find_first_of("= ") + 1), " ,\"")) {

@@ -11,7 +11,7 @@ namespace anysm::spec {
 /// anysm's own option, which makes every standard header empty.
 inline constexpr std::string_view kNoStandardHeaders = "--no-standard-headers";
 
-/// Whether nvcc takes the next word as this option's value.
+/// Whether it is an option that only nvcc has, with the next word as its value.
 bool takes_next_word(std::string_view option);
 
 /// Options as sort_options gives them, without those that only concern host code, the choice of
