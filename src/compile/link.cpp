@@ -20,6 +20,7 @@ struct LinkInputs {
   cuda::LinkJob job;
   BuiltModule before;
   std::vector<std::string> library_rules;
+  bool has_device_runtime = false;  // the toolkit's, not a copy among the objects
 };
 
 void add_ptx_input(const Object& object, const PtxJob& job, const ptx::Goal& goal, Pass pass,
@@ -106,7 +107,7 @@ void list_linked(const Binary& binary, const LinkInputs& inputs, BuiltModule& bu
     built.kernels = inputs.before.kernels;
   } else {
     list_contents(cuda::read_cubin(binary.code, "the linked module"), 0, built);
-    hide_device_runtime(built);
+    if (inputs.has_device_runtime) hide_device_runtime(built);
   }
   for (KernelInfo& kernel : built.kernels) kernel.rules = inputs.library_rules;
   for (const KernelInfo& before : inputs.before.kernels) {
@@ -192,7 +193,8 @@ std::set<std::string> check_symbols_behind_lto(const Objects& objects, BuildCont
 }
 
 void add_toolkit_libraries(const std::set<std::string>& symbols, const cuda::Tool* linker,
-                           arch::Isa isa, BuildContext& context, cuda::LinkJob& job) {
+                           arch::Isa isa, BuildContext& context, LinkInputs& inputs) {
+  cuda::LinkJob& job = inputs.job;
   std::vector<std::string> functions;
   std::copy_if(symbols.begin(), symbols.end(), std::back_inserter(functions), is_of_libdevice);
   if (!functions.empty()) {
@@ -204,6 +206,7 @@ void add_toolkit_libraries(const std::set<std::string>& symbols, const cuda::Too
   if (functions.size() == symbols.size()) return;
   if (linker == nullptr) throw context.lack_of(cuda::ToolKind::nvjitlink);
   job.inputs.push_back(device_runtime(*linker));
+  inputs.has_device_runtime = true;
 }
 
 }  // namespace
@@ -213,7 +216,7 @@ void link(const Objects& objects, const spec::BuildFlags& flags, Pass pass, Buil
   const cuda::Tool* tool = choose_linker(objects, context);
   const arch::Isa isa = newest_isa(tool, context);
   LinkInputs inputs = gather_inputs(objects, flags, isa, pass, context);
-  add_toolkit_libraries(check_symbols_behind_lto(objects, context), tool, isa, context, inputs.job);
+  add_toolkit_libraries(check_symbols_behind_lto(objects, context), tool, isa, context, inputs);
   std::vector<std::string> all_options;
   for (const Object* object : objects) {
     all_options.insert(all_options.end(), object->input->options.begin(),

@@ -64,10 +64,11 @@ std::optional<std::string> host_code_fix(const cuda::NvrtcError& error) {
   return is_for_host ? std::optional(kHostCodeFix) : std::nullopt;
 }
 
-// Up to CUDA 12.4, CUB includes the host's headers whatever the compiler.
-bool is_cub_for_nvcc(const cuda::Tool& tool, const cuda::NvrtcError& error) {
+// Up to CUDA 12.4, CUB and Thrust include the host's headers whatever the compiler.
+bool is_library_for_nvcc(const cuda::Tool& tool, const cuda::NvrtcError& error) {
   return tool.version < arch::Cuda{12, 6} &&
-         error.line.find("/include/cub/") < error.line.find("error");
+         std::min(error.line.find("/include/cub/"), error.line.find("/include/thrust/")) <
+             error.line.find("error");
 }
 
 bool clashes_with_standard_header(const cuda::NvrtcError& error) {
@@ -106,11 +107,14 @@ std::string fix_for(const SourceJob& job, const cuda::Tool& nvrtc, const cuda::N
   if (result.rejection == cuda::Rejection::name_expression) {
     return "check that each of these names a kernel: " + base::join(job.instantiations, ", ");
   }
-  if (!errors.empty() && is_cub_for_nvcc(nvrtc, errors[0])) {
-    return "this toolkit's CUB does not work with NVRTC; use CUDA 12.6 or later, or ship PTX";
+  if (!errors.empty() && is_library_for_nvcc(nvrtc, errors[0])) {
+    return "this toolkit's CUB or Thrust does not work with NVRTC; use CUDA 12.6 or later, or ship "
+           "PTX";
   }
   if (const auto header = missing_header(result)) return missing_header_fix(nvrtc, *header);
   if (errors.empty()) return "correct the source";
+  if (cuda::contains(errors[0].line, "needs libcu++"))
+    return missing_header_fix(nvrtc, "cuda/std/version");
   if (clashes_with_standard_header(errors[0])) {
     return base::format(
         "the source has its own parts of the standard library: turn anysm's off with the option "
