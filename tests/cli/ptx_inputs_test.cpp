@@ -35,7 +35,7 @@ TEST_F(GivenInput, AKernelOfPtxIsFoundAsInCpp) {
 TEST_F(GivenInput, AnEnumeratorThatCouldMeanTwoKernelsMeansNone) {
   install({13});
   const std::string ptx = ptx_with({"_Z5scaleIL4Mode0EEvv", "_Z5scaleIL4Mode1EEvv"});
-  EXPECT_THAT(pick(ptx, "scale<Mode::twice>").err, HasSubstr("could mean several kernels"));
+  EXPECT_THAT(pick(ptx, "scale<Mode::twice>").out, HasSubstr("could mean several kernels"));
   EXPECT_EQ(pick(ptx, "scale<(Mode)1>").status, 0);
 }
 
