@@ -57,6 +57,7 @@ need_packages libglm-dev libeigen3-dev
   install_wheels "$build/toolkits/python-tests" pytest==8.4.2 numpy==2.2.6 setuptools==80.9.0
 want_from_conda seaweedfs --no-deps seaweedfs=4.18
 want_from_conda spdlog --no-deps spdlog=1.15.3 fmt=11.2.0
+want_from_conda nvdisasm --no-deps cuda-nvdisasm=12.9
 want_from_conda old-curl libcurl=7.76.1
 
 if [ $# = 0 ]; then tools/lint.sh --text; fi

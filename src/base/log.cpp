@@ -84,6 +84,16 @@ bool Log::warn_once(std::string_view topic, const std::string& message) {
   return true;
 }
 
+void Log::warn_once(const std::vector<std::string>& topics, const std::string& message) {
+  {
+    const std::lock_guard lock(mutex_);
+    const size_t seen = topics_.size();
+    topics_.insert(topics.begin(), topics.end());
+    if (topics_.size() == seen) return;
+  }
+  warn(message);
+}
+
 void Log::write(anysm_log_level level, const std::string& text) {
   if (!enabled(level)) return;
   const std::string message = printable(text);

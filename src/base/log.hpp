@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace anysm::base {
 
@@ -39,6 +40,8 @@ class Log {
 
   /// Warns only the first time that `topic` is seen, and says whether this was it.
   bool warn_once(std::string_view topic, const std::string& message);
+  /// Warns unless all of these have been seen.
+  void warn_once(const std::vector<std::string>& topics, const std::string& message);
 
  private:
   struct Backend;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
+#include "compile/cautions.hpp"
 #include "compile/newest_isa.hpp"
 #include "cuda/binary/cubin.hpp"
 
@@ -163,7 +164,8 @@ ptx::Goal PtxJob::goal(const BuildContext& context, arch::Isa isa, Pass pass) co
           flags.assume_safe,
           !options.jit.line_info && !options.jit.debug_info,
           trust_header,
-          context.limit};
+          context.limit,
+          kernels_named(options.safe_kernels, context.safe_kernels)};
 }
 
 std::optional<base::Error> obstacle(const ptx::Assessment& assessment, Pass pass) {

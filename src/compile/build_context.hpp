@@ -69,6 +69,7 @@ struct BuildContext {
   /// Whether the same source is likely to be compiled again in this process.
   Precompile precompile_headers = Precompile::no;
   std::span<const cuda::Rejected> rejected_tools{};  // for messages
+  std::vector<std::string> safe_kernels{};  // as kernels_named() takes them
   BuildRecord record{};
 
   /// A build runs its tools through these, so that no failure goes unrecorded. What they return is

@@ -158,4 +158,15 @@ void read_details(base::BinaryReader& in, BuiltModule& built) {
   }
 }
 
+void write_warnings(base::BinaryWriter& out, const BuiltModule& built) {
+  out.list(built.warnings, [&](const Warning& warning) {
+    out.bytes(warning.cause);
+    out.bytes(warning.text);
+  });
+}
+
+void read_warnings(base::BinaryReader& in, BuiltModule& built) {
+  built.warnings = in.list([&] { return Warning{in.string(), in.string()}; });
+}
+
 }  // namespace anysm::compile

@@ -17,6 +17,7 @@
 //   compiler  = bytes (name) release
 //   release   = number (major) number (minor)
 //   details   = list(number (size of each variable)) bytes (a 1 for each parameter that is a float)
+//   warnings  = list(bytes (cause) bytes (text))
 // What stands in brackets is there when the list or number before it is not empty or zero.
 namespace anysm::compile {
 
@@ -24,10 +25,12 @@ void write_built_module(base::BinaryWriter& out, const BuiltModule& built);
 void write_binary(base::BinaryWriter& out, const Binary& binary);
 /// What the second format adds to a module.
 void write_details(base::BinaryWriter& out, const BuiltModule& built);
+void write_warnings(base::BinaryWriter& out, const BuiltModule& built);
 
 /// These throw Error (bad_input).
 BuiltModule read_built_module(base::BinaryReader& in);
 Binary read_binary(base::BinaryReader& in);
 void read_details(base::BinaryReader& in, BuiltModule& built);
+void read_warnings(base::BinaryReader& in, BuiltModule& built);
 
 }  // namespace anysm::compile

@@ -85,6 +85,12 @@ struct Split {
 using Groups = std::vector<size_t>;  // ascending
 Groups group_range(size_t begin, size_t end);
 
+/// Something that may be wrong with code that was built all the same.
+struct Warning {
+  std::string cause;  // the same for all modules that have this trouble
+  std::string text;
+};
+
 /// A group is kernels and variables that must be loaded together. Either `binaries` has one binary
 /// for each group, or `split` is set and binaries are built when they are needed.
 struct BuiltModule {
@@ -100,6 +106,7 @@ struct BuiltModule {
   std::vector<VariableInfo> variables;
   std::vector<Binary> binaries;
   std::optional<Split> split;
+  std::vector<Warning> warnings{};
 
   size_t group_count() const { return split ? split->batch_ends.back() : binaries.size(); }
   Groups all_groups() const { return group_range(0, group_count()); }

@@ -5,6 +5,7 @@
 #include "base/strings.hpp"
 #include "compile/assemble.hpp"
 #include "compile/build_module.hpp"
+#include "compile/cautions.hpp"
 #include "compile/contents.hpp"
 #include "compile/source.hpp"
 #include "spec/input_kind.hpp"
@@ -36,6 +37,8 @@ BuiltModule lower_variant(const spec::ResolvedSpec& spec, const spec::Variant& v
   const ptx::Module module = read_as_ptx(input, input.forms[0].name, kernels, context);
   ptx::Goal goal = goal_for_output(context.target, spec.flags);
   goal.limit = context.limit;
+  goal.is_declared_safe =
+      kernels_named(spec::assembler_options(input.options).safe_kernels, context.safe_kernels);
   const ptx::Assessment assessment = ptx::assess(module, goal);
   if (auto error = obstacle(assessment, Pass::lowered)) throw base::Error(*error);
   ptx::Prepared prepared = ptx::prepare(module, goal, ptx::Selection::for_linking(module));
@@ -91,6 +94,10 @@ ptx::Module read_as_ptx(const spec::Input& input, const std::string& name,
   CompiledSource compiled =
       SourceCompiler(input, templates, SourceUse::alone, to_ptx).for_lowest_sm();
   context.record = std::move(to_ptx.record);
+  for (const std::string& guard : compiled.passed_guards) {
+    const Warning warning = passed_guard(guard, compiled.sm, sm);
+    context.log.warn_once(warning.cause, base::format("'{}': {}", name, warning.text));
+  }
   name_symbols(compiled.instances);
   return ptx::Module::parse(std::move(compiled.code), name + ".ptx");
 }

@@ -96,6 +96,7 @@ Object ObjectMaker::from_source(CompiledSource compiled) const {
   object.compiler = {cuda::tool_name(cuda::ToolKind::nvrtc), compiled.compiler};
   object.instances = std::move(compiled.instances);
   object.usage = std::move(compiled.usage);
+  object.passed_guards = std::move(compiled.passed_guards);
   object.sm = compiled.sm;
   object.raised = !arch::ptx_runs_on(compiled.sm, context_.target.feature_sm());
   trim_library_constants(object, context_);

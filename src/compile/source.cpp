@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/strings.hpp"
+#include "compile/cautions.hpp"
 #include "compile/source_errors.hpp"
 #include "compile/toolkit_libraries.hpp"
 #include "cuda/tool_text.hpp"
@@ -93,6 +94,10 @@ std::optional<CompiledSource> SourceCompiler::ask_other_compilers(arch::Sm sm) {
 
 CompiledSource SourceCompiler::for_newer_sm() {
   if (first_error_ && !accepted_by_newest_sm()) throw base::Error(*first_error_);
+  const auto with_guards = [&](CompiledSource compiled) {
+    compiled.passed_guards = guards_;
+    return compiled;
+  };
   for (const int number : kFeatureSms) {
     if (number <= arch::canonical_number(context_.target.feature_sm())) continue;
     const arch::Sm sm{number};
@@ -100,10 +105,17 @@ CompiledSource SourceCompiler::for_newer_sm() {
     if (tool == nullptr) continue;
     if (newest_ && newest_->sm == sm) break;
     const bool is_first = !first_error_;
-    if (auto compiled = compile(*tool, sm, NvrtcOutput::ptx)) return std::move(*compiled);
+    std::optional<CompiledSource> compiled = compile(*tool, sm, NvrtcOutput::ptx);
+    // Volta's fragments are costly to imitate, and programs mostly expect Turing's.
+    if (compiled && context_.target.feature_sm().number < 70 && number < 75 &&
+        cuda::contains(compiled->code, "wmma.")) {
+      if (auto for_turing = compile(*tool, {75}, NvrtcOutput::ptx))
+        compiled = std::move(for_turing);
+    }
+    if (compiled) return with_guards(std::move(*compiled));
     if (is_first && !accepted_by_newest_sm()) break;
   }
-  if (newest_) return std::move(*newest_);
+  if (newest_) return with_guards(std::move(*newest_));
   if (first_error_) throw base::Error(*first_error_);
   throw context_.lack_of(cuda::ToolKind::nvrtc);
 }
@@ -199,6 +211,7 @@ std::optional<CompiledSource> SourceCompiler::compile(const cuda::Tool& tool, ar
   }
   if (!result.built()) {
     lacks_header_ = missing_header(result).has_value();
+    add_guards_in(result.log, guards_);
     if (first_error_) return std::nullopt;
     first_error_ = source_error(job, tool, result);
     context_.log.info(result.log);

@@ -19,6 +19,8 @@ struct CompiledSource {
   arch::Sm sm;  // what it was compiled for
   arch::Cuda compiler;
   std::string cubin_ptx;  // what a cubin was assembled from
+  /// The `#error`s and `static_assert`s that stopped it for an older SM.
+  std::vector<std::string> passed_guards{};
 };
 
 enum class SourceUse {
@@ -64,6 +66,7 @@ class SourceCompiler {
   BuildContext& context_;
   std::optional<base::Error> first_error_;
   const cuda::Tool* first_compiler_ = nullptr;
+  std::vector<std::string> guards_;
   bool lacks_header_ = false;  // that is why the last compile was rejected
   bool launches_ = false;      // from the device, which only relocatable code can
   bool tried_in_step_ = false;

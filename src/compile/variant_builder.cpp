@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/strings.hpp"
+#include "compile/cautions.hpp"
 #include "compile/contents.hpp"
 
 namespace anysm::compile {
@@ -36,6 +37,10 @@ void note_lowering(const Objects& objects, arch::Sm gpu, BuiltModule& built) {
     if (!object->raised) continue;
     notes.push_back(base::format("'{}' was compiled for {} and lowered to {}", object->form->name,
                                  object->sm.name(), gpu.name()));
+    for (const std::string& guard : object->passed_guards) {
+      notes.back() += ", past " + guard;
+      built.warnings.push_back(passed_guard(guard, object->sm, gpu));
+    }
   }
   std::set<std::string> rules;
   for (const KernelInfo& kernel : built.kernels)
@@ -46,6 +51,20 @@ void note_lowering(const Objects& objects, arch::Sm gpu, BuiltModule& built) {
   }
   built.reason = base::join(notes, "; ");
   if (!notes.empty()) built.verdict = Verdict::lowered;
+}
+
+// Source that compiles for an old GPU as it is may still have been written for a newer one.
+void check_scheduling(const Objects& objects, const spec::BuildFlags& flags,
+                      const BuildContext& context, BuiltModule& built) {
+  if (context.target.feature_sm().number >= 70) return;
+  for (const Object* object : objects) {
+    const auto& module = object->ptx ? object->ptx : object->cubin_ptx;
+    if (object->form->kind != spec::FormKind::source || !module) continue;
+    const PtxJob job{*module, flags, spec::assembler_options(object->input->options), false};
+    for (Warning& warning :
+         scheduling_warnings(*module, job.goal(context, module->isa(), Pass::lowered)))
+      built.warnings.push_back(std::move(warning));
+  }
 }
 
 // A module's options go to every input, so they have done their work if any of them is source.
@@ -169,6 +188,7 @@ BuildResult VariantBuilder::build(const Objects& objects, Pass pass) {
     built.lowest_driver = std::max(built.lowest_driver, binary.lowest_driver);
   }
   warn_of_unused_options(objects, spec_, context_.log);
+  check_scheduling(objects, spec_.flags, context_, built);
   note_lowering(objects, context_.target.feature_sm(), built);
   return result;
 }

@@ -1,6 +1,7 @@
 #include "hooks/machine.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/os/lifetime.hpp"
 #include "base/strings.hpp"
@@ -22,8 +23,12 @@ Machine::Machine()
 }
 
 Machine* Machine::get() {
-  int count = 0;
-  if (real().cuDeviceGetCount(&count) != cuda::kSuccess || count == 0) return nullptr;
+  static std::atomic<bool> has_started = false;
+  if (!has_started) {
+    int count = 0;
+    if (real().cuDeviceGetCount(&count) != cuda::kSuccess || count == 0) return nullptr;
+    has_started = true;
+  }
   static Machine* const machine = []() -> Machine* {
     try {
       return new Machine;

@@ -39,6 +39,8 @@ using cuda::Result;
   X(cuKernelGetFunction, (cuda::Function*, cuda::Kernel))                                          \
   X(cuKernelGetLibrary, (cuda::Library*, cuda::Kernel))                                            \
   X(cuKernelGetAttribute, (int*, int, cuda::Kernel, cuda::Device))                                 \
+  X(cuKernelSetAttribute, (int, int, cuda::Kernel, cuda::Device))                                  \
+  X(cuFuncSetAttribute, (cuda::Function, int, int))                                                \
   X(cuFuncGetModule, (cuda::Module*, cuda::Function))                                              \
   X(cuFuncGetAttribute, (int*, int, cuda::Function))                                               \
   X(cuLinkCreate_v2, (unsigned, int*, void**, cuda::LinkState*))                                   \

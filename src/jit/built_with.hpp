@@ -39,6 +39,10 @@ struct InstalledTool {
   bool serves = false;  // it could make cubins for the target
 };
 
+/// Counts the changes to what a build gives for the same key. jit/usability.cpp says which entries of
+/// earlier generations are built anew where that is possible.
+inline constexpr uint64_t kGeneration = 2;
+
 struct BuiltWith {
   static constexpr int kFormat = 2;
 
@@ -63,6 +67,7 @@ struct BuiltWith {
   std::vector<InstalledTool> installed{};
   std::vector<compile::HeaderUse> headers{};
   std::map<int, std::vector<std::string>> header_folders{};  // by the major of their NVRTC
+  uint64_t generation = 1;
 };
 
 }  // namespace anysm::jit

@@ -47,7 +47,10 @@ CachedBuild::CachedBuild(Runtime& runtime, std::shared_ptr<const spec::Package> 
       purpose_(purpose),
       hooks_(std::move(hooks)),
       cache_({runtime, *package_, target_, purpose}),
-      module_key_(module_key(package_->summary())) {}
+      module_key_(module_key(package_->summary())) {
+  if (target_.feature_sm().number >= 70) return;
+  for (const std::string& name : runtime.settings.safe_kernels) module_key_.add("safe kernel", name);
+}
 
 // Builds what no cache had. Gives that, or else the entry that stood by.
 template <class Request>

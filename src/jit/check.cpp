@@ -94,8 +94,9 @@ auto severity(const Finding& finding) {
 
 }  // namespace
 
-Contents::Contents(compile::BuiltModule module, std::string warnings, const arch::Target& target)
-    : built(std::move(module)), log(base::printable(std::move(warnings))) {
+Contents::Contents(compile::BuiltModule module, const std::string& warnings,
+                   const arch::Target& target)
+    : built(std::move(module)), log(base::printable(warnings)) {
   built.binaries.clear();
   for (compile::KernelInfo& kernel : built.kernels) kernel.refusal = kernel.obstacle_on(target);
 }
@@ -110,6 +111,7 @@ Finding Finding::of(const compile::BuiltModule& built, const arch::Target& targe
       finding.refused.push_back({kernel.display_name(), std::move(*obstacle)});
     }
   }
+  for (const compile::Warning& warning : built.warnings) add_warning(warning.text, finding);
   if (!finding.refused.empty()) finding.obstacle = finding.refused[0].why;
   return finding;
 }

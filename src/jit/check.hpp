@@ -47,7 +47,7 @@ std::optional<Finding> finding_without_build(const BuiltFile& file, size_t index
 /// What a module holds.
 struct Contents {
   Contents() = default;
-  Contents(compile::BuiltModule module, std::string warnings, const arch::Target& target);
+  Contents(compile::BuiltModule module, const std::string& warnings, const arch::Target& target);
 
   compile::BuiltModule built;  // without its binaries; `refusal` has any obstacle
   std::string log;

@@ -1,6 +1,7 @@
 #include "jit/lookup.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/strings.hpp"
 #include "spec/name_match.hpp"
@@ -56,6 +57,21 @@ const compile::KernelInfo* kernel_spelled_otherwise(CachedBuild& build, const st
   return found[0];
 }
 
+// They name no module or kernel, of which a tracing JIT has new ones all the time.
+std::vector<std::string> causes_of_verdict(const compile::BuiltModule& built, arch::Sm gpu) {
+  std::set<std::string> causes;
+  for (const compile::KernelInfo& kernel : built.kernels) {
+    for (const std::string& rule : kernel.rules)
+      causes.insert(base::format("{} {}", gpu.name(), rule));
+  }
+  if (built.verdict == compile::Verdict::fallback) {
+    causes.insert(base::format("{} variant {}", gpu.name(), built.variant));
+  } else if (causes.empty()) {
+    causes.insert(base::format("{} raised to {}", gpu.name(), built.cuda_arch));
+  }
+  return {causes.begin(), causes.end()};
+}
+
 }  // namespace
 
 const compile::KernelInfo& runnable_kernel(CachedBuild& build, const std::string& name) {
@@ -91,9 +107,11 @@ const compile::VariableInfo& existing_variable(CachedBuild& build, const std::st
 
 void warn_of_verdict(CachedBuild& build, base::Log& log) {
   const compile::BuiltModule& built = build.find_or_build();
+  for (const compile::Warning& warning : built.warnings)
+    log.warn_once(warning.cause, base::format("'{}': {}", build.name(), warning.text));
   if (built.verdict == compile::Verdict::native) return;
   const arch::Target gpu = build.named_target();
-  log.warn_once(gpu.sm.name() + built.reason,
+  log.warn_once(causes_of_verdict(built, gpu.sm),
                 base::format("'{}' {}{}: {}", build.name(),
                              built.verdict == compile::Verdict::lowered ? "is lowered for "
                                                                         : "falls back on ",

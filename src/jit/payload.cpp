@@ -36,6 +36,9 @@ std::string write_payload(const Payload<Value>& payload) {
   out.digest(payload.choice);
   out.bytes(payload.log);
   if constexpr (kIsModule<Value>) compile::write_details(out, payload.value);
+  if (payload.with.generation == 1) return out.take();
+  out.number(payload.with.generation);
+  if constexpr (kIsModule<Value>) compile::write_warnings(out, payload.value);
   return out.take();
 }
 
@@ -56,6 +59,9 @@ bool read_payload(std::string_view bytes, Payload<Value>& payload) {
     payload.choice = in.digest();
     payload.log = in.string();
     if constexpr (kIsModule<Value>) compile::read_details(in, payload.value);
+    if (in.rest().empty()) return true;
+    payload.with.generation = in.number();
+    if constexpr (kIsModule<Value>) compile::read_warnings(in, payload.value);
     return true;
   } catch (const base::Error&) {
     return false;

@@ -9,7 +9,8 @@
 // What a cache entry holds. See jit/built_with.hpp and compile/built_format.hpp for the parts.
 //   first format  = number (1) built with (module | binary)
 //   second format = first format number (2) lacks digest (choice) bytes (log) [details of a module]
-// The second only appends, so that machines with either release can share a cache.
+//                   [number (generation) [warnings of a module]]
+// Each only appends, so that machines with any release can share a cache.
 namespace anysm::jit {
 
 /// `Value` is a BuiltModule or a Binary.

@@ -51,6 +51,7 @@ compile::BuildContext Runtime::context_for(arch::Target target) {
   const cuda::Toolchains& found = search(true);
   compile::BuildContext context{std::move(target), found.tools, log, *compilers};
   context.limit.seconds = settings.time_limit_seconds;
+  context.safe_kernels = settings.safe_kernels;
   context.rejected_tools = found.rejected;
   context.record.failure = found.failure;
   return context;

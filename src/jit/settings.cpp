@@ -71,6 +71,8 @@ Settings Settings::read(const Overrides& overrides) {
     if (!settings.max_arch)
       throw reader.bad_value("ANYSM_MAX_ARCH", "write it like sm_61, or unset it");
   }
+  for (const std::string& name : base::split(reader.text("ANYSM_SAFE_KERNELS").value_or(""), ";"))
+    settings.safe_kernels.emplace_back(base::trim(name));
   settings.cache_only = reader.flag("ANYSM_CACHE_ONLY");
   settings.record_folder = base::expand_home(reader.text("ANYSM_RECORD").value_or(""));
   settings.jobs = reader.number("ANYSM_JOBS");

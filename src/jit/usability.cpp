@@ -107,11 +107,21 @@ Headers compare_headers(const BuiltWith& with, const Asker& asker, bool unmoved)
   return found;
 }
 
+// The first generation could let lanes part below sm_70, and kept Turing's wmma on Volta. It also
+// refused or passed over what can now be lowered.
+bool is_outdated(const BuiltWith& with, const Asker& asker, bool is_as_written) {
+  return with.generation < 2 && (!is_as_written || asker.target.feature_sm().number < 75);
+}
+
 // Whether the entry is a second choice whose reason has gone, or cannot be told from one.
 bool could_do_better(const EntryFacts& entry, const Asker& asker, Headers headers) {
   const BuiltWith& with = entry.with;
   if (entry.may_be_spoiled) {
     const bool has_source = asker.package.summary().has_source;
+    // What the driver compiled on this machine, it can compile again.
+    if (!has_source && !with.portable && entry.compiler.name == compile::kDriverCompiler &&
+        is_outdated(with, asker, true))
+      return true;
     return has_any(tools_here(asker), [&](const cuda::Tool& tool) {
       return !has_source || tool.kind == cuda::ToolKind::nvrtc;
     });
@@ -184,6 +194,22 @@ bool may_be_spoiled(const compile::BuiltModule& built, const BuiltWith& with, co
          built.compiler.name != "NVRTC" || !reads_only_its_own_files(asker.package);
 }
 
+// The standard headers of the first generation had wrong types and values in these two.
+bool may_have_used_wrong_headers(const BuiltWith& with, const Asker& asker) {
+  if (with.generation >= 2 || !asker.package.summary().has_source) return false;
+  const auto names_one = [](std::string_view text) {
+    return text.find("pow") != text.npos || text.find("numeric_limits") != text.npos;
+  };
+  const auto header_names_one = [&](const spec::Header& header) { return names_one(header.text); };
+  return has_any(asker.package.spec().variants, [&](const spec::Variant& variant) {
+    return has_any(variant.inputs, [&](const spec::Input& input) {
+      const spec::InputForm* const source = input.source();
+      return source != nullptr &&
+             (names_one(source->bytes) || has_any(source->headers, header_names_one));
+    });
+  });
+}
+
 auto rank_of(const compile::BuiltModule& built) {
   return std::tuple(built.first_refused() != nullptr, built.verdict,
                     built.input == "ptx" || built.input == "linked", needs_driver(built));
@@ -197,15 +223,21 @@ Use usability(const compile::BuiltModule& built, const BuiltWith& with, const As
       built.compiler.name == compile::kDriverCompiler && made_for != 0 && asker.target.driver &&
       made_for < asker.target.driver->major &&
       (built.verdict != compile::Verdict::native || built.first_refused() != nullptr);
+  const bool is_as_written =
+      built.verdict == compile::Verdict::native && built.first_refused() == nullptr;
+  const bool is_prebuilt = built.input == "cubin" && is_as_written;
   return usability({with, built.compiler, built.lowest_driver, needs_driver(built), is_held_back,
-                    may_be_spoiled(built, with, asker)},
+                    may_be_spoiled(built, with, asker) ||
+                        (!is_prebuilt && is_outdated(with, asker, is_as_written)) ||
+                        may_have_used_wrong_headers(with, asker)},
                    asker);
 }
 
 Use usability(const compile::Binary& binary, const BuiltWith& with, const Asker& asker) {
   return usability(
       {with, binary.compiler, binary.lowest_driver, binary.kind == compile::Binary::Kind::ptx,
-       false, with.format == 1 && binary.compiler.name != "ptxas"},
+       false,
+       (with.format == 1 && binary.compiler.name != "ptxas") || is_outdated(with, asker, true)},
       asker);
 }
 

@@ -1,5 +1,7 @@
 #include "ptx/assess.hpp"
 
+#include <set>
+
 #include "ptx/judge.hpp"
 
 namespace anysm::ptx {
@@ -22,6 +24,20 @@ Assessment assess(const Module& module, const Goal& goal, std::span<const size_t
     assessment.kernels.push_back(judge.outcome({&module.index().kernel_symbols.at(kernel), 1}));
   }
   return assessment;
+}
+
+std::vector<base::Error> unchecked_hazards(const Module& module, const Goal& goal) {
+  const Index& index = module.index();
+  Judge judge(index, goal);
+  std::vector<SymbolId> roots = index.kernel_symbols;
+  for (const SymbolId id : index.linkable()) roots.push_back(id);
+  std::vector<base::Error> hazards;
+  std::set<SymbolId> named;
+  for (const SymbolId root : roots) {
+    const std::optional<Obstacle> hazard = judge.unchecked_hazard(root);
+    if (hazard && named.insert(hazard->symbol).second) hazards.push_back(refusal(index, goal, *hazard, root));
+  }
+  return hazards;
 }
 
 }  // namespace anysm::ptx

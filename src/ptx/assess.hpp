@@ -40,4 +40,8 @@ Assessment assess(const Module& module, const Goal& goal);
 /// is not assessed.
 Assessment assess(const Module& module, const Goal& goal, std::span<const size_t> kernels);
 
+/// What the analysis of thread scheduling finds in the kernels that assess() does not put through it,
+/// because they were compiled for a GPU below sm_70. Each hazard is listed once.
+std::vector<base::Error> unchecked_hazards(const Module& module, const Goal& goal);
+
 }  // namespace anysm::ptx

@@ -1,8 +1,13 @@
 #include "ptx/fit.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "ptx/characters.hpp"
 #include "ptx/directives.hpp"
+#include "ptx/lower/addresses.hpp"
 #include "ptx/lower/lower.hpp"
+#include "ptx/runs.hpp"
 #include "ptx/scopes.hpp"
 #include "ptx/source_lines.hpp"
 
@@ -22,29 +27,79 @@ bool mentions_subroutine(std::string_view lowered) {
   return found;
 }
 
+// Turing changed the layout of all fragments of `wmma`, and Ampere that of one.
+Requirement requirement_in(const Index& index, const Instruction& instruction) {
+  Requirement requirement = requirement_of(instruction);
+  if (instruction.opcode != "wmma") return requirement;
+  const bool changed_again = instruction.has("m8n32k16") && instruction.has("s32");
+  const int layout_sm = changed_again && index.target.number >= 80 ? 80 : 75;
+  if (index.target.number >= layout_sm && requirement.sm.number < layout_sm) {
+    requirement.sm = {layout_sm};
+    requirement.feature = "the fragment layout of its wmma";
+  }
+  return requirement;
+}
+
 class PieceFitter {
  public:
   PieceFitter(const Index& index, const Limits& limits, const Piece& piece, Fit& fit)
-      : limits_(limits), code_(index, piece), fit_(fit), copied_(code_.text().data()) {}
+      : limits_(limits), code_(index, piece), fit_(fit) {}
 
-  std::string run() {
+  std::string run(std::span<const Edit> edits) {
+    for (const Edit& edit : edits) make(edit);
     for (at_ = 0; at_ < code_.statements().size(); ++at_) {
       const Statement& statement = code_.statements()[at_];
       if (statement.kind == Statement::instruction) {
         fit_instruction(statement);
       } else if (statement.kind == Statement::loc) {
         fit_loc(statement);
-      } else if (statement.kind != Statement::label) {
+      } else if (statement.kind == Statement::label) {
+        end_runs();
+      } else {
         fit_directive(statement);
       }
     }
-    return std::move(output_.append(copied_, code_.text().data() + code_.text().size()));
+    end_runs();
+    if (needs_parameters_) make({Edit::body_start, 0, copy_of_parameters(code_)});
+    return changed_text();
   }
 
  private:
+  struct Change {
+    std::string_view old_text;
+    std::string new_text;
+  };
+
   void replace(std::string_view old_text, std::string_view new_text) {
-    output_.append(copied_, old_text.data()).append(new_text).append(count_lines(old_text), '\n');
-    copied_ = old_text.data() + old_text.size();
+    changes_.push_back({old_text, std::string(new_text)});
+  }
+
+  void make(const Edit& edit) {
+    const std::string_view all = code_.text();
+    std::string_view text = code_.statements()[edit.statement].text;
+    if (code_.statements()[edit.statement].kind == Statement::label)
+      text = {text.data(), all.data() + all.find(':', text.data() - all.data()) + 1};
+    const size_t body = code_.statements()[0].text.size() + 1;
+    replace(edit.place == Edit::body_start ? all.substr(body, 0)
+            : edit.place == Edit::body_end ? all.substr(all.size() - 1, 0)
+            : edit.place == Edit::before   ? text.substr(0, 0)
+            : edit.place == Edit::after    ? text.substr(text.size())
+                                           : text,
+            edit.text);
+  }
+
+  std::string changed_text() {
+    std::stable_sort(changes_.begin(), changes_.end(), [](const Change& a, const Change& b) {
+      return std::pair(a.old_text.data(), a.old_text.size()) <
+             std::pair(b.old_text.data(), b.old_text.size());
+    });
+    std::string output;
+    const char* copied = code_.text().data();
+    for (const auto& [old_text, new_text] : changes_) {
+      output.append(copied, old_text.data()).append(new_text).append(count_lines(old_text), '\n');
+      copied = old_text.data() + old_text.size();
+    }
+    return std::move(output.append(copied, code_.text().data() + code_.text().size()));
   }
 
   // True if the code may stay as it is.
@@ -54,38 +109,75 @@ class PieceFitter {
     return needs || limits_.is_proven();
   }
 
-  void block(Obstacle::Kind kind, const Requirement& requirement, uint32_t line, std::string what) {
-    if (fit_.obstacle && fit_.obstacle->kind <= kind) return;
-    fit_.obstacle = {kind, requirement, 0, line, std::move(what), source_of(code_, at_)};
+  void block(Obstacle::Kind kind, const Requirement& requirement, uint32_t line, std::string what,
+             size_t statement) {
+    if (fit_.obstacle && std::pair(fit_.obstacle->kind, fit_.obstacle->line) <= std::pair(kind, line))
+      return;
+    fit_.obstacle = {kind, requirement, 0, line, std::move(what), source_of(code_, statement)};
   }
 
   void fit_instruction(const Statement& statement) {
     parse_instruction(statement.text, statement.line, instruction_);
     fit_.needs_subroutines |= becomes_call(instruction_);
-    const Requirement requirement = requirement_of(instruction_);
+    const Requirement requirement = requirement_in(code_.index(), instruction_);
     fit_.is_for_volta |= requirement.sm.number >= 70;
+    for (Run& run : runs_) {
+      if (!run.may_pass(instruction_)) end(run);
+    }
     if (admit(requirement)) return;
+    if (longest_run(instruction_) == 1) return lower_together({&instruction_, 1}, {&at_, 1});
+    Run& run = runs_[instruction_.opcode == "cp" ? 0 : 1];
+    if (!run.may_take(instruction_, at_, scopes())) end(run);
+    run.add(instruction_, at_);
+  }
+
+  void end(Run& run) {
+    if (!run.is_empty()) lower_together(run.instructions(), run.statements());
+    run = {};
+  }
+
+  void end_runs() {
+    for (Run& run : runs_) end(run);
+  }
+
+  void lower_together(std::span<const Instruction> run, std::span<const size_t> statements) {
+    const Requirement requirement = requirement_in(code_.index(), run[0]);
     // A rule could drop a modifier whose meaning nobody here knows.
-    const std::optional<Lowered> lowered = requirement.is_known ? try_rules() : std::nullopt;
+    const std::optional<Lowered> lowered =
+        requirement.is_known ? lower(run, context_for(run[0], statements.back())) : std::nullopt;
     if (!lowered || !limits_.goal().lower) {
       const auto kind =
           lowered ? Obstacle::lowering_off : kind_of_lack(requirement, limits_.goal().sm);
-      return block(kind, requirement, statement.line, mnemonic_of(instruction_));
+      return block(kind, requirement, run[0].line, mnemonic_of(run[0]), statements[0]);
     }
-    replace(statement.text, lowered->text);
+    for (const size_t statement : statements)
+      replace(code_.statements()[statement].text, statement == statements.back() ? lowered->text : "");
     fit_.rules.insert(lowered->rules.begin(), lowered->rules.end());
     fit_.needs.merge({limits_.floor().target, limits_.floor().isa, std::nullopt});
+    admit(lowered->requirement);
     fit_.needs_subroutines |= mentions_subroutine(lowered->text);
+    needs_parameters_ |= lowered->rules[0] == kParameterRule;
   }
 
-  std::optional<Lowered> try_rules() {
-    return lower(instruction_, {limits_.floor().target, limits_.floor().isa,
-                                [this](std::string_view name) { return kind_of(name); }});
+  // Rules write for the lowest header, so as not to raise it. But tensor cores are worth a higher one,
+  // and an mbarrier must be the GPU's own in all instructions or in none.
+  LowerContext context_for(const Instruction& instruction, size_t statement) {
+    const bool uses_all = is_one_of(instruction.opcode, "mma wmma mbarrier") || instruction.has("mbarrier");
+    const Header header = uses_all ? limits_.ceiling() : limits_.floor();
+    const int fragment_sm = std::max(code_.index().target.number, limits_.goal().sm.number);
+    return {header.target, header.isa,
+            [this, statement](std::string_view name) { return kind_of(name, statement); },
+            code_.lexer(code_.statements()[0]).accept(".entry"),
+            fragment_sm >= 70 ? fragment_sm : LowerContext().fragment_sm};
   }
 
-  std::optional<NameKind> kind_of(std::string_view name) {
+  const Scopes& scopes() {
     if (!scopes_) scopes_.emplace(code_);
-    if (const LocalName* const local = scopes_->find(name, at_)) {
+    return *scopes_;
+  }
+
+  std::optional<NameKind> kind_of(std::string_view name, size_t statement) {
+    if (const LocalName* const local = scopes().find(name, statement)) {
       if (local->space.empty()) return std::nullopt;
       return NameKind{std::string(local->space), std::string(local->type)};
     }
@@ -112,7 +204,7 @@ class PieceFitter {
         replace(use.text, use.replacement);
       } else {
         block(kind_of_lack(use.requirement, limits_.goal().sm), use.requirement, use.line,
-              std::string(use.text));
+              std::string(use.text), at_);
       }
     }
   }
@@ -123,16 +215,18 @@ class PieceFitter {
   std::optional<Scopes> scopes_;  // made when a rule first asks
   size_t at_ = 0;
   Instruction instruction_;
-  std::string output_;
-  const char* copied_;  // the text before this is in output_
+  std::array<Run, 2> runs_;  // of copies, and of products
+  std::vector<Change> changes_;
+  bool needs_parameters_ = false;
 };
 
 }  // namespace
 
-Fit fit_pieces(const Index& index, const Limits& limits, std::span<const PieceId> pieces) {
+Fit fit_pieces(const Index& index, const Limits& limits, std::span<const PieceId> pieces, std::span<const Edit> edits) {
   Fit fit;
   for (const PieceId piece : pieces) {
-    fit.texts.push_back(PieceFitter(index, limits, index.pieces[piece], fit).run());
+    const bool has_body = index.pieces[piece].text.ends_with('}');
+    fit.texts.push_back(PieceFitter(index, limits, index.pieces[piece], fit).run(has_body ? edits : edits.first(0)));
   }
   return fit;
 }

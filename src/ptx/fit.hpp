@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ptx/edit.hpp"
 #include "ptx/limits.hpp"
 #include "ptx/obstacle.hpp"
 
@@ -26,7 +27,8 @@ struct Fit {
   bool is_for_volta = false;
 };
 
-/// Throws Error (bad_ptx) for a malformed declaration.
-Fit fit_pieces(const Index& index, const Limits& limits, std::span<const PieceId> pieces);
+/// `edits` are made to the piece that has a body. Throws Error (bad_ptx) for a malformed declaration.
+Fit fit_pieces(const Index& index, const Limits& limits, std::span<const PieceId> pieces,
+               std::span<const Edit> edits = {});
 
 }  // namespace anysm::ptx

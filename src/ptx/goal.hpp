@@ -1,13 +1,16 @@
 #pragma once
 
+#include <functional>
+#include <string_view>
+
 #include "arch/sm.hpp"
 #include "arch/versions.hpp"
 #include "base/deadline.hpp"
 
 namespace anysm::ptx {
 
-/// Part of every cache key, with kRulesVersion. Raise it whenever prepare() may write other text
-/// for the same input.
+/// Part of every cache key, and so it must stay. When prepare() writes other text for the same input,
+/// raise jit::kGeneration.
 inline constexpr int kLoweringVersion = 1;
 
 /// What PTX must be made to fit.
@@ -27,6 +30,8 @@ struct Goal {
   bool trust_header = true;
   /// For the analysis of thread scheduling, which alone can take long.
   base::Limit limit{};
+  /// Does for single kernels, by their symbols, what `assume_safe` does for all.
+  std::function<bool(std::string_view symbol)> is_declared_safe{};
 };
 
 }  // namespace anysm::ptx

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ptx/directives.hpp"
+#include "ptx/lower/addresses.hpp"
 
 namespace anysm::ptx {
 
@@ -20,8 +21,12 @@ const Fit& Judge::fit(SymbolId id) {
 
 Requirement Judge::shared_memory(SymbolId kernel) {
   uint64_t bytes = 0;
-  for (const SymbolId id : index_.reach({&kernel, 1})) bytes += fit(id).shared_bytes;
-  return requirement_of_shared(bytes);
+  bool reserves = false;
+  for (const SymbolId id : index_.reach({&kernel, 1})) {
+    bytes += fit(id).shared_bytes;
+    reserves |= fit(id).rules.contains(kReservedMemoryRule);
+  }
+  return requirement_of_shared(bytes + (reserves ? kReservedSharedBytes : 0));
 }
 
 std::optional<Obstacle> Judge::shared_obstacle(SymbolId kernel) {
@@ -36,11 +41,33 @@ std::optional<Obstacle> Judge::shared_obstacle(SymbolId kernel) {
                   {}};
 }
 
-bool Judge::needs_safety_analysis(std::span<const SymbolId> reached) {
-  if (limits_.goal().assume_safe || limits_.goal().sm.number >= 70) return false;
+bool Judge::may_have_hazards(std::span<const SymbolId> roots) const {
+  const Goal& goal = limits_.goal();
+  if (goal.assume_safe || goal.sm.number >= 70) return false;
+  return roots.size() != 1 || !goal.is_declared_safe || !goal.is_declared_safe(index_.symbols[roots[0]].name);
+}
+
+bool Judge::is_for_volta(std::span<const SymbolId> reached) {
   return index_.target.number >= 70 ||
          std::any_of(reached.begin(), reached.end(),
                      [&](SymbolId id) { return fit(id).is_for_volta; });
+}
+
+// One that rerouting removes is no obstacle: the function is fitted again, with that.
+std::optional<Obstacle> Judge::hazard_in(SymbolId id) {
+  const Safety& safety = safety_.safety_of(id);
+  if (safety.edits.empty()) return safety.obstacle;
+  if (!limits_.goal().lower) {
+    Obstacle obstacle = *safety.obstacle;
+    obstacle.kind = Obstacle::lowering_off;
+    obstacle.requirement.feature = "lanes to meet";
+    return obstacle;
+  }
+  if (Fit& made = fits_.at(id); !made.rules.contains(kReconvergenceRule)) {
+    made.texts = fit_pieces(index_, limits_, index_.symbols[id].pieces, safety.edits).texts;
+    made.rules.insert(kReconvergenceRule);
+  }
+  return std::nullopt;
 }
 
 std::optional<Obstacle> Judge::obstacle(std::span<const SymbolId> roots) {
@@ -54,9 +81,19 @@ std::optional<Obstacle> Judge::obstacle(std::span<const SymbolId> roots) {
     consider(fit(id).obstacle);
     if (index_.symbols[id].kind == Symbol::kernel) consider(shared_obstacle(id));
   }
-  if ((worst && worst->kind == Obstacle::feature) || !needs_safety_analysis(reached)) return worst;
-  for (const SymbolId id : reached) consider(safety_.hazard_in(id));
+  if ((worst && worst->kind == Obstacle::feature) || !may_have_hazards(roots) || !is_for_volta(reached)) return worst;
+  for (const SymbolId id : reached) consider(hazard_in(id));
   return worst;
+}
+
+std::optional<Obstacle> Judge::unchecked_hazard(SymbolId root) {
+  if (!may_have_hazards({&root, 1})) return std::nullopt;
+  const std::vector<SymbolId> reached = index_.reach({&root, 1});
+  if (is_for_volta(reached)) return std::nullopt;
+  for (const SymbolId id : reached) {
+    if (const std::optional<Obstacle>& hazard = safety_.safety_of(id).obstacle) return hazard;
+  }
+  return std::nullopt;
 }
 
 Outcome Judge::outcome(std::span<const SymbolId> roots) {

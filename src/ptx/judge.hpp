@@ -23,12 +23,16 @@ class Judge {
   std::optional<Obstacle> obstacle(std::span<const SymbolId> roots);
   /// The same as a verdict. A refusal names the first root that reaches the obstacle.
   Outcome outcome(std::span<const SymbolId> roots);
+  /// The first hazard in what the root reaches, if obstacle() would not look for one there.
+  std::optional<Obstacle> unchecked_hazard(SymbolId root);
   /// What a kernel's static shared memory needs.
   Requirement shared_memory(SymbolId kernel);
 
  private:
   std::optional<Obstacle> shared_obstacle(SymbolId kernel);
-  bool needs_safety_analysis(std::span<const SymbolId> reached);
+  bool may_have_hazards(std::span<const SymbolId> roots) const;
+  bool is_for_volta(std::span<const SymbolId> reached);
+  std::optional<Obstacle> hazard_in(SymbolId id);
 
   const Index& index_;
   Limits limits_;

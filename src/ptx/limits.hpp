@@ -36,6 +36,8 @@ class Limits {
   bool is_proven() const { return is_proven_; }
   /// The lowest header that the output can have once anything is lowered. Rules write for it.
   const Header& floor() const { return floor_; }
+  /// The highest that it can have.
+  Header ceiling() const { return {ceiling_, goal_.isa}; }
   /// Whether `.loc` may keep `inlined_at`, and whether debug sections may stay.
   bool keeps_inlining() const;
   bool keeps_debug_sections() const;

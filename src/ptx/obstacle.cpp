@@ -49,7 +49,8 @@ base::Error safety_refusal(const std::string& subject, const std::string& place,
               "of sm_70{}",
               subject, goal.sm.name(), act, place),
           "add a variant for GPUs below sm_70; or, if lanes of one warp never wait for each other "
-          "here, declare the module safe (--assume-safe)"};
+          "here, declare the kernel safe (the option --safe-kernel=NAME, or ANYSM_SAFE_KERNELS) or "
+          "the whole module (--assume-safe)"};
 }
 
 }  // namespace
@@ -84,7 +85,7 @@ base::Error refusal(const Index& index, const Goal& goal, const Obstacle& obstac
           base::format("{} cannot run on {}: it needs {}{}{}{}", subject, goal.sm.name(), sms,
                        requirement.feature.empty() ? "" : " for ", requirement.feature, place),
           obstacle.kind == Obstacle::lowering_off
-              ? "turn lowering on, which can replace this instruction"
+              ? "turn lowering on, which can rewrite this code"
               : base::format("{}, or use a GPU that has {}", fix, sms)};
 }
 

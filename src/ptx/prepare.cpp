@@ -6,6 +6,7 @@
 #include "base/strings.hpp"
 #include "ptx/code.hpp"
 #include "ptx/judge.hpp"
+#include "ptx/lower/addresses.hpp"
 
 namespace anysm::ptx {
 namespace {
@@ -117,6 +118,12 @@ class Preparer {
 
   void write() {
     write_header();
+    if (rules_.contains(kReservedMemoryRule)) {
+      const auto first_function = std::find_if(kept_.begin(), kept_.end(), [&](const auto& kept) {
+        return index_.pieces[kept.first].kind == Piece::function;
+      });
+      first_function->second.insert(0, reserved_memory_declaration());
+    }
     std::string& text = result_.text;
     uint32_t output_line = 1;
     uint32_t input_line = 1;

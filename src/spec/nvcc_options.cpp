@@ -40,7 +40,8 @@ std::vector<std::string> options_for_nvrtc(const std::vector<std::string>& optio
            base::split(option.substr(option.find_first_of("= ") + 1), " ,\"")) {
         if (word.starts_with("-D") || word.starts_with("-U")) kept.push_back(word);
       }
-    } else if (!is_among(kIdleWithValue, option) && !is_among(kIdleAlone, option)) {
+    } else if (!is_among(kIdleWithValue, option) && !is_among(kIdleAlone, option) &&
+               !option.starts_with("--safe-kernel=")) {
       kept.push_back(option);
     }
   }

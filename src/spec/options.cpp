@@ -120,6 +120,8 @@ SortedOptions sort_options(const std::vector<std::string>& options) {
     } else if (auto passed = option.value_of({"-Xptxas", "--ptxas-options"})) {
       refuse_hidden_files("ptxas", *passed);
       sorted.nvrtc.push_back("--ptxas-options=" + *passed);
+    } else if (auto kernel = option.value_of({"--safe-kernel"})) {
+      sorted.nvrtc.push_back("--safe-kernel=" + *kernel);
     } else if (auto registers = option.value_of({"-maxrregcount", "--maxrregcount"})) {
       sorted.nvrtc.push_back("--maxrregcount=" + *registers);
     } else if (const std::string_view name = option.text(); takes_next_word(name)) {
@@ -163,7 +165,7 @@ std::vector<std::string> source_options(const std::vector<std::string>& nvrtc_op
   std::vector<std::string> options;
   for (OptionReader option(nvrtc_options); option.next();) {
     if (option.is({"--ptxas-options", "--maxrregcount", "-lineinfo", "--generate-line-info", "-G",
-                   "--device-debug"})) {
+                   "--device-debug", "--safe-kernel"})) {
       continue;
     }
     options.emplace_back(option.text());
@@ -185,6 +187,8 @@ AssemblerOptions assembler_options(const std::vector<std::string>& nvrtc_options
                           "write it like --maxrregcount=64");
       }
       options.jit.max_registers = static_cast<unsigned>(*count);
+    } else if (auto kernel = option.value_of({"--safe-kernel"})) {
+      options.safe_kernels.push_back(*kernel);
     } else if (option.is({"-lineinfo", "--generate-line-info"})) {
       options.jit.line_info = true;
     } else if (option.is({"-G", "--device-debug"})) {

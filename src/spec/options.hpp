@@ -34,7 +34,8 @@ bool has_trigraphs(const std::vector<std::string>& nvrtc_options);
 /// What of NVRTC's options still matters once the code is PTX.
 struct AssemblerOptions {
   cuda::JitSettings jit;
-  std::vector<std::string> extra;  // ptxas's own, which the driver's compiler cannot take
+  std::vector<std::string> extra;         // ptxas's own, which the driver's compiler cannot take
+  std::vector<std::string> safe_kernels;  // of anysm's own option --safe-kernel
 
   std::vector<std::string> for_ptxas() const;
   std::vector<std::string> for_nvjitlink() const;

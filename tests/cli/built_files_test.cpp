@@ -30,6 +30,12 @@ class BuiltFiles : public FleetFixture {
   }
 };
 
+TEST_F(BuiltFiles, WaitsForOtherBlocksAreAcceptedForMaxwell) {
+  make(base::format("nvcc -c -gencode arch=compute_80,code=compute_80 '{}' -o cub.o",
+                    source_path("tests/cases/programs/device_wide.cu")));
+  EXPECT_THAT(column(run({"check", "cub.o", "--arch=50"}), "verdict"), ElementsAre("lowered"));
+}
+
 TEST_F(BuiltFiles, EveryKindOfFileGivesTheSameAnswers) {
   make_objects();
   make(

@@ -12,7 +12,7 @@ constexpr const char* kTwoKernelsPtx = R"(.version 9.0
 .target sm_90
 .address_size 64
 .visible .entry easy(.param .u64 out) { .reg .b32 r; match.any.sync.b32 r, r, -1; ret; }
-.visible .entry hard() { .reg .b64 d; mbarrier.inval.b64 [d]; ret; }
+.visible .entry hard() { cp.async.bulk.commit_group; ret; }
 )";
 
 TEST(InspectCommand, ShowsLimitsKernelsAndParameters) {
@@ -21,11 +21,11 @@ TEST(InspectCommand, ShowsLimitsKernelsAndParameters) {
   const ToolRun run = tool.run({"inspect", "two.ptx", "--json"});
   ASSERT_EQ(run.status, 0) << run;
   EXPECT_EQ(run.json["target"], "sm_90");
-  EXPECT_EQ(run.json["lowest_sm"]["sm"], "sm_80");
+  EXPECT_EQ(run.json["lowest_sm"]["sm"], "sm_90");
   EXPECT_EQ(run.json["lowest_sm"]["line"], 5);
   EXPECT_EQ(run.json["kernels"][0]["parameters"][0]["size"], 8);
   EXPECT_THAT(tool.run({"inspect", "two.ptx"}).out,
-              testing::HasSubstr("line 5: mbarrier.inval.b64"));
+              testing::HasSubstr("line 5: cp.async.bulk.commit_group"));
 }
 
 TEST(InspectCommand, ReadsAFileSavedOnWindowsAndRefusesACutOne) {
@@ -44,7 +44,7 @@ TEST(LowerCommand, WritesNothingIfASelectedKernelIsRefused) {
   tool.write("two.ptx", kTwoKernelsPtx);
   const ToolRun refused = tool.run({"lower", "two.ptx", "--arch", "sm_61", "-o", "out.ptx"});
   EXPECT_EQ(refused.status, 1);
-  EXPECT_THAT(refused.err, testing::HasSubstr("mbarrier"));
+  EXPECT_THAT(refused.err, testing::HasSubstr("TMA"));
   EXPECT_FALSE(base::is_file(tool.path("out.ptx")));
 
   const ToolRun run = tool.run(

@@ -99,8 +99,8 @@ TEST_F(Builder, RefusesWhatCannotBeRight) {
                          {"loop", "sm_70", "sm_61", " spin_lock.cu:3"}));
   lock.flags.assume_safe = true;
   EXPECT_EQ(build(lock, {{61}}).verdict, Verdict::lowered);
-  EXPECT_TRUE(fails_with(building({"", {case_input("tensor_tile.cu")}}, {{61}}),
-                         ANYSM_ERROR_UNSUPPORTED, {"wmma", "'tile'", "sm_70", "sm_61"}));
+  EXPECT_TRUE(fails_with(building({"", {case_input("four_bit_tile.cu")}}, {{61}}),
+                         ANYSM_ERROR_UNSUPPORTED, {"wmma", "'tile'", "sm_75", "sm_61"}));
   const std::string optix =
       R"(__global__ void k(unsigned* x) { asm("call (%0), _optix_get_launch_index_x, ();" : "=r"(*x)); })";
   EXPECT_TRUE(fails_with(building({"", {text_input("ray.cu", optix)}}, {{86}}),

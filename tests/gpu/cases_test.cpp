@@ -120,13 +120,21 @@ TEST_F(Gpu, TensorTileFallsBackToThePortableVariant) {
     EXPECT_STREQ(tile.report().variant, variant);
   }
   EXPECT_THAT(warnings(), ElementsAre(HasSubstr("'tensor' was passed over")));
+  for (const char* ceiling : kCeilings) {
+    const Buffer<float> product(std::vector<float>(256));
+    runtime({{"ANYSM_MAX_ARCH", ceiling}})
+        .load_file(case_path("tensor_tile.cu"))
+        .kernel<uint16_t*, uint16_t*, float*>("tile")
+        .launch(grid(1, 32), left.data(), right.data(), product.data());
+    EXPECT_EQ(product.read(), expected) << ceiling;
+  }
   EXPECT_TRUE(throws(
       [&] {
         runtime({{"ANYSM_MAX_ARCH", "sm_61"}})
-            .load_file(case_path("tensor_tile.cu"))
+            .load_file(case_path("four_bit_tile.cu"))
             .untyped_kernel("tile");
       },
-      ANYSM_ERROR_UNSUPPORTED, {"wmma", "sm_70", "sm_61"}));
+      ANYSM_ERROR_UNSUPPORTED, {"wmma", "sm_75", "sm_61"}));
 }
 
 TEST_F(Gpu, KernelReportsTheArchItWasBuiltWith) {

@@ -252,6 +252,15 @@ TEST_F(Hooks, ACacheWarmedFromTheFileOrARecordingServesWithNoCompiler) {
   }
 }
 
+TEST_F(Hooks, TooMuchSharedMemoryIsExplainedWithBothSizes) {
+  const std::string printed = run(pascal, [&] {
+    const cuda::Function plain = function(load(fatbin_of_ptx()), "plain");
+    EXPECT_EQ(cuFuncSetAttribute(plain, cuda::kMaxDynamicSharedBytes, 1024), 0);
+    EXPECT_EQ(cuFuncSetAttribute(plain, cuda::kMaxDynamicSharedBytes, 98304), cuda::kInvalidValue);
+  });
+  EXPECT_THAT(printed, testing::AllOf(HasSubstr("98304 bytes"), HasSubstr("may have 49152"), Not(HasSubstr("1024 bytes"))));
+}
+
 TEST_F(Hooks, AProgramThatAsksForAddressesGetsThem) {
   run(pascal, [&] {
     void* hooked = nullptr;

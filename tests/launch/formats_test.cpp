@@ -52,6 +52,12 @@ TEST(StoredPayload, VersionTwoIsRead) {
   EXPECT_EQ(stored_sample<compile::Binary>(2, "binary").choice, jit::choice_of(module.value));
 }
 
+TEST(StoredPayload, WarningsOfTheSecondGenerationAreRead) {
+  const auto module = stored_sample<compile::BuiltModule>(2, "warned");
+  EXPECT_EQ(module.with.generation, 2);
+  EXPECT_THAT(module.value.warnings.at(0).text, testing::HasSubstr("a loop waits on memory"));
+}
+
 // Release 0.1 warmed these for sm_90. While it did, `spoiled` lacked a header, and fell back.
 class WarmedByTheFirstRelease : public FakeGpu {
  protected:
@@ -92,6 +98,18 @@ TEST_F(WarmedByTheFirstRelease, OnlyWhatMayBeSpoiledIsBuiltAgain) {
 TEST_F(WarmedByTheFirstRelease, WarmingAgainReplacesWhatMayBeSpoiled) {
   runtime().warm(spoiled, {"90", "580"});
   EXPECT_EQ(route_of(runtime({{"ANYSM_TOOLKITS", "none"}}), spoiled), "cache fast native source");
+}
+
+// It was warmed as written, with lanes that reach the shuffle apart.
+TEST_F(FakeGpu, CodeOfTheFirstGenerationForAnOldGpuServesOnlyWhereNoneCanBeBuilt) {
+  use({{{"Pascal", 61}}, 13000});
+  const std::string folder = source_path("tests/formats/warmed_v2/");
+  cache::import_bundle(base::read_file(folder + "sm_61.bundle"), "sample",
+                       *cache::Folder::writable({.folder = path("cache")}), 0);
+  const Spec spec = Spec().file(folder + "early.ptx");
+  EXPECT_EQ(route_of(runtime({{"ANYSM_TOOLKITS", "none"}}), spec), "cache early.ptx native ptx");
+  EXPECT_EQ(route_of(runtime(), spec), "compiled early.ptx lowered ptx");
+  EXPECT_EQ(route_of(runtime(), spec), "cache early.ptx lowered ptx");
 }
 
 TEST(ModuleKey, HoldsTheVersionsOfLowering) {

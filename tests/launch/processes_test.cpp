@@ -142,11 +142,12 @@ TEST_F(FakeGpu, TimeLimitStopsTheCheckOfThreadScheduling) {
   std::string ptx =
       ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry k() {\n"
       ".reg .b32 %r;\n.reg .pred %p;\nmov.u32 %r, %tid.x;\n";
-  for (int i = 0; i < 40'000; ++i) {
-    ptx += "setp.eq.u32 %p, %r, 7;\n@%p bra DONE;\nshfl.sync.idx.b32 %r, %r, 0, 31, -1;\n";
-  }
+  // Each loop is checked with all that are inside it.
+  constexpr int kDepth = 20'000;
+  for (int i = 0; i < kDepth; ++i) ptx += base::format("L{}: ld.volatile.u32 %r, [0];\n", i);
+  for (int i = kDepth - 1; i >= 0; --i) ptx += base::format("setp.eq.u32 %p, %r, 7; @%p bra L{};\n", i);
   const Runtime jit = runtime({{"ANYSM_COMPILE_TIMEOUT", "1"}});
-  EXPECT_TRUE(throws([&] { jit.lower(Spec().ptx(ptx + "DONE: ret;\n}\n"), {"61"}); },
+  EXPECT_TRUE(throws([&] { jit.lower(Spec().ptx(ptx + "ret;\n}\n"), {"61"}); },
                      ANYSM_ERROR_TIMEOUT, {"thread scheduling", "--assume-safe"}));
 }
 

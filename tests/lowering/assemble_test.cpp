@@ -5,6 +5,7 @@
 
 #include "base/strings.hpp"
 #include "lowering/forms/forms.hpp"
+#include "lowering/forms/tensor_forms.hpp"
 #include "lowering/real_ptxas.hpp"
 #include "ptx/assess.hpp"
 #include "ptx/lower/lower.hpp"
@@ -35,8 +36,10 @@ TEST_P(EveryForm, IsLoweredAndAssembles) {
   ASSERT_EQ(outcomes.size(), all_forms().size());
   for (size_t i = 0; i < outcomes.size(); ++i) {
     const Form& form = all_forms()[i];
+    // The GPU's own mbarrier is used wherever there is one, and ISA 7.0 cannot ask for its parity.
+    const bool lacks_parity = goal.isa == arch::Isa{7, 0} && form.body.find(".parity") != std::string::npos;
     EXPECT_EQ(outcomes[i].verdict == ptx::Verdict::refused,
-              goal.sm.number < 50 && is_refused_on_kepler(form))
+              lacks_parity || (goal.sm.number < 50 && is_refused_on_kepler(form)))
         << form.body << '\n'
         << (outcomes[i].error ? outcomes[i].error->what() : "");
   }
@@ -56,11 +59,13 @@ INSTANTIATE_TEST_SUITE_P(Goals, EveryForm,
                          });
 
 TEST(FormTable, UsesEveryRule) {
-  const ptx::Module module = parse_all_forms();
   std::set<std::string> used;
-  for (const int sm : {37, 80}) {
-    for (const auto& outcome : ptx::assess(module, form_goal(sm, {7, 0})).kernels) {
-      used.insert(outcome.rules.begin(), outcome.rules.end());
+  for (const std::string& text : {module_of(all_forms()), module_of(tensor_forms(), "sm_90")}) {
+    const ptx::Module module = ptx::Module::parse(text, "forms.ptx");
+    for (const int sm : {37, 80}) {
+      for (const auto& outcome : ptx::assess(module, form_goal(sm, {7, 0})).kernels) {
+        used.insert(outcome.rules.begin(), outcome.rules.end());
+      }
     }
   }
   for (const std::string_view rule : ptx::rule_names()) {

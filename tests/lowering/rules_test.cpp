@@ -60,9 +60,10 @@ TEST(MemoryOrder, StaysOnTheSwapOfALoop) {
 
 TEST(Refusal, CoversWhatHasNoFaithfulForm) {
   for (const std::string_view text : {
-           "wmma.load.c.sync.aligned.row.m8n8k4.f64 {%rd1, %rd2}, [%rd3]",
-           "mbarrier.init.shared::cta.b64 [%r1], 1",
-           "cp.async.mbarrier.arrive.shared.b64 [%r1]",
+           "wmma.load.a.sync.aligned.row.m8n8k32.s4 {%r1}, [%rd3]",
+           "wgmma.fence.sync.aligned",
+           "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%r1], 16",
+           "mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%r1]",
            "cp.async.bulk.commit_group",
            "cp.async.bulk.prefetch.L2.global.L2::cache_hint [%rd1], 16, %rd2",
            "ld.relaxed.cluster.shared::cluster.b32 %r1, [%r2]",
@@ -71,9 +72,8 @@ TEST(Refusal, CoversWhatHasNoFaithfulForm) {
            "ld.mmio.relaxed.sys.global.b32 %r1, [%rd1]",
            "atom.exch.b128 %q1, [%rd1], %q2",
            "fence.proxy.alias",
-           "fence.mbarrier_init.release.cluster",
            "barrier.cluster.arrive",
-           "cvta.param.u64 %rd1, %rd2",
+           "cvta.param.u64 %rd1, %rd2",  // outside a kernel
            "ldmatrix.sync.aligned.m16n16.x1.trans.b8 {%r1, %r2}, [%rd1]",
            "fma.rn.oob.f16x2 %r1, %r1, %r1, %r1",
            "fma.rz.bf16 %h1, %h1, %h1, %h1",
@@ -95,6 +95,10 @@ TEST(Refusal, CoversUnknownModifiersAndMalformedOperands) {
            "atom.v4.f32.add {%r1, %r2}, [%rd1], {%r1, %r2}",
            "ldmatrix.sync.aligned.m8n8.x4.b16 {%r1}, [%rd1]",
            "cp.async.ca.shared.global [%r1], [%rd1], 12",
+           "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r1}, {%r1, %r2}, {%r1}, {%r1, %r2}",
+           "mma.sync.aligned.m16n8k8.row.col.f16.bf16.f16.f16 {%r1,%r2}, {%r1,%r2}, {%r1}, {%r1,%r2}",
+           "mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%r1, %r2}",
+           "wmma.mma.sync.aligned.row.col.m16n16k16.f16.f16 {%r1}, {%r1}, {%r1}, {%r1}",
            "add.f16x2",
            "setp.lt.f16 %p1",
        }) {

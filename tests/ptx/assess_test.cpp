@@ -65,9 +65,9 @@ TEST(Assess, TrustsAHeaderThatFitsUnlessToldNotTo) {
 
 TEST(Assess, NamesFeatureLineKernelAndBothSms) {
   const ptx::Module tile = ptx::Module::parse(
-      ptx_of_source("tests/cases/tensor_tile.cu", 12, 70, {"-lineinfo"}), "tile.ptx");
+      ptx_of_source("tests/cases/four_bit_tile.cu", 12, 75, {"-lineinfo"}), "tile.ptx");
   EXPECT_TRUE(is_refused(first_outcome(tile, goal_of("sm_61")), ANYSM_ERROR_UNSUPPORTED,
-                         {"'tile'", "sm_70 for wmma", "on sm_61", "tile.ptx:", "tensor_tile.cu:"}));
+                         {"'tile'", "sm_75 for wmma", "on sm_61", "tile.ptx:", "four_bit_tile.cu:"}));
   const auto on_ampere = [](const std::string& body, const std::string& directives = "") {
     return first_outcome(module_of(kernel_of("k", body, directives), "sm_90a"), goal_of("sm_80"));
   };
@@ -86,7 +86,7 @@ TEST(Assess, NamesTheOutermostSourceLine) {
       ".file 1 \"mine.cu\"\n.file 2 \"library.h\"\n" +
       kernel_of("k",
                 ".loc 1 12 3\n.loc 2 50 1, function_name a, inlined_at 1 12 3\n"
-                ".loc 2 90 1, function_name b, inlined_at 2 50 1\nmbarrier.inval.b64 [d];"));
+                ".loc 2 90 1, function_name b, inlined_at 2 50 1\ncp.async.bulk.commit_group;"));
   EXPECT_TRUE(is_refused(first_outcome(module, goal_of("sm_75")), ANYSM_ERROR_UNSUPPORTED,
                          {"k.ptx:9", "mine.cu:12"}));
 }
@@ -116,7 +116,7 @@ TEST(Assess, LeavesWhatItDoesNotKnowToTheAssembler) {
 
 TEST(Assess, ARefusedKernelLeavesTheOthersAlone) {
   const ptx::Module module = module_of(
-      ".global .u32 state;\n.visible .func hard() { .reg .b64 d; mbarrier.inval.b64 [d]; }\n" +
+      ".global .u32 state;\n.visible .func hard() { cp.async.bulk.commit_group; }\n" +
       kernel_of("bad", "call hard; st.global.u32 [state], r;") + kernel_of("good", ""));
   const ptx::Assessment assessment = ptx::assess(module, goal_of("sm_61"));
   EXPECT_TRUE(is_refused(assessment.kernels[0], ANYSM_ERROR_UNSUPPORTED,

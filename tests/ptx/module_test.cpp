@@ -140,7 +140,7 @@ TEST(Lowest, CountsSuffixesAndThreadScheduling) {
           .lowered_sm.name(),
       "sm_90a");
   const std::string spin =
-      kernel_of("k", "again: ld.volatile.u32 r, [d]; setp.eq.u32 p, r, 0; @p bra again;");
+      kernel_of("k", "again: atom.exch.b32 r, [d], 1; setp.eq.u32 p, r, 0; @p bra again;");
   EXPECT_EQ(ptx::lowest_requirement(module_of(spin, "sm_75")).sm.name(), "sm_70");
   EXPECT_EQ(ptx::lowest_requirement(module_of(spin, "sm_61")).sm.name(), "sm_30");
 }

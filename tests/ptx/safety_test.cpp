@@ -1,9 +1,10 @@
+#include "base/strings.hpp"
 #include "helpers.hpp"
 
 namespace anysm::test {
 namespace {
 
-void check_by_name(const std::string& text) {
+void check_by_name(const std::string& text, bool is_optimised = true) {
   const ptx::Module module = ptx::Module::parse(text, "s.ptx");
   const ptx::Assessment assessment = ptx::assess(module, goal_of("sm_61"));
   ASSERT_FALSE(module.kernels().empty());
@@ -18,6 +19,8 @@ void check_by_name(const std::string& text) {
           << name;
     } else {
       EXPECT_FALSE(outcome.error) << outcome.error->what();
+      if (!is_optimised) continue;
+      EXPECT_EQ(std::count(outcome.rules.begin(), outcome.rules.end(), "reconvergence"), name.starts_with("rejoins_")) << name;
     }
   }
 }
@@ -30,7 +33,7 @@ TEST(Safety, TellsWaitingAndMeetingFromOrdinaryCode) {
 }
 
 TEST(Safety, FollowsTheCallsOfUnoptimisedCode) {
-  check_by_name(ptx_of_source("tests/ptx/kernels/scheduling.cu", 12, 75, {"-G"}));
+  check_by_name(ptx_of_source("tests/ptx/kernels/scheduling.cu", 12, 75, {"-G"}), false);
 }
 
 TEST(Safety, LibraryCodePassesAndAssembles) {
@@ -68,7 +71,44 @@ TEST(Safety, SeesGuardsJumpTablesAndUnknownInstructions) {
       kernel_of("meets_by_guards", lanes + "@p bar.warp.sync -1; @!p bar.warp.sync -1;") +
       kernel_of("meets_by_table", lanes + "t: .branchtargets a, b; brx.idx r, t; a: barrier.sync "
                                           "0; bra c; b: barrier.sync 0; c:") +
-      kernel_of("waits_on_unknown", "again: peek.b32 r, [d]; setp.ne.u32 p, r, 0; @p bra again;"));
+      kernel_of("waits_on_unknown",
+                "mov.u64 d, %lanemask_eq; again: peek.b32 r, [d]; setp.ne.u32 p, r, 0; @p bra again;"
+                "st.u32 [d], 0;"));
+}
+
+TEST(Safety, ReroutesJumpTablesTrapsAndFunctionsButNotIntoBraces) {
+  const std::string head = "mov.u32 r, %laneid; setp.lt.u32 p, r, 7;";
+  const std::string tail = "b: bar.warp.sync r; c: st.u32 [d], r;";
+  const ptx::Module module = module_of(
+      ".func f() { .reg .b32 r; .reg .b64 d; .reg .pred p;" + head + "@p bra b; st.u32 [d], 1; @p exit;" + tail + "}\n" +
+      kernel_of("by_table", head + "t: .branchtargets a, b, c; brx.idx r, t; a: st.u32 [d], 1;" + tail) +
+      kernel_of("by_trap", head + "@p bra b; ld.u32 r, [d]; setp.eq.u32 p, r, 0; @p trap;" + tail) +
+      kernel_of("by_call", "call f;") +
+      kernel_of("in_braces", head + "{ @p bra b; st.u32 [d], 1; @p bra c;" + tail + "}"));
+  ptx::Goal goal = goal_of("sm_61");
+  const ptx::Prepared prepared = prepare_whole(module, goal);
+  EXPECT_THAT(prepared.kernels, testing::ElementsAre(0, 1, 2));
+  EXPECT_TRUE(assembles(prepared));
+  const std::vector<ptx::Outcome> outcomes = ptx::assess(module, goal).kernels;
+  for (const size_t kernel : prepared.kernels)
+    EXPECT_THAT(outcomes[kernel].rules, testing::ElementsAre("reconvergence"));
+  EXPECT_TRUE(is_refused(outcomes[3], ANYSM_ERROR_UNSAFE_LOWERING, {"reach apart"}));
+  goal.lower = false;
+  EXPECT_TRUE(is_refused(ptx::assess(module, goal).kernels[0], ANYSM_ERROR_UNSUPPORTED, {"turn lowering on"}));
+}
+
+// A quadratic analysis would take hours, and so end at the limit.
+TEST(Safety, TakesFunctionsWithVeryManyBranches) {
+  constexpr int kBranches = 30'000;
+  for (const char* pattern : {"@p bra end; shfl.sync.idx.b32 r, r, 0, 31, -1;", "@p bra last;",
+                              "ld.volatile.u32 r, [d]; @p bra last;", "@p bra L{0}; st.u32 [d], r; L{0}:"}) {
+    std::string body = "mov.u32 r, %tid.x; setp.eq.u32 p, r, 7; first:";
+    for (int at = 0; at < kBranches; ++at) body += fmt::format(fmt::runtime(pattern), at) + '\n';
+    body += "@p bra first; bar.warp.sync -1; @p bra end; last: bar.warp.sync -1; end:";
+    ptx::Goal goal = goal_of("sm_61");
+    goal.limit.seconds = 120;
+    EXPECT_NO_THROW(ptx::assess(module_of(kernel_of("k", body)), goal)) << pattern;
+  }
 }
 
 }  // namespace

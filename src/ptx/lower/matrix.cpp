@@ -51,9 +51,6 @@ void locate_element(Rewrite& r, size_t matrix, bool is_transposed, size_t elemen
     add.s32 %r_at, %r_at, %r_offset;)");
 }
 
-// The instruction acts for the whole warp at once, so no lane's accesses may cross it.
-void hold_warp_together(Rewrite& r) { r.emit("bar.warp.sync -1;"); }
-
 }  // namespace
 
 bool lower_ldmatrix(Rewrite& r) {

@@ -38,6 +38,26 @@ std::string widen_half(Rewrite& r, std::string_view type, std::string_view half,
   return single;
 }
 
+// An .e5m2 is the top byte of an .f16. An .e4m3 moved one bit further down is 2^-8 of its value; the
+// one code that is a NaN carries into the bit that this leaves free.
+std::string widen_fp8_pair(Rewrite& r, std::string_view type, std::string_view word) {
+  std::string pair = r.fresh('r');
+  if (type == "e5m2") {
+    r.emit("and.b32 $1, $2, 0xff00ff00;", pair, word);
+    return pair;
+  }
+  r.emit(R"(
+    shr.u32 %r_sizes, $2, 1;
+    and.b32 %r_sizes, %r_sizes, 0x3f803f80;
+    add.u32 %r_nans, %r_sizes, 0x00800080;
+    lop3.b32 $1, %r_sizes, %r_nans, 0x40004000, 0xf8;
+    lop3.b32 $1, $1, $2, 0x80008000, 0xf8;
+    mov.b32 %r_scale, 0x5c005c00;
+    mul.rn.f16x2 $1, $1, %r_scale;)",
+         pair, word);
+  return pair;
+}
+
 // Rounding down and up gives two neighbours, of which one is odd, or the same value twice. For an
 // exact zero, rounding up gives the sign that rounding to nearest does.
 std::string round_to_odd(Rewrite& r, std::string_view opcode, std::string_view types,

@@ -18,11 +18,12 @@ std::string_view leading_word(std::string_view text) {
 
 }  // namespace
 
-Rewrite::Rewrite(const Instruction& instruction, const LowerContext& context, std::string prefix)
-    : instruction_(instruction),
+Rewrite::Rewrite(std::span<const Instruction> run, const LowerContext& context, std::string prefix)
+    : run_(run),
+ instruction_(run.front()),
       context_(context),
       prefix_(std::move(prefix)),
-      modifiers_(instruction.modifiers) {}
+      modifiers_(instruction_.modifiers) {}
 
 bool Rewrite::goal_has(std::string_view text) const {
   return is_met(requirement_of(parse_instruction(text)), context_.sm, context_.isa);
@@ -125,7 +126,7 @@ std::string_view Rewrite::value_of(std::string_view name) const {
 }
 
 std::string Rewrite::local_name(std::string_view name) {
-  if (std::find(locals_.begin(), locals_.end(), name) == locals_.end()) locals_.emplace_back(name);
+  locals_.emplace(name);
   return base::format("{}{}", prefix_, name);
 }
 

@@ -2,6 +2,8 @@
 
 #include <initializer_list>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,13 +23,17 @@ using Words = std::initializer_list<std::string_view>;
 /// concern. A destination may be a source too, so a rule writes destinations last.
 class Rewrite {
  public:
-  /// `prefix` begins every new name, and occurs nowhere in the instruction.
-  Rewrite(const Instruction& instruction, const LowerContext& context, std::string prefix);
+  /// `prefix` begins every new name, and occurs nowhere in the run.
+  Rewrite(std::span<const Instruction> run, const LowerContext& context, std::string prefix);
 
   const Instruction& instruction() const { return instruction_; }
+  /// The instruction; for a rule that takes runs, also those that differ from it only in operands.
+  std::span<const Instruction> run() const { return run_; }
   std::string_view opcode() const { return instruction_.opcode; }
   const std::vector<std::string_view>& operands() const { return instruction_.operands; }
   int goal_sm() const { return context_.sm.number; }
+  bool is_in_kernel() const { return context_.is_in_kernel; }
+  int fragment_sm() const { return context_.fragment_sm; }
   /// Whether the goal has an instruction, such as "atom.cas.b16".
   bool goal_has(std::string_view text) const;
   /// Knows the new registers as well as the module's names.
@@ -59,7 +65,7 @@ class Rewrite {
   /// Moves `value` to a destination, unless that is absent or `_`.
   void set_result(std::string_view type, std::string_view destination, std::string_view value);
 
-  /// Instructions without their semicolons, and labels with their colons.
+  /// Instructions and pragmas without their semicolons, and labels with their colons.
   const std::vector<std::string>& statements() const { return statements_; }
   /// The `.reg` statements for the new registers.
   std::string declarations() const;
@@ -69,12 +75,13 @@ class Rewrite {
   std::string_view value_of(std::string_view name) const;
   std::string local_name(std::string_view name);
 
+  std::span<const Instruction> run_;
   const Instruction& instruction_;
   const LowerContext& context_;
   std::string prefix_;
   std::vector<std::string_view> modifiers_;
   std::vector<std::pair<std::string_view, std::string>> values_;
-  std::vector<std::string> locals_;  // without the prefix
+  std::set<std::string, std::less<>> locals_;  // without the prefix
   std::vector<std::string> statements_;
 };
 

@@ -2,16 +2,29 @@
 
 #include <array>
 
+#include "ptx/lower/addresses.hpp"
+
 namespace anysm::ptx::rules {
 
 std::span<const Rule> rule_table() {
-  // Rules that only peel a modifier off come first, so that the others see plain forms.
+  // Rules that only peel a modifier off come first, so that the others see plain forms. wmma is ahead
+  // of them, since its plain form may be one that the goal has in another layout.
   static constexpr auto kRules = std::to_array<Rule>({
+      {"wmma.load/store", "wmma", lower_wmma_access},
+      {"wmma.mma", "wmma", lower_wmma_product, true},
+
       {"spelling", "", respell},
       {"cache hint", "ld st atom red cp prefetch", drop_cache_hints},
       {"cache control", "createpolicy applypriority discard", drop_cache_control},
       {"nanosleep", "nanosleep", drop_nanosleep},
       {"griddepcontrol", "griddepcontrol", drop_grid_dependency},
+
+      {"mbarrier", "mbarrier", lower_mbarrier},
+      {"cp.async.mbarrier", "cp", lower_copy_arrival},
+      {"proxy fence", "fence", lower_proxy_fence},
+      {kParameterRule, "cvta", lower_parameter_address},
+      {kReservedMemoryRule, "mov", lower_reserved_memory},
+      {"cluster space", "isspacep", lower_cluster_space_test},
 
       {"cluster scope", "ld st atom red fence", widen_cluster_scope},
       {"fence", "fence", lower_fence},
@@ -22,7 +35,7 @@ std::span<const Rule> rule_table() {
       {"atom.add", "atom red", lower_atomic_add},
       {"atom.cas.b16", "atom", lower_short_cas},
       {"256-bit ld/st", "ld st", split_wide_access},
-      {"cp.async", "cp", lower_async_copy},
+      {"cp.async", "cp", lower_async_copy, true},
 
       {"match.any", "match", lower_match_any},
       {"match.all", "match", lower_match_all},
@@ -31,6 +44,9 @@ std::span<const Rule> rule_table() {
       {"ldmatrix", "ldmatrix", lower_ldmatrix},
       {"stmatrix", "stmatrix", lower_stmatrix},
       {"movmatrix", "movmatrix", lower_movmatrix},
+      {"mma", "mma", lower_mma, true},
+      {"mma.sp", "mma", lower_sparse_mma, true},
+      {"mma.m8n8k4", "mma", lower_volta_mma, true},
 
       {"bmsk", "bmsk", lower_bmsk},
       {"szext", "szext", lower_szext},
@@ -59,6 +75,9 @@ std::span<const Rule> rule_table() {
       {"cvt to tf32", "cvt", lower_cvt_tf32},
       {"cvt to fp8", "cvt", lower_cvt_to_fp8},
       {"cvt from fp8", "cvt", lower_cvt_from_fp8},
+      {"cvt to fp4/fp6", "cvt", lower_cvt_to_fp4_or_fp6},
+      {"cvt from fp4/fp6", "cvt", lower_cvt_from_fp4_or_fp6},
+      {"cvt of scales", "cvt", lower_cvt_of_scales},
   });
   return kRules;
 }

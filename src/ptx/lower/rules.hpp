@@ -12,6 +12,7 @@ struct Rule {
   std::string_view opcodes;  // separated by spaces; empty for all
   /// False if the instruction is not one of the rule's forms; what it emitted is then dropped.
   bool (*apply)(Rewrite&);
+  bool takes_runs = false;
 };
 
 /// In the order in which they are tried.
@@ -52,6 +53,25 @@ bool lower_ldmatrix(Rewrite& r);
 bool lower_stmatrix(Rewrite& r);
 bool lower_movmatrix(Rewrite& r);
 
+// mma.cpp
+bool lower_mma(Rewrite& r);
+bool lower_sparse_mma(Rewrite& r);
+bool lower_volta_mma(Rewrite& r);
+
+// wmma.cpp
+bool lower_wmma_access(Rewrite& r);
+bool lower_wmma_product(Rewrite& r);
+
+// mbarrier.cpp
+bool lower_mbarrier(Rewrite& r);
+bool lower_copy_arrival(Rewrite& r);
+bool lower_proxy_fence(Rewrite& r);
+
+// addresses.cpp
+bool lower_parameter_address(Rewrite& r);
+bool lower_reserved_memory(Rewrite& r);
+bool lower_cluster_space_test(Rewrite& r);
+
 // integer.cpp
 bool lower_bmsk(Rewrite& r);
 bool lower_szext(Rewrite& r);
@@ -83,8 +103,11 @@ bool lower_cvt_to_bf16(Rewrite& r);
 bool lower_cvt_from_bf16(Rewrite& r);
 bool lower_cvt_tf32(Rewrite& r);
 
-// fp8.cpp
+// small_floats.cpp
 bool lower_cvt_to_fp8(Rewrite& r);
 bool lower_cvt_from_fp8(Rewrite& r);
+bool lower_cvt_to_fp4_or_fp6(Rewrite& r);
+bool lower_cvt_from_fp4_or_fp6(Rewrite& r);
+bool lower_cvt_of_scales(Rewrite& r);
 
 }  // namespace anysm::ptx::rules

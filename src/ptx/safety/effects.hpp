@@ -16,6 +16,9 @@ struct Effects {
   bool pauses = false;
   bool tells_lanes_apart = false;  // its result may differ among lanes whose arguments do not
   bool swaps = false;              // atom.cas
+  bool writes = false;  // to memory that others see
+  bool meets = false;  // lanes, in any way
+  bool meets_at_barrier = false;
   bool meets_all_lanes = false;    // with a full mask
   bool meets_given_lanes = false;  // with a mask that is a parameter
 
@@ -39,6 +42,15 @@ bool is_pause(const Step& step);
 bool tells_lanes_apart(const Step& step);
 /// A barrier for the whole block that each lane may reach by a path of its own.
 bool is_lane_barrier(const Step& step);
+/// A barrier at which the whole block waits.
+bool is_block_barrier(const Step& step);
+/// An instruction on a matrix that all lanes hold together.
+bool is_matrix_step(const Step& step);
+/// Whether lanes that run it must do so together.
+bool is_meeting(const Step& step);
+bool writes_memory(const Step& step);
+/// Whether it writes in a way that is meant for another thread's poll.
+bool is_signal(const Step& step);
 /// For an instruction at which the lanes of a mask meet, the operand with that mask.
 std::optional<size_t> mask_operand(const Step& step);
 

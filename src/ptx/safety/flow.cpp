@@ -10,6 +10,13 @@ namespace {
 
 bool ends_block(const Step& step) { return step.is("bra brx ret exit trap"); }
 
+// A label may also name a table of targets, or a prototype.
+bool is_table(const Code& code, size_t label) {
+  if (label + 1 == code.statements().size()) return false;
+  const std::string_view next = code.statements()[label + 1].text;
+  return next.starts_with(".branchtargets") || next.starts_with(".call");
+}
+
 // The statements of the labels that a branch may go to.
 std::vector<size_t> branch_labels(const Code& code, const Scopes& scopes, const Step& step) {
   std::vector<size_t> labels;
@@ -27,6 +34,8 @@ std::vector<size_t> branch_labels(const Code& code, const Scopes& scopes, const 
   return labels;
 }
 
+}  // namespace
+
 std::optional<uint32_t> literal(std::string_view text) {
   const bool is_negative = text.starts_with('-');
   uint64_t value = 0;
@@ -34,13 +43,12 @@ std::optional<uint32_t> literal(std::string_view text) {
   return static_cast<uint32_t>(is_negative ? 0 - value : value);
 }
 
-}  // namespace
-
 bool Step::is(std::string_view opcodes) const { return is_one_of(instruction.opcode, opcodes); }
 
 bool Step::is_copy() const { return is("mov cvt cvta selp") || (is("ld st") && !address); }
 
-Flow::Flow(const Code& code, const base::Deadline& deadline) {
+Flow::Flow(const Code& code, const base::Deadline& deadline)
+    : is_kernel_(code.lexer(code.statements()[0]).accept(".entry")) {
   const Scopes scopes(code);
   std::vector<BlockId> block_at(code.statements().size());
   blocks_.emplace_back();
@@ -50,7 +58,10 @@ Flow::Flow(const Code& code, const base::Deadline& deadline) {
   };
   for (size_t at = 0; at < code.statements().size(); ++at) {
     const Statement& statement = code.statements()[at];
-    if (statement.kind == Statement::label) start_block();
+    if (statement.kind == Statement::label && !is_table(code, at)) {
+      start_block();
+      blocks_.back().label = at;
+    }
     block_at[at] = static_cast<BlockId>(blocks_.size() - 1);
     if (statement.kind != Statement::instruction) continue;
     steps_.push_back({parse_instruction(statement.text, statement.line), at, block_at[at]});
@@ -64,18 +75,21 @@ Flow::Flow(const Code& code, const base::Deadline& deadline) {
   std::vector<std::vector<BlockId>> successors(blocks_.size());
   for (BlockId block = 0; block < exit; ++block) {
     const Step& last = steps_[blocks_[block].end - 1];
-    if (last.is("ret exit")) successors[block].push_back(exit);
+    // The assembler also takes a trap for a way out, and does not join the lanes that pass it by.
+    if (last.is("ret exit trap")) successors[block].push_back(exit);
     if (last.is("bra brx")) {
       for (const size_t label : branch_labels(code, scopes, last))
         successors[block].push_back(block_at[label]);
     }
     if (!ends_block(last) || last.guard) successors[block].push_back(block + 1);
+    blocks_[block].targets = successors[block];
   }
-  graph_ = Graph(std::move(successors), deadline);
+  graph_.emplace(std::move(successors), deadline);
+  connect_readers(*graph_, steps_, values_);
 }
 
 const Step* Flow::branch_of(BlockId block) const {
-  return graph_.successors(block).size() > 1 ? &steps_[blocks_[block].end - 1] : nullptr;
+  return graph_->successors(block).size() > 1 ? &steps_[blocks_[block].end - 1] : nullptr;
 }
 
 std::optional<uint32_t> Flow::constant(const Step& step, size_t operand) const {

@@ -47,10 +47,15 @@ struct Value {
 struct Block {
   StepId begin = 0;
   StepId end = 0;
+  std::optional<size_t> label{};  // the statement of the last one before it
+  /// Where its last step jumps to, in the order of a table; and then the next block, if it may get
+  /// there.
+  std::vector<BlockId> targets{};
 };
 
 /// The control and data flow of one function. A value is known by all the steps that write it,
-/// wherever they are, which loses little because compilers seldom reuse a PTX register.
+/// wherever they are, except where it is plain which of them is read. That loses little, because
+/// compilers seldom reuse a PTX register.
 class Flow {
  public:
   Flow(const Code& code, const base::Deadline& deadline);
@@ -59,7 +64,8 @@ class Flow {
   const std::vector<Value>& values() const { return values_; }
   /// The last block is empty, and stands for leaving the function.
   const std::vector<Block>& blocks() const { return blocks_; }
-  const Graph& graph() const { return graph_; }
+  const Graph& graph() const { return *graph_; }
+  bool is_kernel() const { return is_kernel_; }
 
   /// The step that chooses between a block's successors; null if it has fewer than two.
   const Step* branch_of(BlockId block) const;
@@ -75,11 +81,18 @@ class Flow {
   std::vector<Step> steps_;
   std::vector<Value> values_;
   std::vector<Block> blocks_;
-  Graph graph_;
+  std::optional<Graph> graph_;
+  bool is_kernel_;
 };
 
+/// The low 32 bits of an integer, which may be negative.
+std::optional<uint32_t> literal(std::string_view text);
+
 class Scopes;
-/// Fills in what each step reads and writes.
+/// Fills in what each step reads and writes, and the writers of each value.
 std::vector<Value> connect_values(const Code& code, const Scopes& scopes, std::vector<Step>& steps);
+/// Fills in the readers. A write that is the only one that some read can see gets a second value,
+/// which only it writes, for those reads.
+void connect_readers(const Graph& graph, std::vector<Step>& steps, std::vector<Value>& values);
 
 }  // namespace anysm::ptx

@@ -1,72 +1,104 @@
 #include "ptx/safety/graph.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 namespace anysm::ptx {
-namespace {
-
-// Appends in post-order what `start` leads to among `unvisited`, and takes it out of that set.
-void visit_blocks(const std::vector<std::vector<BlockId>>& edges, BlockId start,
-                  BlockSet& unvisited, std::vector<BlockId>& order) {
-  if (unvisited.erase(start) == 0) return;
-  std::vector<std::pair<BlockId, size_t>> path{{start, 0}};
-  while (!path.empty()) {
-    const BlockId block = path.back().first;
-    const size_t edge = path.back().second++;
-    if (edge == edges[block].size()) {
-      order.push_back(block);
-      path.pop_back();
-    } else if (unvisited.erase(edges[block][edge]) != 0) {
-      path.emplace_back(edges[block][edge], 0);
-    }
-  }
-}
-
-BlockSet first_blocks(size_t count) {
-  BlockSet blocks;
-  for (BlockId block = 0; block < count; ++block) blocks.insert(block);
-  return blocks;
-}
-
-}  // namespace
 
 Graph::Graph(Edges successors, const base::Deadline& deadline)
-    : deadline_(deadline), successors_(std::move(successors)), predecessors_(successors_.size()) {
-  for (BlockId block = 0; block < successors_.size(); ++block) {
-    std::vector<BlockId>& next = successors_[block];
-    std::sort(next.begin(), next.end());
+    : deadline_(deadline), successors_(std::move(successors)) {
+  check_deadline();
+  // The search then takes later blocks first, which keeps the order close to that of the text.
+  for (std::vector<BlockId>& next : successors_) {
+    std::sort(next.rbegin(), next.rend());
     next.erase(std::unique(next.begin(), next.end()), next.end());
-    for (const BlockId successor : next) predecessors_[successor].push_back(block);
   }
-  find_joins();
+  post_dominators_.emplace(drop_dead_blocks(), exit());
+  predecessors_ = reversed(successors_);
+  dominators_.emplace(successors_, 0);
+  const Search search(successors_, 0);
+  find_loops(search);
+  find_order(search);
 }
 
-// Cooper, Harvey and Kennedy's iteration, on the reversed graph. Paths that trap do not count.
-void Graph::find_joins() {
-  const auto exit = static_cast<BlockId>(successors_.size() - 1);
-  BlockSet unvisited = first_blocks(successors_.size());
-  std::vector<BlockId> order;
-  visit_blocks(predecessors_, exit, unvisited, order);
-  std::vector<size_t> rank(successors_.size());
-  for (size_t at = 0; at < order.size(); ++at) rank[order[at]] = at;
-  joins_.assign(successors_.size(), exit);
-  std::vector<bool> is_placed(successors_.size());
-  is_placed[exit] = true;
-  const auto meet = [&](BlockId a, BlockId b) {
-    while (a != b) (rank[a] < rank[b] ? a : b) = joins_[rank[a] < rank[b] ? a : b];
-    return a;
-  };
-  for (bool changed = true; changed;) {
-    changed = false;
-    for (auto block = order.rbegin() + 1; block != order.rend(); ++block) {
-      BlockId join = *block;
-      for (const BlockId next : successors_[*block]) {
-        if (is_placed[next] && next != *block) join = join == *block ? next : meet(join, next);
-      }
-      changed |= !is_placed[*block] || joins_[*block] != join;
-      joins_[*block] = join;
-      is_placed[*block] = true;
+// Returns the edges backwards. A loop that never ends gets one from the exit to its last block.
+Edges Graph::drop_dead_blocks() {
+  const Search search(successors_, 0);
+  for (BlockId block = 0; block < size(); ++block) {
+    if (!search.has(block)) successors_[block].clear();
+  }
+  Edges backwards = reversed(successors_);
+  std::vector<bool> is_alive(size());
+  const auto revive = [&](BlockId last) {
+    for (std::vector<BlockId> pending{last}; !pending.empty();) {
+      const BlockId block = pending.back();
+      pending.pop_back();
+      if (!is_alive[block]) pending.insert(pending.end(), backwards[block].begin(), backwards[block].end());
+      is_alive[block] = true;
     }
+  };
+  revive(exit());
+  for (const BlockId header : search.preorder) {
+    for (auto from = backwards[header].rbegin(); from != backwards[header].rend(); ++from) {
+      if (is_alive[*from] || !search.is_below(*from, header)) continue;
+      backwards[exit()].push_back(*from);
+      revive(*from);
+    }
+  }
+  if (!is_alive[0]) backwards[exit()].push_back(0);
+  for (std::vector<BlockId>& next : successors_)
+    std::erase_if(next, [&](BlockId block) { return !is_alive[block]; });
+  return backwards;
+}
+
+// Havlak's algorithm: inner loops first, each then standing for all its blocks.
+void Graph::find_loops(const Search& search) {
+  outer_loops_.assign(size(), kNoNode);
+  loop_ends_.assign(size(), 0);
+  std::vector<BlockId> stand_ins(size());
+  std::iota(stand_ins.begin(), stand_ins.end(), 0);
+  const auto outermost = [&](BlockId block) {
+    while (stand_ins[block] != block) block = stand_ins[block] = stand_ins[stand_ins[block]];
+    return block;
+  };
+  Edges entries = predecessors_;
+  for (auto header = search.preorder.rbegin(); header != search.preorder.rend(); ++header) {
+    std::vector<BlockId> pending;
+    std::erase_if(entries[*header], [&](BlockId from) {
+      if (search.is_below(from, *header)) pending.push_back(from);
+      return search.is_below(from, *header);
+    });
+    if (pending.empty()) continue;
+    check_deadline();
+    loop_ends_[*header] = 1;  // find_order() gives the real one
+    while (!pending.empty()) {
+      const BlockId block = outermost(pending.back());
+      pending.pop_back();
+      if (!search.is_below(block, *header)) {
+        is_irreducible_ = true;
+        entries[*header].push_back(block);
+      } else if (block != *header) {
+        outer_loops_[block] = stand_ins[block] = *header;
+        for (const BlockId from : std::exchange(entries[block], {})) pending.push_back(from);
+      }
+    }
+  }
+}
+
+void Graph::find_order(const Search& search) {
+  const auto top = static_cast<Node>(size());
+  Edges members(size() + 1);
+  for (auto block = search.postorder.rbegin(); block != search.postorder.rend(); ++block) {
+    if (*block != exit()) members[std::min(outer_loops_[*block], top)].push_back(*block);
+  }
+  members[top].push_back(exit());
+  const Search nested(members, top);
+  order_.assign(nested.preorder.begin() + 1, nested.preorder.end());
+  positions_.assign(size(), kNoNode);
+  for (const BlockId block : order_) {
+    positions_[block] = nested.entered[block] - 1;
+    if (is_header(block)) loop_ends_[block] = nested.left[block] - 1;
   }
 }
 
@@ -75,66 +107,6 @@ void Graph::check_deadline() const {
   const base::Error error = deadline_.error("the check of thread scheduling for GPUs below sm_70");
   throw base::Error(error.code(), error.cause(),
                     "raise the time limit, or declare the module safe (--assume-safe) if it is");
-}
-
-BlockSet Graph::arm(BlockId branch, BlockId successor) const {
-  check_deadline();
-  BlockSet blocks;
-  for (std::vector<BlockId> pending{successor}; !pending.empty();) {
-    const BlockId block = pending.back();
-    pending.pop_back();
-    if (block == branch || block == joins_[branch] || !blocks.insert(block).second) continue;
-    pending.insert(pending.end(), successors_[block].begin(), successors_[block].end());
-  }
-  return blocks;
-}
-
-BlockSet Graph::region(BlockId branch) const {
-  BlockSet blocks;
-  for (const BlockId successor : successors_[branch]) blocks.merge(arm(branch, successor));
-  const auto is_inside = [&](BlockId block) { return blocks.contains(block) || (block == branch); };
-  if (std::any_of(predecessors_[branch].begin(), predecessors_[branch].end(), is_inside))
-    blocks.insert(branch);
-  return blocks;
-}
-
-// Kosaraju's algorithm.
-std::vector<BlockSet> Graph::cycles(const BlockSet& blocks) const {
-  check_deadline();
-  std::vector<BlockId> sorted(blocks.begin(), blocks.end());
-  std::sort(sorted.begin(), sorted.end());
-  BlockSet unvisited = blocks;
-  std::vector<BlockId> order;
-  for (const BlockId block : sorted) visit_blocks(successors_, block, unvisited, order);
-  unvisited = blocks;
-  std::vector<BlockSet> found;
-  for (auto block = order.rbegin(); block != order.rend(); ++block) {
-    std::vector<BlockId> members;
-    visit_blocks(predecessors_, *block, unvisited, members);
-    const bool repeats_itself =
-        std::binary_search(successors_[*block].begin(), successors_[*block].end(), *block);
-    if (members.size() > (repeats_itself ? 0 : 1))
-      found.emplace_back(members.begin(), members.end());
-  }
-  return found;
-}
-
-std::vector<BlockSet> Graph::loops() const {
-  std::vector<BlockSet> found = cycles(first_blocks(successors_.size()));
-  for (size_t done = 0; done < found.size(); ++done) {
-    // Without the block where a loop is entered, only the loops inside it are left.
-    BlockSet inner = found[done];
-    const auto order = [&](BlockId block) {
-      const auto is_outside = [&](BlockId from) { return !inner.contains(from); };
-      return std::pair(block != 0 && std::none_of(predecessors_[block].begin(),
-                                                  predecessors_[block].end(), is_outside),
-                       block);
-    };
-    inner.erase(std::min_element(inner.begin(), inner.end(),
-                                 [&](BlockId a, BlockId b) { return order(a) < order(b); }));
-    for (BlockSet& loop : cycles(inner)) found.push_back(std::move(loop));
-  }
-  return found;
 }
 
 }  // namespace anysm::ptx

@@ -29,7 +29,6 @@ class ValueFinder {
     }
     if (step.is("call") && !instruction.operands.empty()) read_call(step);
     for (const ValueId value : step.writes) values_[value].writers.push_back(id);
-    for (const ValueId value : step.reads) values_[value].readers.push_back(id);
   }
 
   std::vector<Value> take() { return std::move(values_); }
@@ -56,7 +55,9 @@ class ValueFinder {
     const std::string_view name = trim_spaces(operand.substr(1, operand.find_first_of("+]") - 1));
     const LocalName* const local = scopes_.find(name, step.statement);
     if (local == nullptr) return std::nullopt;
-    if (local->space == "param") return value_for(name, local);
+    // Nothing writes a kernel's own parameters, so each field can be a value of its own.
+    if (local->space == "param")
+      return value_for(is_kernel_ && local->scope == 0 ? operand : name, local);
     if (local->space == "local" || name == "%SP" || name == "%SPL")
       return value_for(operand, local);
     return std::nullopt;
@@ -70,7 +71,8 @@ class ValueFinder {
         found.push_back(value_for(name, local));
       } else if (local == nullptr && name.starts_with('%')) {
         const std::string_view rest = text.substr(name.data() - text.data());
-        found.push_back(value_for(rest.starts_with("%tid.") ? rest.substr(0, 6) : name, nullptr));
+        const bool has_axis = rest.starts_with("%tid.") || rest.starts_with("%ntid.");
+        found.push_back(value_for(has_axis ? rest.substr(0, name.size() + 2) : name, nullptr));
       }
     });
     return found;

@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view kModuleStart = R"(
 .address_size 64
 .global .align 4 .b16 counter[2];
-.shared .align 16 .b8 tile[8192];
+.shared .align 32 .b8 tile[8192];
 )";
 
 constexpr std::string_view kKernelStart = R"((.param .u64 in, .param .u64 out, .param .u64 memory) {
@@ -95,7 +95,7 @@ std::string form_kernels(const std::vector<Form>& forms) {
 const std::vector<Form>& all_forms() {
   static const std::vector<Form> kForms = [] {
     std::vector<Form> forms;
-    for (const auto part : {warp_forms, memory_forms, atomic_forms, integer_forms, float_forms,
+    for (const auto part : {warp_forms, fragment_forms, memory_forms, barrier_forms, atomic_forms, integer_forms, float_forms,
                             conversion_forms, blackwell_forms}) {
       for (const Form& pattern : part()) add_alternatives(pattern, forms);
     }

@@ -52,7 +52,9 @@ inline constexpr unsigned kFormBlock = 256;
 
 // The table's parts.
 std::vector<Form> warp_forms();
+std::vector<Form> fragment_forms();
 std::vector<Form> memory_forms();
+std::vector<Form> barrier_forms();
 std::vector<Form> atomic_forms();
 std::vector<Form> integer_forms();
 std::vector<Form> float_forms();

@@ -33,6 +33,23 @@ struct alignas(16) Record {
   }                                                                                   \
   __device__ void name##_body(const T* in, T* out, T* own, T* common)
 
+KERNEL(wide_tiles, unsigned) {
+  const auto tile = cg::tiled_partition<64>(cg::this_thread_block());
+  out[0] = cg::reduce(tile, in[0], cg::plus<unsigned>());
+  out[1] = tile.shfl(in[1], 37);
+}
+
+__device__ __noinline__ const void* read_through(const void* const* pointer) {
+  asm volatile("" : "+l"(pointer));
+  return *pointer;
+}
+
+extern "C" __global__ void grid_constant(const void* const __grid_constant__ in, Record<unsigned>* out,
+                                         const void* const __grid_constant__ memory) {
+  const unsigned t = blockIdx.x * 256 + threadIdx.x;
+  out[t] = static_cast<const Record<unsigned>*>(read_through(t % 3 == 0 ? &in : &memory))[t];
+}
+
 KERNEL(cub_warps, unsigned) {
   using Reduce = cub::WarpReduce<unsigned>;
   using NarrowReduce = cub::WarpReduce<int, 8>;

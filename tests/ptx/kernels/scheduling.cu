@@ -1,11 +1,53 @@
-// Each kernel's name says what the safety analysis must find in it: waits_, meets_ or safe_.
+// Each kernel's name says what the safety analysis must find in it: waits_, meets_, rejoins_ or safe_.
 #define KERNEL extern "C" __global__ void
 constexpr unsigned kAll = 0xffffffff;
 
 KERNEL waits_for_flag(volatile int* flag, int* out) {
-  while (*flag == 0) {
+  if (threadIdx.x % 2 == 0) {
+    while (*flag == 0) {
+    }
+    *out = 1;
+  } else {
+    *flag = 1;
   }
-  *out = 1;
+}
+
+KERNEL waits_for_neighbour(volatile int* flags) {
+  while (flags[threadIdx.x] == 0) {
+  }
+  flags[threadIdx.x + 1] = 1;
+}
+
+KERNEL waits_for_row(volatile int* flag) {
+  while (threadIdx.y == 0 && *flag == 0) {
+  }
+  *flag = 1;
+}
+
+KERNEL waits_for_plain_store(int* flag) {
+  if (threadIdx.x == 0) {
+    while (*(volatile int*)flag == 0) {
+    }
+  }
+  if (threadIdx.x == 1) *flag = 1;
+  __syncthreads();
+}
+
+KERNEL waits_by_way_of_another_block(volatile int* request, volatile int* answer) {
+  if (blockIdx.x == 0 && threadIdx.x == 5) {
+    while (*answer == 0) {
+    }
+  }
+  *request = 1;
+}
+
+KERNEL waits_as_first_of_a_row(int* lock, int* out) {
+  if (threadIdx.x == 0) {
+    while (atomicCAS(lock, 0, 1) != 0) {
+    }
+    out[threadIdx.y] += 1;
+    atomicExch(lock, 0);
+  }
 }
 
 KERNEL waits_by_exchange(int* locks, int* out, int n) {
@@ -35,8 +77,8 @@ KERNEL waits_for_ticket(unsigned* next, unsigned* serving, int* out) {
 }
 
 KERNEL waits_behind_fence(int* flag, int* out) {
-  while (*flag == 0) __threadfence();
-  *out = 1;
+  while (*flag != threadIdx.x) __threadfence();
+  *flag += *out;
 }
 
 KERNEL waits_for_lock_bit(unsigned* word) {
@@ -59,15 +101,16 @@ KERNEL waits_by_taking_back(int* users) {
 
 KERNEL waits_a_while(volatile int* flag, int* out) {
   int tries = 0;
-  while (*flag == 0 && tries < 1000000) ++tries;
-  *out = tries;
+  while (*flag != threadIdx.x && tries < 1000000) ++tries;
+  *flag = *out = tries;
 }
 
 KERNEL waits_in_inline_asm(int* flag) {
   for (int round = 0; round < 2; ++round) {
     asm volatile(
         "{ .reg .pred p; .reg .b32 v; again: ld.acquire.gpu.b32 v, [%0]; setp.eq.s32 p, v, 0;"
-        " @p bra again; }" ::"l"(flag + round));
+        " @p bra again; }" ::"l"(flag + threadIdx.x));
+    flag[threadIdx.x + 1] = round;
   }
 }
 
@@ -102,6 +145,54 @@ KERNEL meets_by_data(volatile int* out) {
     atomicExch((int*)out + 103, out[100]);
   }
 }
+
+KERNEL meets_at_two_barriers(int* out) {
+  __shared__ int shared[64];
+  if (threadIdx.x % 2 == 0) {
+    shared[threadIdx.x] = atomicAdd(out, 1);
+    __syncthreads();
+    out[threadIdx.x] = shared[threadIdx.x ^ 33];
+  } else {
+    shared[threadIdx.x] = out[threadIdx.x];
+    __syncthreads();
+    atomicAdd(out + threadIdx.x, shared[threadIdx.x ^ 33]);
+  }
+}
+
+KERNEL rejoins_after_search(const int* table, int* out, unsigned mask) {
+  for (int at = threadIdx.x; table[at] != 0; at += 32) {
+    if (table[at + 1] == 0) continue;
+    out[at] = __shfl_xor_sync(mask, at, 1);
+    return;
+  }
+  out[threadIdx.x] = -1;
+}
+
+KERNEL safe_wait_for_host(volatile int* flag, volatile int* out) {
+  while (*flag == 0) {
+  }
+  *out = 1;
+}
+
+// Unoptimised code calls functions for these, which hide that the lanes agree.
+#ifndef __CUDACC_DEBUG__
+KERNEL safe_look_back(volatile unsigned* ready) {
+  while (blockIdx.x > 0 && __any_sync(kAll, ready[blockIdx.x * 32 - threadIdx.x - 1] == 0)) {
+  }
+  ready[blockIdx.x * 32 + threadIdx.x] = 1;
+}
+
+KERNEL safe_lock_of_one_lane(int* lock, int* out) {
+  if (threadIdx.x == 0) {
+    while (atomicCAS(lock, 0, 1) != 0) {
+    }
+    *out += 1;
+    atomicExch(lock, 0);
+  }
+  __syncthreads();
+  out[threadIdx.x + 1] = 1;
+}
+#endif
 
 KERNEL safe_sum(const volatile float* in, float* out, const int* n) {
   for (int i = 0; i < *n; ++i) out[0] += in[i] + in[0];

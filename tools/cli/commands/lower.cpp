@@ -4,6 +4,7 @@
 #include "base/strings.hpp"
 #include "cli/command.hpp"
 #include "cli/commands/inputs.hpp"
+#include "compile/cautions.hpp"
 #include "compile/lowered_ptx.hpp"
 #include "jit/settings.hpp"
 #include "ptx/prepare.hpp"
@@ -61,7 +62,10 @@ class LowerCommand : public Command {
     const arch::Sm sm = arch::parse_sm(arch_);
     ptx::Goal goal = compile::goal_for_output({sm}, {.assume_safe = assume_safe_});
     if (!isa_.empty()) goal.isa = chosen_isa();
-    goal.limit.seconds = jit::Settings::read().time_limit_seconds;
+    const jit::Settings settings = jit::Settings::read();
+    goal.limit.seconds = settings.time_limit_seconds;
+    goal.is_declared_safe = compile::kernels_named(
+        spec::assembler_options(source_.options).safe_kernels, settings.safe_kernels);
     refuse_to_overwrite(output_path_, {file_});
     const ptx::Module module = read_as_ptx(file_, source_, sm, kernel_names_);
     std::vector<size_t> kernels(kernel_names_.size());
