@@ -181,7 +181,9 @@ const cuda::Tool* SourceCompiler::raising_front_end(arch::Sm sm) const {
 
 std::optional<CompiledSource> SourceCompiler::for_threads_in_step() {
   const cuda::Tool* tool = front_end(kLastInStep);
-  if (tool == nullptr || std::exchange(tried_in_step_, true)) return std::nullopt;
+  if (tool == nullptr || context_.target.feature_sm().number < 70 ||
+      std::exchange(tried_in_step_, true))
+    return std::nullopt;
   const std::optional<base::Error> error = first_error_;
   std::optional<CompiledSource> compiled = compile(*tool, kLastInStep, NvrtcOutput::ptx);
   first_error_ = error;
@@ -203,7 +205,7 @@ std::optional<CompiledSource> SourceCompiler::compile(const cuda::Tool& tool, ar
     launches_ = true;
     return compile(tool, sm, NvrtcOutput::ptx);
   }
-  if (sm.number >= 70 && calls_old_warp_functions(result.log)) {
+  if (sm.number >= 70 && calls_old_warp_functions(result)) {
     if (auto compiled = for_threads_in_step()) return compiled;
   }
   if (result.rejection == cuda::Rejection::assembler && output != NvrtcOutput::ptx) {

@@ -169,11 +169,15 @@ base::Error source_error(const SourceJob& job, const cuda::Tool& nvrtc,
           fix_for(job, nvrtc, result, errors)};
 }
 
-bool calls_old_warp_functions(std::string_view log) {
-  const std::vector<cuda::NvrtcError> errors = cuda::errors_in(log);
+bool calls_old_warp_functions(const cuda::NvrtcResult& result) {
+  if (result.built()) {  // PTX is not checked; the warning is also given for code that is dropped
+    const auto is_in_code = [&](const char* vote) { return cuda::contains(result.code, vote); };
+    return cuda::contains(result.log, "is not valid on compute_70 and above") &&
+           (is_in_code("vote.ballot.") || is_in_code("vote.any.") || is_in_code("vote.all."));
+  }
+  const std::vector<cuda::NvrtcError> errors = cuda::errors_in(result.log);
   return std::any_of(errors.begin(), errors.end(), is_old_shuffle) ||
-         cuda::contains(log, "is not valid on compute_70 and above") ||
-         cuda::contains(log, "without '.sync' is not supported");
+         cuda::has_error(result.log, "without '.sync' is not supported");
 }
 
 }  // namespace anysm::compile

@@ -14,7 +14,7 @@ inline constexpr const char* kHostCodeFix =
 base::Error source_error(const SourceJob& job, const cuda::Tool& nvrtc,
                          const cuda::NvrtcResult& result);
 
-/// Whether NVRTC's log, of a compile for sm_70 or newer, shows a call such as __shfl or __ballot.
-bool calls_old_warp_functions(std::string_view log);
+/// Whether a compile for sm_70 or newer met a call such as __shfl or __ballot in code that is used.
+bool calls_old_warp_functions(const cuda::NvrtcResult& result);
 
 }  // namespace anysm::compile

@@ -152,6 +152,9 @@ TEST_F(Builder, WarpCallsOfBeforeVoltaBuildByWayOfPascal) {
     EXPECT_EQ(cuda::cubin_sm(built.binaries.at(0).code, "").number, 90);
     EXPECT_THAT(warnings_, HasSubstr("without _sync"));
   }
+  const spec::Spec unused =
+      source(with_kernel("__device__ int old(int x) { return __ballot(x); }"));
+  EXPECT_EQ(build(unused, {{90}}).cuda_arch, 900);
   tools_ = test::toolchains_of({13}).tools;
   EXPECT_TRUE(
       test::fails_with(building(source(with_kernel("", "*x = __shfl_down(*x, 1);")), {{120}}),

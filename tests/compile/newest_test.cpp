@@ -35,6 +35,17 @@ TEST_F(Newest, FormsOfTheNewestIsaBuildOnTheirOwnSm) {
   EXPECT_TRUE(builds(cycles, 75));
 }
 
+TEST_F(Newest, ItsEmbeddedPtxServesOldAssemblersAndDrivers) {
+  const spec::Spec package = embedded("volatile float y = *x; *x = __cos2pif(y);");
+  tools_ = test::toolchains_of({12}).tools;
+  keep_only(cuda::ToolKind::ptxas);
+  EXPECT_THAT(build(package, {{61}}).kernels.at(0).rules,
+              testing::ElementsAre("sin/cos.2pi", "volatile local"));
+  tools_.clear();
+  EXPECT_THAT(build(package, {{75}, arch::kOldestDriver}).binaries.at(0).code,
+              testing::HasSubstr(".version 6.4"));
+}
+
 TEST_F(Newest, AReleaseThatNoTableKnowsIsAskedForItsIsa) {
   for (const auto& [major, isa] : {std::pair(12, "8.8"), std::pair(test::kNewestCuda, "9.5")}) {
     BuildContext context = test::context_of({major});

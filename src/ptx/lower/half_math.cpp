@@ -47,6 +47,10 @@ bool lower_bf16_to_fma(Rewrite& r) {
 bool split_packed(Rewrite& r) {
   const std::string_view type = r.take_any({"f16x2", "bf16x2", "u16x2", "s16x2", "f32x2"});
   if (type.empty() || !has_its_sources(r)) return false;
+  // ISA 9.2 has saturating integer pairs, and 9.4 mixes types. Neither has a form for one element.
+  const bool is_integer = type == "u16x2" || type == "s16x2";
+  if ((is_integer && r.take("sat")) || !r.take_any({"f16x2", "bf16x2", "f32x2"}).empty())
+    return false;
   const bool is_wide = type == "f32x2";
   std::string low_sources;
   std::string high_sources;

@@ -7,8 +7,8 @@
 namespace anysm::ptx::rules {
 
 std::span<const Rule> rule_table() {
-  // Rules that only peel a modifier off come first, so that the others see plain forms. wmma is ahead
-  // of them, since its plain form may be one that the goal has in another layout.
+  // Rules that only peel a modifier off come first, so that the others see plain forms. wmma is
+  // ahead of them, since its plain form may be one that the goal has in another layout.
   static constexpr auto kRules = std::to_array<Rule>({
       {"wmma.load/store", "wmma", lower_wmma_access},
       {"wmma.mma", "wmma", lower_wmma_product, true},
@@ -16,6 +16,7 @@ std::span<const Rule> rule_table() {
       {"spelling", "", respell},
       {"cache hint", "ld st atom red cp prefetch", drop_cache_hints},
       {"cache control", "createpolicy applypriority discard", drop_cache_control},
+      {"volatile local", "ld st", drop_local_volatile},
       {"nanosleep", "nanosleep", drop_nanosleep},
       {"griddepcontrol", "griddepcontrol", drop_grid_dependency},
 
@@ -57,6 +58,7 @@ std::span<const Rule> rule_table() {
       {"cvt.pack", "cvt", lower_cvt_pack},
 
       {"tanh", "tanh", lower_tanh},
+      {"sin/cos.2pi", "sin cos", lower_angle_in_cycles},
       {"min/max.NaN", "min max", lower_min_max},
       {"min/max of three", "min max", lower_min_max_of_three},
       {"mixed precision", "add sub fma", lower_mixed_precision},

@@ -25,6 +25,10 @@ bool drop_cache_control(Rewrite& r);
 bool drop_nanosleep(Rewrite& r);
 bool drop_grid_dependency(Rewrite& r);
 
+// newest.cpp
+bool drop_local_volatile(Rewrite& r);
+bool lower_angle_in_cycles(Rewrite& r);
+
 // memory_order.cpp
 bool widen_cluster_scope(Rewrite& r);
 bool lower_fence(Rewrite& r);

@@ -95,8 +95,9 @@ std::string form_kernels(const std::vector<Form>& forms) {
 const std::vector<Form>& all_forms() {
   static const std::vector<Form> kForms = [] {
     std::vector<Form> forms;
-    for (const auto part : {warp_forms, fragment_forms, memory_forms, barrier_forms, atomic_forms, integer_forms, float_forms,
-                            conversion_forms, blackwell_forms}) {
+    for (const auto part :
+         {warp_forms, fragment_forms, memory_forms, barrier_forms, atomic_forms, integer_forms,
+          float_forms, conversion_forms, blackwell_forms, newest_forms}) {
       for (const Form& pattern : part()) add_alternatives(pattern, forms);
     }
     return forms;

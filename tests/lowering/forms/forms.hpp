@@ -60,5 +60,6 @@ std::vector<Form> integer_forms();
 std::vector<Form> float_forms();
 std::vector<Form> conversion_forms();
 std::vector<Form> blackwell_forms();
+std::vector<Form> newest_forms();
 
 }  // namespace anysm::test
