@@ -14,6 +14,10 @@ using Objects = std::vector<const Object*>;
 /// Throws Error (link), naming the symbol and the inputs, if one is undefined or defined twice.
 /// What LTO-IR defines is left to the linker. Gives those that the toolkit's libraries must define.
 std::set<std::string> check_symbols(const Objects& objects);
+/// The same, also for LTO-IR made from source. That has no table of symbols, and its linker makes
+/// up a variable that nobody defines. So where the source may name one, or launch a kernel, it is
+/// compiled to PTX too.
+std::set<std::string> check_symbols_behind_lto(const Objects& objects, BuildContext& context);
 /// Whether any object is incomplete on its own, or shares a name with another.
 bool need_linking(const Objects& objects);
 /// Links with nvJitLink, or else with the driver, and adds the binary and its contents to `module`.
