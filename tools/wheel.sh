@@ -1,7 +1,8 @@
 #!/bin/bash
 # usage: wheel.sh
 # Builds a source archive in dist/, and from that a wheel for every Python from 3.10 and every Linux
-# with glibc 2.28. It then audits the wheel, and tries it in a new environment.
+# with glibc 2.28. It then audits the wheel, and tries it in a new environment. The release archive
+# is the same build without Python, and is tried with the loader and the C library of glibc 2.28.
 # shellcheck source=tools/setup.sh
 source "$(dirname "$0")/setup.sh"
 
@@ -51,4 +52,16 @@ mv "$work"/*.tar.gz dist
 with_tools auditwheel repair --plat manylinux_2_28_x86_64 --only-plat -w dist "$work"/*.whl
 with_tools abi3audit --strict dist/anysm-*.whl
 bash tests/python/installed.sh "$python" "$PWD"/dist/anysm-*.whl "$build/toolkits"
-say "$(ls dist/anysm-*.whl)"
+
+say "making the release archive"
+release=$(basename dist/anysm-*.tar.gz .tar.gz)-Linux-x86_64
+"$python" -m zipfile -e "$work"/*.whl "$work/wheel"
+mkdir "$work/$release"
+mv "$work"/wheel/anysm/{bin,include,lib,share} "$work/$release"
+chmod +x "$work/$release"/bin/*
+ln -sf libanysm.so.0 "$work/$release/lib/libanysm.so"
+ln -sf libanysm_hooks.so.0 "$work/$release/lib/libanysm_hooks.so"
+tar czf "dist/$release.tar.gz" --owner=0 --group=0 -C "$work" "$release"
+bash tests/consumers/old_system.sh "$PWD/dist/$release.tar.gz" "$PWD"/dist/anysm-*.whl "$portable" \
+  "$build/toolkits"
+say "$(echo dist/anysm-*)"

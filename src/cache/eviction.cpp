@@ -4,6 +4,7 @@
 
 #include "base/os/file_lock.hpp"
 #include "base/os/store_files.hpp"
+#include "base/os/system.hpp"
 
 namespace anysm::cache {
 namespace {
@@ -45,7 +46,8 @@ uint64_t space_for(uint64_t size) { return (size + kBlock - 1) / kBlock * kBlock
 
 bool Removed::remove(const OwnFile& file) {
   if (const std::error_code error = base::remove_file(file.path)) {
-    if (error.value() == ENOENT || error.value() == ESTALE) return true;  // another was quicker
+    if (error.value() == ENOENT || base::is_stale(error.value()))
+      return true;  // another was quicker
     stuck = file.path;
     return false;
   }

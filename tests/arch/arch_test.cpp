@@ -51,6 +51,10 @@ TEST(Versions, MapDriversToIsas) {
   EXPECT_EQ(isa_of(parse_driver("560.28.03")), (Isa{8, 5}));
   EXPECT_EQ(parse_driver("535.183.01"), parse_driver("12.2"));
   EXPECT_FALSE(try_parse_driver("latest"));
+  EXPECT_EQ(parse_driver("R35.4.1"), parse_driver("11.4"));  // Jetson Linux
+  EXPECT_EQ(parse_driver("36.3"), parse_driver("12.2"));
+  EXPECT_EQ(parse_driver("540.4.0"), parse_driver("12.6"));
+  EXPECT_FALSE(try_parse_driver("35"));
   EXPECT_TRUE(driver_loads_cubin({12, 0}, {12, 9}));
   EXPECT_FALSE(driver_loads_cubin({12, 9}, {13, 0}));
   EXPECT_FALSE(driver_loads_cubin({10, 2}, {11, 8}));

@@ -1,1 +1,1 @@
-anysm_test_program(base)
+anysm_test_program(base LINUX_ONLY files_test.cpp process_test.cpp)

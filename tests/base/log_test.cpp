@@ -33,6 +33,14 @@ TEST(Log, WarnsOnceAndLetsTheCallbackLog) {
   EXPECT_THAT(messages, testing::ElementsAre("first", "from the callback"));
 }
 
+TEST(Error, KeepsItsTextsWhenMovedFrom) {
+  Error first(ANYSM_ERROR_IO, "cause");
+  // NOLINTBEGIN(*-move-const-arg, *-use-after-move, *.Move, *-unnecessary-copy-initialization)
+  const Error second = std::move(first);
+  EXPECT_STREQ(first.what(), second.what());
+  // NOLINTEND(*-move-const-arg, *-use-after-move, *.Move, *-unnecessary-copy-initialization)
+}
+
 TEST(Error, PutsTheFixOnALineOfItsOwn) {
   EXPECT_STREQ(Error(ANYSM_ERROR_IO, "cause", "cure").what(), "cause\n  fix: cure");
   EXPECT_STREQ(status_name(ANYSM_ERROR_NO_DRIVER), "no_driver");

@@ -75,12 +75,14 @@ TEST_F(Damage, ASoundChecksumOverABrokenBody) {
   EXPECT_FALSE(serves(seal({"anysm-e\n", 1}, body + 'x')));
 }
 
+#ifdef __linux__
 TEST_F(Damage, APipeInItsPlaceBlocksNobody) {
   unlink(entry_path(0).c_str());
   ASSERT_EQ(mkfifo(entry_path(0).c_str(), 0600), 0);
   EXPECT_FALSE(has(cache, 0));
   expect_rebuilt();
 }
+#endif
 
 TEST_F(Damage, AHugeFileIsNotRead) {
   ASSERT_EQ(truncate(entry_path(0).c_str(), kMaxEntrySize + 1), 0);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <utime.h>
 
 #include <chrono>
 #include <ctime>
@@ -13,9 +13,9 @@
 namespace anysm::test {
 
 inline void backdate(const std::string& path, std::chrono::seconds age) {
-  const timespec then{std::time(nullptr) - age.count(), 0};
-  const timespec times[] = {then, then};
-  utimensat(AT_FDCWD, path.c_str(), times, 0);
+  const std::time_t then = std::time(nullptr) - age.count();
+  utimbuf times{then, then};
+  utime(path.c_str(), &times);
 }
 
 /// Replaces a file's content and keeps its permissions, as damage does.
@@ -28,10 +28,12 @@ inline uint32_t permissions_of(const std::string& path) {
   return base::file_info(path).value().permissions;
 }
 
+#ifdef __linux__
 inline constexpr uid_t kNobody = 65534;
 /// For a child process: root, whom no permission stops, becomes a plain user.
 inline bool leave_root() {
   return geteuid() != 0 || (setgid(kNobody) == 0 && setuid(kNobody) == 0);
 }
+#endif
 
 }  // namespace anysm::test

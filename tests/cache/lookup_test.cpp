@@ -36,6 +36,7 @@ TEST_F(Lookup, AnotherCacheFindsWhatWasPut) {
   EXPECT_THAT(warnings, IsEmpty());
 }
 
+#ifdef __linux__
 TEST_F(Lookup, EverythingIsPrivateWhateverTheUmask) {
   const mode_t before = umask(0);
   fill(1);
@@ -66,6 +67,7 @@ TEST_F(Lookup, APutDoesNotReadTheWholeCache) {
   put(cache, 300);
   EXPECT_LT(seen.calls.size(), 30U);
 }
+#endif
 
 TEST_F(Lookup, KeysAreTriedInOrderAndReadOnlyFoldersFirst) {
   fill(2);
@@ -104,6 +106,7 @@ TEST_F(Lookup, AMistypedReadOnlyFolderIsOneWarning) {
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("ANYSM_CACHE_READ_ONLY")));
 }
 
+#ifdef __linux__
 TEST_F(Lookup, AnotherUserReadsAFolderOnceItIsShared) {
   if (geteuid() != 0) GTEST_SKIP() << "only root can become another user";
   fill(1);
@@ -125,6 +128,7 @@ TEST_F(Lookup, AnotherUserReadsAFolderOnceItIsShared) {
   options.folder = "none";
   EXPECT_EQ(as_another_user(true), 0);
 }
+#endif
 
 TEST_F(Lookup, AMissIsExplainedByTheSubjectsLastKey) {
   Cache cache = open_cache();
@@ -137,6 +141,7 @@ TEST_F(Lookup, AMissIsExplainedByTheSubjectsLastKey) {
   EXPECT_EQ(stats(folder).entries, 2U);
 }
 
+#ifdef __linux__
 TEST_F(Lookup, NoFolderOnPurposeIsSilent) {
   options.folder = "none";
   Cache cache = open_cache();
@@ -147,6 +152,7 @@ TEST_F(Lookup, NoFolderOnPurposeIsSilent) {
   EXPECT_THAT(seen.calls, IsEmpty());
   EXPECT_THAT(warnings, IsEmpty());
 }
+#endif
 
 }  // namespace
 }  // namespace anysm::cache

@@ -1,4 +1,5 @@
 #include "support/cache_fixture.hpp"
+#include "support/paths.hpp"
 #include "support/scoped_env.hpp"
 
 namespace anysm::cache {
@@ -23,6 +24,7 @@ TEST(Sizes, AreTakenAsPeopleWriteThem) {
   EXPECT_EQ(format_size(3U << 29), "1.5 GiB");
 }
 
+#ifdef __linux__
 TEST_F(CacheOptions, TheFolderFollowsTheVariables) {
   const auto folder_with = [](const char* named, const char* xdg, const char* home) {
     const test::ScopedEnv first("ANYSM_CACHE_DIR", named);
@@ -36,10 +38,11 @@ TEST_F(CacheOptions, TheFolderFollowsTheVariables) {
   EXPECT_EQ(folder_with("", "relative", "/home"), "/home/.cache/anysm");
   EXPECT_EQ(folder_with("", "", ""), "");
 }
+#endif
 
 TEST_F(CacheOptions, ValuesAreReadAndABadOneIsAWarning) {
   const test::ScopedEnv size("ANYSM_CACHE_MAX_SIZE", "lots");
-  const test::ScopedEnv read_only("ANYSM_CACHE_READ_ONLY", "/a::/b c:");
+  const test::ScopedEnv read_only("ANYSM_CACHE_READ_ONLY", test::path_list({"/a", "", "/b c", ""}));
   const test::ScopedEnv write("ANYSM_REMOTE_WRITE", "Yes");
   const test::ScopedEnv timeout("ANYSM_REMOTE_TIMEOUT", "0.25");
   const test::ScopedEnv token("ANYSM_REMOTE_TOKEN", "abc\n");

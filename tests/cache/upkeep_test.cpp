@@ -39,6 +39,7 @@ TEST_F(Upkeep, TheLeastRecentlyUsedGoFirst) {
   EXPECT_THAT(kept(10), testing::ElementsAre(0, 3, 4, 5, 6, 7, 8, 9));
 }
 
+#ifdef __linux__
 TEST_F(Upkeep, TheCapHoldsAfterEveryPutAndTheFolderIsRarelyRead) {
   options.max_size = 100 * kPage;
   Cache cache = open_cache();
@@ -54,6 +55,7 @@ TEST_F(Upkeep, TheCapHoldsAfterEveryPutAndTheFolderIsRarelyRead) {
   }
   EXPECT_THAT(readings, testing::AllOf(testing::Gt(10), testing::Lt(25)));
 }
+#endif
 
 TEST_F(Upkeep, TheCapHoldsWithManyWriters) {
   options.max_size = 50 * kPage;
@@ -95,6 +97,7 @@ TEST_F(Upkeep, PruneGoesByAgeAndSize) {
   EXPECT_THAT(kept(10), testing::ElementsAre(8, 9));
 }
 
+#ifdef __linux__
 TEST_F(Upkeep, OnlyOurOwnFilesAreDeletedOrSharedEvenInAHomeFolder) {
   const std::string hex(32, 'a');
   std::vector<std::string> theirs{"notes.txt",
@@ -125,12 +128,14 @@ TEST_F(Upkeep, OnlyOurOwnFilesAreDeletedOrSharedEvenInAHomeFolder) {
     EXPECT_EQ(test::permissions_of(path), 0600U);
   }
 }
+#endif
 
 TEST_F(Upkeep, AMissingFolderIsEmptyAndIsNotMade) {
   EXPECT_EQ(stats(folder).entries + prune(folder, 0).entries + clear(folder).entries, 0U);
   EXPECT_FALSE(base::is_folder(folder));
 }
 
+#ifdef __linux__
 TEST_F(Upkeep, WhatCannotBeDoneIsAnError) {
   fill(1);
   EXPECT_TRUE(test::fails_with([&] { stats(entry_path(0)); }, ANYSM_ERROR_IO, {"not a folder"}));
@@ -138,6 +143,7 @@ TEST_F(Upkeep, WhatCannotBeDoneIsAnError) {
   EXPECT_TRUE(test::fails_with([&] { clear(folder); }, ANYSM_ERROR_IO, {"cannot delete"}));
   EXPECT_TRUE(test::fails_with([&] { prune(folder, 0); }, ANYSM_ERROR_IO, {"cannot delete"}));
 }
+#endif
 
 }  // namespace
 }  // namespace anysm::cache

@@ -17,7 +17,7 @@ class CheckCommand : public FleetFixture {};
 std::map<std::string, base::FileInfo> files_under(const std::string& folder) {
   std::map<std::string, base::FileInfo> files;
   for (const auto& item : std::filesystem::recursive_directory_iterator(folder)) {
-    files[item.path()] = base::file_info(item.path()).value();
+    files[item.path().string()] = base::file_info(item.path().string()).value();
   }
   return files;
 }

@@ -12,7 +12,7 @@ using testing::HasSubstr;
 class CompileCommand : public testing::Test {
  protected:
   CompileCommand() {
-    tool_.environment["ANYSM_TOOLKITS"] = toolkit_root(13) + ":" + toolkit_root(12);
+    tool_.environment["ANYSM_TOOLKITS"] = path_list({toolkit_root(13), toolkit_root(12)});
   }
 
   ToolRun compile(const std::string& file, const char* sm, std::vector<std::string> more = {}) {

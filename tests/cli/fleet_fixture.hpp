@@ -43,7 +43,7 @@ class FleetFixture : public testing::Test {
     Words roots;
     roots.reserve(majors.size());
     for (const int major : majors) roots.push_back(toolkit_root(major));
-    tool.environment["ANYSM_TOOLKITS"] = roots.empty() ? "none" : base::join(roots, ":");
+    tool.environment["ANYSM_TOOLKITS"] = roots.empty() ? "none" : path_list(roots);
   }
   /// With --json. The test fails on another exit status.
   nlohmann::json run(Words words, int status = 0) const {

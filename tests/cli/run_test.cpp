@@ -102,6 +102,20 @@ TEST_F(RunCommand, PassesOnArgumentsStatusSignalsAndOtherAuditors) {
                          base::real_path(build_path("lib/libanysm_audit.so"))));
 }
 
+TEST_F(RunCommand, MakesRoomForThreadStorageOnlyWhereItIsNeeded) {
+  SKIP_IF_SANITIZED("the tests set the tunable themselves");
+  tool.write("large.c", "__thread char large[800000]; char* own(void) { return large; }");
+  tool.write("main.c", "char* own(void); int main(void) { return *own(); }");
+  shell(tool.path("."),
+        "cc -shared -fPIC -ftls-model=initial-exec large.c -o liblarge.so; "
+        "cc main.c -o main -L. -llarge '-Wl,-rpath,$ORIGIN'");
+  const ToolRun ran = tool.run({"run", "./main"});
+  EXPECT_EQ(ran.status, 0) << ran;
+  EXPECT_EQ(tool.run({"run", "printenv", "GLIBC_TUNABLES"}).out, "");
+  tool.environment["GLIBC_TUNABLES"] = "glibc.rtld.optional_static_tls=512";
+  EXPECT_THAT(tool.run({"run", "./main"}).err, HasSubstr("static TLS"));
+}
+
 TEST_F(RunCommand, SaysWhyItCannotStart) {
   EXPECT_EQ(tool.run({"run"}).status, 2);
   EXPECT_EQ(tool.run({"run", "no-such-program"}).status, 127);

@@ -1,12 +1,11 @@
 #include "cli/tool.hpp"
 
 #include <gtest/gtest.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "base/strings.hpp"
 #include "support/paths.hpp"
 
 namespace anysm::test {
@@ -29,9 +28,8 @@ std::ostream& operator<<(std::ostream& stream, const ToolRun& run) {
 }
 
 Tool::Tool() {
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    const std::string text = *variable;
-    if (text.starts_with("ANYSM_")) environment[text.substr(0, text.find('='))] = "";
+  for (const std::string& text : base::split(base::variables_starting("ANYSM_"), {"\0", 1})) {
+    environment[text.substr(0, text.find('='))] = "";
   }
   environment["ANYSM_CACHE_DIR"] = path("cache");
   environment["ANYSM_TOOLKITS"] = "none";
@@ -46,8 +44,7 @@ ToolRun Tool::run(const std::vector<std::string>& arguments) const {
   program.in_file = streams.path() + "/in";
   base::write_file(program.in_file, input);
   const auto start = [&] {
-    const rlimit cap{memory_cap, memory_cap};
-    return memory_cap != 0 && setrlimit(RLIMIT_AS, &cap) != 0 ? 127 : execute(program);
+    return memory_cap != 0 && !cap_address_space(memory_cap) ? 127 : execute(program);
   };
   ToolRun run{Child(start).wait(), base::read_file(program.out_file),
               base::read_file(program.err_file)};

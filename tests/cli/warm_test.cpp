@@ -184,6 +184,7 @@ TEST_F(WarmCommand, ShardsCoverEverythingOnceInAnyOrder) {
   }
 }
 
+#ifdef __linux__
 TEST_F(WarmCommand, FailsIfNoStoreTakesTheEntries) {
   install({13});
   tool.environment["ANYSM_CACHE_DIR"] = "none";
@@ -198,6 +199,7 @@ TEST_F(WarmCommand, FailsIfNoStoreTakesTheEntries) {
   EXPECT_THAT(column(run({"warm", sums, "--arch=86"}, 1), "reason"),
               Each(HasSubstr("not be stored")));
 }
+#endif
 
 TEST_F(WarmCommand, WarnsOfACapThatEvictsItsWork) {
   install({13});
@@ -207,6 +209,7 @@ TEST_F(WarmCommand, WarnsOfACapThatEvictsItsWork) {
               HasSubstr("raise ANYSM_CACHE_MAX_SIZE"));
 }
 
+#ifdef __linux__
 TEST_F(WarmCommand, SharesTheFolder) {
   const auto is_public = [&] {
     return (base::file_info(tool.path("cache"))->permissions & 5) == 5;
@@ -231,6 +234,7 @@ TEST_F(WarmCommand, DrawsABarOnlyOnATerminal) {
   EXPECT_THAT(shown, AllOf(HasSubstr("\r[############............] 1/2 "), Not(HasSubstr("[2/2]")),
                            HasSubstr("2 skipped")));
 }
+#endif
 
 }  // namespace
 }  // namespace anysm::test

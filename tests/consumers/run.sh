@@ -130,15 +130,39 @@ test_first_release() {
   expect_answer ./in_cpp
 }
 
+test_missing_libraries() {
+  mkdir nothing
+  local configure=(cmake -S "$source" -G Ninja "-DCMAKE_FIND_ROOT_PATH=$work/nothing"
+    -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,LIBRARY,PACKAGE}=ONLY)
+  if "${configure[@]}" -B all >printed 2>&1; then fail "it needs no library"; fi
+  grep -q 'apt-get install libfmt-dev libspdlog-dev .* libmbedtls-dev libstb-dev$' printed
+  grep -q 'conda install .* lz4-c ' printed
+  grep -q 'ANYSM_HTTP=OFF' printed
+  "${configure[@]}" -B all -DANYSM_HTTP=OFF -DANYSM_BUILD_DEMO=OFF >printed 2>&1 || true
+  grep -q 'apt-get install libfmt-dev .* libarchive-dev$' printed
+}
+
+test_licenses() {
+  install_and_move moved
+  for name in cli11 fmt lz4 mbedtls nlohmann-json spdlog stb xxhash zstd; do
+    grep -qri copyright "$prefix/share/doc/anysm/licenses/$name" || fail "no licence of $name"
+  done
+}
+
+# With no HTTP, which the other tests have.
 test_from_source() {
   mkdir origin
   cp -R "$source"/{CMakeLists.txt,include,ptx,src,tools} origin
   git -C origin init -q -b main
   git -C origin add .
   git -C origin -c user.name=test -c user.email=test -c commit.gpgsign=false commit -qm anysm
-  build_project from_source -G Ninja "-DREPOSITORY=file://$work/origin" \
+  build_project from_source -G Ninja "-DREPOSITORY=file://$work/origin" -DANYSM_HTTP=OFF \
     -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
   expect_answers
+  if grep -E '^ANYSM_(STB|CURL|MBEDCRYPTO)_' out/CMakeCache.txt; then fail "it looked for that"; fi
+  ANYSM_CACHE_DIR=none ANYSM_REMOTE=http://127.0.0.1:1 LD_LIBRARY_PATH=$FAKE_DRIVER_DIR \
+    out/with_anysm >printed 2>&1
+  grep -q 'built without HTTP' printed || fail "a remote store gave: $(cat printed)"
 
   rm out/with_anysm out/with_anysm_static
   build_project from_source -DREPOSITORY=

@@ -2,6 +2,7 @@
 #include "cuda/driver/driver_link.hpp"
 #include "fake_driver/control.hpp"
 #include "tools.hpp"
+#include "base/os/platform.hpp"
 
 // The driver's table, against the fake driver; and that the fake refuses what the real one does.
 namespace anysm::cuda {
@@ -11,7 +12,7 @@ constexpr const char* kPutKernel = ".visible .entry put(.param .b32 value) { ret
 
 Driver start_fake(const fake::Machine& machine) {
   fake::reset(machine);
-  Driver driver = Driver::open("libcuda.so.1");
+  Driver driver = Driver::open(driver_file_name());
   fake::set_current(fake::create_context(0));
   return driver;
 }
@@ -28,7 +29,9 @@ TEST(FakeDriver, ListsGpusAndHidesNewerEntryPoints) {
   EXPECT_EQ(gpus[0].gpu_name, "Tesla K80");
   EXPECT_EQ(gpus[1].sm, arch::Sm{130});
   EXPECT_EQ(old.version, (arch::Cuda{11, 4}));
-  EXPECT_EQ(old.launch_ex, nullptr);
+  if (!base::on_windows()) {  // a DLL cannot hide it
+    EXPECT_EQ(old.launch_ex, nullptr);
+  }
   EXPECT_EQ(old.library_load, nullptr);
   const Driver recent = start_fake({});
   EXPECT_NE(recent.launch_ex, nullptr);

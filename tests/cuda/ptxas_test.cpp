@@ -66,6 +66,7 @@ TEST(Ptxas, ReportsSpills) {
   EXPECT_EQ(usage.stack_bytes, read_cubin(outcome.code, "out").kernels.at(0).stack_bytes);
 }
 
+#ifdef __linux__
 TEST(Ptxas, WorksInAHostWithNoStreamsThatIgnoresItsChildren) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto scenario = [] {
@@ -100,6 +101,7 @@ TEST(Ptxas, CopesWithAProgramThatMisbehaves) {
                     ANYSM_ERROR_OUT_OF_MEMORY, "memory"));
   EXPECT_TRUE(test::fails_with([&] { run("exec sleep 100", 0.05); }, ANYSM_ERROR_TIMEOUT));
 }
+#endif
 
 }  // namespace
 }  // namespace anysm::cuda

@@ -181,9 +181,15 @@ Result check_image(const Machine& machine, const Image& image, int gpu, const Er
   if (const Result failure = (call); failure != cuda::kSuccess) return failure
 
 // Exports `body` under a name that dlsym finds only from a driver version on. The loader asks the
-// resolver of an indirect function at every look-up.
+// resolver of an indirect function at every look-up. A DLL has no such thing, and always shows it.
+#ifdef _WIN32
+#define FAKE_EXPORT_SINCE(version, name, body)  \
+  extern "C" auto* const body_of_##name = body; \
+  asm(".text\n.globl " #name "\n" #name ": jmp *body_of_" #name "(%rip)")
+#else
 #define FAKE_EXPORT_SINCE(version, name, body)                       \
   extern "C" decltype(&(body)) resolve_##name() {                    \
     return Locked()->machine.driver >= (version) ? (body) : nullptr; \
   }                                                                  \
   extern "C" __attribute__((visibility("default"), ifunc("resolve_" #name))) decltype(body) name
+#endif

@@ -27,8 +27,8 @@ class FakeGpu : public testing::Test, public Host {
   std::vector<std::string> cache_entries() const {
     std::vector<std::string> paths;
     for (const auto& file : std::filesystem::recursive_directory_iterator(path("cache"))) {
-      if (file.is_regular_file() && base::read_file(file.path()).starts_with("anysm-e"))
-        paths.push_back(file.path());
+      if (file.is_regular_file() && base::read_file(file.path().string()).starts_with("anysm-e"))
+        paths.push_back(file.path().string());
     }
     return paths;
   }

@@ -2,13 +2,18 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
+#include <thread>
 #include <vector>
+
+#include "base/os/system.hpp"
 
 namespace anysm::test {
 
 /// A forked process that runs `body` and exits with its result (99 if it throws). It is killed when
-/// this object, or the thread that made it, ends.
+/// this object, or the thread that made it, ends. Windows has no fork: there `body` runs on a
+/// thread, and a signal kills the program that it executes.
 class Child {
  public:
   explicit Child(const std::function<int()>& body);
@@ -26,6 +31,8 @@ class Child {
   bool reap(int flags);
   int id_;
   int status_ = 0;
+  struct Thread;
+  std::shared_ptr<Thread> thread_;  // Windows only
 };
 
 /// Variables to set; an empty value unsets one.
@@ -43,12 +50,21 @@ struct Program {
 /// A Child's body that becomes the program. Gives 127 if it cannot.
 int execute(const Program& program);
 
+/// For a Child's body. Windows has no such limit, and there it does nothing.
+bool cap_address_space(size_t bytes);
+
 /// The living processes that this one has started.
 std::vector<int> children_of(int parent);
 /// False for a zombie too.
 bool is_alive(int process);
 
 /// Polls until `condition` holds; false if it still does not after a minute.
-bool eventually(const std::function<bool()>& condition);
+inline bool eventually(const std::function<bool()>& condition) {
+  for (const base::Stopwatch stopwatch; !condition();) {
+    if (stopwatch.seconds() > 60) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return true;
+}
 
 }  // namespace anysm::test

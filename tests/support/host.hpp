@@ -22,7 +22,7 @@ class Host {
   /// cache.
   Runtime runtime(SettingMap settings = {}) {
     settings.try_emplace("ANYSM_CACHE_DIR", path("cache"));
-    settings.try_emplace("ANYSM_TOOLKITS", toolkit_root(13) + ":" + toolkit_root(12));
+    settings.try_emplace("ANYSM_TOOLKITS", path_list({toolkit_root(13), toolkit_root(12)}));
     settings.try_emplace("ANYSM_LOG", "debug");
     return Runtime(
         {{settings.begin(), settings.end()}, [this](anysm_log_level level, const char* message) {

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace anysm::test {
 
@@ -14,5 +15,7 @@ std::string build_path(std::string_view relative);
 /// The root of the real CUDA 11.8, 12.9 or 13 that tools/test.sh set up. ANYSM_TOOLKIT_DIR
 /// overrides the folder that holds them.
 std::string toolkit_root(int major);
+/// As ANYSM_TOOLKITS takes them on this platform.
+std::string path_list(const std::vector<std::string>& paths);
 
 }  // namespace anysm::test

@@ -111,6 +111,7 @@ ParsedLine parse_command_line(const std::vector<CommandSyntax>& commands,
                               const std::vector<std::string>& words) {
   CLI::App tool("Ship a CUDA kernel once; run it on any SM.", "anysm");
   tool.require_subcommand(0, 1);
+  tool.allow_windows_style_options(false);  // a path may start with a slash there too
   tool.set_version_flag("--version", std::string(), "Print the version");
   tool.get_formatter()->label("SUBCOMMAND", "COMMAND");
   Cli11Arguments common(tool);

@@ -5,17 +5,35 @@ use std::ffi::c_void;
 use std::os::raw::c_int;
 use std::{mem, ptr};
 
-const RTLD_NOW: c_int = 2;
-
+#[cfg(unix)]
 extern "C" {
     fn dlopen(name: *const u8, flags: c_int) -> *mut c_void;
-    fn dlsym(library: *mut c_void, name: *const u8) -> *mut c_void;
+    #[link_name = "dlsym"]
+    fn find_function(library: *mut c_void, name: *const u8) -> *mut c_void;
+}
+
+#[cfg(unix)]
+unsafe fn open_driver() -> *mut c_void {
+    const RTLD_NOW: c_int = 2;
+    dlopen(b"libcuda.so.1\0".as_ptr(), RTLD_NOW)
+}
+
+#[cfg(windows)]
+extern "system" {
+    fn LoadLibraryA(name: *const u8) -> *mut c_void;
+    #[link_name = "GetProcAddress"]
+    fn find_function(library: *mut c_void, name: *const u8) -> *mut c_void;
+}
+
+#[cfg(windows)]
+unsafe fn open_driver() -> *mut c_void {
+    LoadLibraryA(b"nvcuda.dll\0".as_ptr())
 }
 
 macro_rules! call {
     ($gpu:expr, $name:literal $(, $argument:expr => $type:ty)*) => {{
         type Function = Option<unsafe extern "C" fn($($type),*) -> c_int>;
-        let address = dlsym($gpu.0, concat!($name, "\0").as_ptr());
+        let address = find_function($gpu.0, concat!($name, "\0").as_ptr());
         match mem::transmute::<*mut c_void, Function>(address).map(|f| f($($argument),*)) {
             Some(0) => Ok(()),
             Some(code) => Err(format!("{} failed with CUDA error {code}", $name)),
@@ -30,7 +48,7 @@ impl Gpu {
     /// Makes GPU 0's primary context current. `None` if there is no driver or no GPU.
     pub fn open() -> Result<Option<Self>, String> {
         unsafe {
-            let gpu = Self(dlopen(b"libcuda.so.1\0".as_ptr(), RTLD_NOW));
+            let gpu = Self(open_driver());
             if gpu.0.is_null() || call!(gpu, "cuInit", 0 => u32).is_err() {
                 return Ok(None);
             }

@@ -79,6 +79,10 @@ ProcessResult run_process(const Command& command);
 [[noreturn]] void become_program(std::vector<std::string> arguments,
                                  const std::map<std::string, std::string>& variables);
 
+/// The bytes of thread-local storage in the libraries that a program, which is looked for in PATH,
+/// loads as it starts. 0 if that cannot be told.
+uint64_t startup_thread_storage(const std::string& program);
+
 /// Whether the file's permissions and its file system let this process run it.
 bool may_execute(const std::string& path);
 

@@ -3,9 +3,20 @@
 #define LAUNCH_H
 
 #include <anysm/anysm.h>
-#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
+
+#ifdef _WIN32
+#include <windows.h>
+#define OPEN_DRIVER() LoadLibraryA("nvcuda.dll")
+#define FIND_FUNCTION(driver, name) GetProcAddress((HMODULE)(driver), name)
+typedef FARPROC FunctionAddress;
+#else
+#include <dlfcn.h>
+#define OPEN_DRIVER() dlopen("libcuda.so.1", RTLD_NOW)
+#define FIND_FUNCTION dlsym
+typedef void* FunctionAddress;
+#endif
 
 typedef struct Gpu {
   int* memory; /* null without a GPU */
@@ -13,7 +24,7 @@ typedef struct Gpu {
 } Gpu;
 
 static inline void bind_driver(void* driver, const char* name, void* function) {
-  void* address = dlsym(driver, name);
+  FunctionAddress address = FIND_FUNCTION(driver, name);
   memcpy(function, &address, sizeof address);
 }
 
@@ -25,7 +36,7 @@ static inline Gpu open_gpu(void) {
   int (*make_current)(void*);
   int (*allocate)(int**, size_t);
   void* context = NULL;
-  void* driver = dlopen("libcuda.so.1", RTLD_NOW);
+  void* driver = OPEN_DRIVER();
   if (driver == NULL) return gpu;
   bind_driver(driver, "cuInit", &init);
   bind_driver(driver, "cuDevicePrimaryCtxRetain", &retain);

@@ -27,6 +27,20 @@ std::string auditor_path() {
       "install all of anysm, and keep its bin and lib folders together");
 }
 
+// With an auditor, the loader sizes each thread's static TLS before it has seen the program's
+// libraries. It comes out of every thread's stack, so no more is added than they would get anyway.
+void reserve_thread_storage(const std::string& program,
+                            std::map<std::string, std::string>& variables) {
+  constexpr std::string_view kTunable = "glibc.rtld.optional_static_tls=";
+  constexpr uint64_t kUsualRoom = 512;
+  const std::string given = base::env("GLIBC_TUNABLES").value_or("");
+  if (given.find(kTunable) != std::string::npos) return;
+  const uint64_t needed = base::startup_thread_storage(program);
+  if (needed <= kUsualRoom) return;
+  variables["GLIBC_TUNABLES"] =
+      base::format("{}{}{}{}", given, given.empty() ? "" : ":", kTunable, needed + kUsualRoom);
+}
+
 class Run : public Command {
   void declare(Arguments& arguments) override {
     arguments.flag("--report", report_, "Say what is done with each module");
@@ -59,6 +73,7 @@ class Run : public Command {
     std::erase(auditors, ours);
     auditors.push_back(ours);
     std::map<std::string, std::string> variables{{"LD_AUDIT", base::join(auditors, ":")}};
+    reserve_thread_storage(output.program[0], variables);
     if (report_) variables["ANYSM_REPORT"] = "1";
     if (assume_safe_) variables["ANYSM_ASSUME_SAFE"] = "1";
     try {

@@ -47,12 +47,12 @@ Descriptor new_job(DWORD flags) {
 }
 
 int status_of(DWORD exit_code) {
-  constexpr DWORD kFirstException = 0x80000000;
   if (exit_code == STATUS_STACK_OVERFLOW) return kExitOutOfStack;
   if (exit_code == STATUS_NO_MEMORY) return kExitOutOfMemory;
   if (exit_code == static_cast<DWORD>(-kKilled)) return -kKilled;
   if (exit_code == STATUS_ACCESS_VIOLATION) return -SIGSEGV;
-  return exit_code >= kFirstException ? -SIGABRT : static_cast<int>(exit_code);
+  const bool is_exception = exit_code >= 0x80000000 && exit_code < 0xf0000000;
+  return is_exception ? -SIGABRT : static_cast<uint8_t>(exit_code);  // ptxas exits with -1
 }
 
 // `call` reads or writes from an offset on. `goes_on` is asked whenever the channel is quiet.
@@ -166,6 +166,8 @@ void become_program(std::vector<std::string> arguments,
               base::format("cannot run '{}': on Windows a process cannot become another program",
                            arguments[0]));
 }
+
+uint64_t startup_thread_storage(const std::string& /*program*/) { return 0; }
 
 bool may_execute(const std::string& path) { return is_file(path); }
 

@@ -12,6 +12,8 @@ namespace {
 constexpr std::wstring_view kLongPrefix = LR"(\\?\)";
 constexpr std::wstring_view kLongSharePrefix = LR"(\\?\UNC\)";
 
+constexpr DWORD kQuotaExceeded = 1295;  // MinGW has no name for it
+
 int errno_for(DWORD code) {
   switch (code) {
     case ERROR_FILE_NOT_FOUND:
@@ -37,7 +39,7 @@ int errno_for(DWORD code) {
       return EWOULDBLOCK;
     case ERROR_DISK_FULL:
     case ERROR_HANDLE_DISK_FULL:
-    case ERROR_DISK_QUOTA_EXCEEDED:
+    case kQuotaExceeded:
       return ENOSPC;
     case ERROR_NOT_ENOUGH_MEMORY:
     case ERROR_OUTOFMEMORY:

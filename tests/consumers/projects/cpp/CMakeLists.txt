@@ -13,7 +13,10 @@ anysm_embed(kernels NAME answer
   DEFINES "$<TARGET_PROPERTY:kernels,COMPILE_DEFINITIONS>" "$<$<BOOL:0>:BASE=0>" "TEXT=\"a $b\""
   INCLUDE_DIRS ../kernels/include OPTIONS --use_fast_math INSTANTIATE "answer<4, int>" CUBINS 80)
 
-add_library(host OBJECT host.cpp decoys.cpp)
+add_library(host OBJECT host.cpp)
+if(NOT WIN32) # where the static library keeps no symbol to itself
+  target_sources(host PRIVATE decoys.cpp)
+endif()
 target_link_libraries(host PRIVATE kernels)
 target_compile_definitions(host PRIVATE FMT_HEADER_ONLY SPDLOG_FMT_EXTERNAL)
 target_include_directories(host SYSTEM PRIVATE ${OTHER_SPDLOG})

@@ -2,18 +2,17 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <fstream>
 #include <stdexcept>
-#include <thread>
 
 #include "base/os/files.hpp"
 #include "base/strings.hpp"
-
-#include "base/os/system.hpp"
+#include "support/scoped_env.hpp"
 
 namespace anysm::test {
 
@@ -72,6 +71,11 @@ int execute(const Program& program) {
   return 127;
 }
 
+bool cap_address_space(size_t bytes) {
+  const rlimit cap{bytes, bytes};
+  return setrlimit(RLIMIT_AS, &cap) == 0;
+}
+
 namespace {
 
 // The fields of /proc/N/stat from the state on; none if the process is gone.
@@ -100,12 +104,8 @@ bool is_alive(int process) {
   return !status.empty() && status[0] != "Z";
 }
 
-bool eventually(const std::function<bool()>& condition) {
-  for (const base::Stopwatch stopwatch; !condition();) {
-    if (stopwatch.seconds() > 60) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-  return true;
+void set_variable(const std::string& name, const std::optional<std::string>& value) {
+  value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
 }
 
 }  // namespace anysm::test
