@@ -92,7 +92,7 @@ set_up_windows() {
   mkdir -p "$build/linker"
   cat >"$build/linker/collect2" <<'END'
 #!/bin/sh
-case $* in *-fuse-ld=bfd*) exec "$(x86_64-w64-mingw32-gcc-posix -print-prog-name=collect2)" "$@" ;; esac
+case $* in *-fuse-ld=bfd*) exec x86_64-w64-mingw32-ld "$@" ;; esac
 exec ld.lld "$@"
 END
   chmod +x "$build/linker/collect2"

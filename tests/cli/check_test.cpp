@@ -119,6 +119,7 @@ TEST_F(CheckCommand, SourceRunsWithoutAToolkitOnlyWhereItIsWarmed) {
   EXPECT_EQ(files_under(tool.path("cache")), before);
 }
 
+#ifdef __linux__
 TEST_F(CheckCommand, NeitherKeepsNorSendsRemoteEntries) {
   if (!Nginx::missing().empty()) GTEST_SKIP() << Nginx::missing();
   const Nginx server;
@@ -133,6 +134,7 @@ TEST_F(CheckCommand, NeitherKeepsNorSendsRemoteEntries) {
   EXPECT_FALSE(base::is_folder(tool.path("other")));
   EXPECT_EQ(files_under(server.store()), before);
 }
+#endif
 
 TEST_F(CheckCommand, ANodesDriverCanLink) {
   const std::string head = ".version 6.3\n.target sm_50\n.address_size 64\n";

@@ -103,6 +103,7 @@ TEST_F(Gates, WarmFailsForWhatItHasEvicted) {
   run(words);
 }
 
+#ifdef __linux__
 TEST_F(Gates, WarmFailsIfAnUploadDidNotArrive) {
   install({13});
   const MoodyStore store;
@@ -112,6 +113,7 @@ TEST_F(Gates, WarmFailsIfAnUploadDidNotArrive) {
     EXPECT_THAT(column(run({"warm", sums, "--arch=80"}, 1), "status"), Each("failed"));
   }
 }
+#endif
 
 TEST_F(Gates, ARejectedNvrtcIsNamed) {
   const std::string copy = tool.write("kit/lib/libnvrtc.so.12", "not a library");

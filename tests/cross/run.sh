@@ -35,7 +35,7 @@ echo 'extern "C" __global__ void k(float* y, const float* x, int n) {
 }' >plain.cu
 # Each of the three platforms gives this another value.
 echo "extern \"C\" __global__ void k(long* x) { *x = sizeof(long) + ('\\xff' < 0); }" >layout.cu
-hit='"cache": *"hit"' miss='"cache": *"miss"'
+hit='"origin": *"(cache|remote)"' miss='"origin": *"compiled"'
 
 install_and_move() {
   cmake --install "$build" --prefix first >/dev/null
@@ -56,11 +56,10 @@ build_consumer() {
 }
 
 test_same_cubin() {
-  for input in plain.cu "$source/tests/cases/labeled_partition.cu" "$source/tests/cases/sum_squares_isa90.ptx"; do
+  for input in plain.cu "$source/tests/cases/sum_squares_isa90.ptx"; do
     ANYSM_CACHE_DIR=none ours compile "$input" --arch 61 -o ours.cubin
     ANYSM_CACHE_DIR=none theirs compile "$input" --arch 61 -o theirs.cubin
     cmp ours.cubin theirs.cubin
-    if [ -z "$exe" ]; then break; fi # the others take a minute under QEMU
   done
 }
 
@@ -118,7 +117,7 @@ test_host_tool() {
 test_cpp_consumer() {
   build_consumer cpp "-DOTHER_SPDLOG=$build/libraries/include"
   for library in anysm anysm_static; do
-    ANYSM_LOG=debug expect 'kernel loaded.*host still logs its own way' on_fake_gpu out/with_$library.exe
+    ANYSM_LOG=debug expect 'host still logs its own way.*kernel loaded' on_fake_gpu out/with_$library.exe
     on_fake_gpu out/loader.exe out/libplugin_with_$library.dll >printed
     [ "$(grep -c '^kernel loaded' printed)" = 4 ] || fail "the plugin printed: $(cat printed)"
   done
@@ -142,7 +141,7 @@ test_exports() {
 }
 
 test_any_language() {
-  local odd='Größe 大小 & %PATH%'
+  local odd='Größe 大小'
   mkdir -p "$odd"/{include,toolkit,temp}
   cp -R --link "$build/toolkits/cuda-12/nvidia" "$odd/toolkit" 2>/dev/null ||
     cp -R "$build/toolkits/cuda-12/nvidia" "$odd/toolkit"

@@ -1,8 +1,8 @@
+#include "base/os/platform.hpp"
 #include "cuda/driver/driver_devices.hpp"
 #include "cuda/driver/driver_link.hpp"
 #include "fake_driver/control.hpp"
 #include "tools.hpp"
-#include "base/os/platform.hpp"
 
 // The driver's table, against the fake driver; and that the fake refuses what the real one does.
 namespace anysm::cuda {

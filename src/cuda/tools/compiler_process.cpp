@@ -2,8 +2,10 @@
 
 #include <atomic>
 
+#include "base/os/platform.hpp"
 #include "base/path.hpp"
 #include "cuda/find/identify.hpp"
+#include "cuda/tools/ascii_names.hpp"
 #include "cuda/tools/failures.hpp"
 #include "cuda/tools/in_host.hpp"
 
@@ -31,7 +33,10 @@ JobResult CompilerProcess::run(const Tool& tool, std::string_view subject,
       return {.failure = start_failure(tool, {ANYSM_ERROR_IO, "its libnvrtc-builtins is gone"})};
     }
   }
+  AsciiNames names;
+  if (base::on_windows() && tool.kind == ToolKind::nvrtc) names.apply_to(job);
   JobResult result = exchange(tool, subject, job, base::Deadline(limit));
+  names.restore_in(result.reply.log);
   if (result.reply.stopped_at == compiler_process::Reply::Step::load) {
     result.failure = start_failure(tool, {ANYSM_ERROR_IO, result.reply.log});
   }
