@@ -38,7 +38,7 @@ TEST_F(Doctor, FindsNothingToFixOnAGoodMachine) {
 
 TEST_F(Doctor, SaysWhatToInstallForAGpuThatWasDropped) {
   use_machine("driver=13000;gpu=61 GeForce GTX 1080 Ti;gpu=90 H100");
-  tool.environment["ANYSM_TOOLKITS"] = toolkit_root(13) + ":/nowhere";
+  tool.environment["ANYSM_TOOLKITS"] = path_list({toolkit_root(13), "/nowhere"});
   const ToolRun run = tool.run({"doctor"});
   EXPECT_EQ(run.status, 0);
   for (const char* phrase :

@@ -1,4 +1,5 @@
 // `check` and `warm` gate releases. These are the ways in which they could pass what cannot run.
+#include "base/os/platform.hpp"
 #include "cli/fleet_fixture.hpp"
 #include "support/sanitizers.hpp"
 #include "support/servers.hpp"
@@ -116,7 +117,8 @@ TEST_F(Gates, WarmFailsIfAnUploadDidNotArrive) {
 #endif
 
 TEST_F(Gates, ARejectedNvrtcIsNamed) {
-  const std::string copy = tool.write("kit/lib/libnvrtc.so.12", "not a library");
+  const std::string copy = tool.write(
+      base::on_windows() ? "kit/bin/nvrtc64_120_0.dll" : "kit/lib/libnvrtc.so.12", "not a library");
   tool.environment["ANYSM_TOOLKITS"] = tool.path("kit");
   tool.write("k.cu", kScaleSource);
   EXPECT_THAT(

@@ -88,7 +88,7 @@ TEST_F(Builder, WithoutLoweringTheErrorSaysWhatToInstall) {
   EXPECT_TRUE(fails_with(
       building(spec, {{61}, arch::Cuda{13, 0}, {}, "GeForce GTX 1080 Ti", "580.65"}),
       ANYSM_ERROR_COMPILER_TOO_NEW,
-      {"cannot build 'blur.cu' for GeForce GTX 1080 Ti (sm_61, driver 580.65)\n  NVRTC 13.0 (/",
+      {"cannot build 'blur.cu' for GeForce GTX 1080 Ti (sm_61, driver 580.65)\n  NVRTC 13.0 (",
        ") supports sm_75 and newer\n  fix: install CUDA 12's NVRTC (pip install "
        "nvidia-cuda-nvrtc-cu12), or ship PTX with the module"}));
 }

@@ -11,17 +11,32 @@ function(anysm_cross_suite name)
     ENVIRONMENT "WINEPATH=$<TARGET_FILE_DIR:anysm_fake_driver>")
 endfunction()
 
+foreach(suite arch base cache)
+  anysm_cross_suite(${suite})
+endforeach()
+# The others compare with ptxas, which they start thousands of times.
+anysm_cross_suite(ptx WITHOUT Requirements.Agree* Cutting.Random*)
+
 if(WIN32)
   set(scripts same_cubin own_layout foreign_package c_consumer host_tool cpp_consumer exports
     any_language remote archive python rust)
-  foreach(suite arch base cache cli compile cuda launch ptx windows)
-  anysm_cross_suite(${suite})
-  endforeach()
+  anysm_cross_suite(windows)
+  anysm_cross_suite(compile)
+  anysm_cross_suite(cuda WITHOUT *.SupportsWhatItAssemblesFor/*)
+  # These lay out a toolkit of Linux's, read its entries, or replace a file in one step.
+  anysm_cross_suite(launch WITHOUT DebianToolkit.* *.PackageUsesSourceOnceThereIsAnNvrtc
+    *.FallbackEndsWhenTheMissingHeaderIsInstalled WarmedByTheFirstRelease.ServesANode*
+    WarmedByTheFirstRelease.OnlyWhat* *.EveryCallMayMeetEveryOtherOnTwoGpus)
+  # These need Linux's permissions, loader, compilers or limit on memory, or names that Windows
+  # forbids.
+  anysm_cross_suite(cli WITHOUT *.ABundleFilteredBySmBecomesASharedFolder *.NeverStartsTheDriver
+    *.PtxOfEachCompiler* *.WhatIsTooLargeOrDeep* *.JsonResultsAreNotHeldInMemory
+    *.ControlCharactersNeverReachTheTerminal *.PathsAndOptionsAreOnlyText
+    *.NamesMayHaveAThousandCharacters)
 else()
   set(scripts same_cubin own_layout foreign_package c_consumer host_tool)
-  foreach(suite arch base cache compile cuda ptx)
-  anysm_cross_suite(${suite})
-  endforeach()
+  anysm_cross_suite(compile)
+  anysm_cross_suite(cuda)
 endif()
 
 if(ANYSM_NATIVE_BUILD)
