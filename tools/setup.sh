@@ -75,9 +75,11 @@ link_installed_cuda_13() {
 # NVIDIA's compilers and headers, for one major version.
 need_toolkit() {
   local folder=$build/toolkits/cuda-$1
+  # One level down, or the tool in build/bin would prefer it to the others.
+  if [ "$1" = 135 ]; then folder=$build/toolkits/newest/cuda-$1; fi
   if [ -d "$folder" ]; then return; fi
   rm -f "$folder" # a link to a toolkit that has gone
-  mkdir -p "$build/toolkits"
+  mkdir -p "$(dirname "$folder")"
   case $1 in
     11)
       install_wheels "$folder" nvidia-cuda-{nvrtc,nvcc,runtime}-cu11==11.8.89 \

@@ -22,8 +22,9 @@ std::string build_path(std::string_view relative) {
 
 std::string toolkit_root(int major) {
   return base::format(
-      "{}/cuda-{}", base::absolute_path(base::env("ANYSM_TOOLKIT_DIR").value_or(ANYSM_TOOLKIT_DIR)),
-      major);
+      "{}/{}cuda-{}",
+      base::absolute_path(base::env("ANYSM_TOOLKIT_DIR").value_or(ANYSM_TOOLKIT_DIR)),
+      major == kNewestCuda ? "newest/" : "", major);
 }
 
 std::string path_list(const std::vector<std::string>& paths) {

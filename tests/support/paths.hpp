@@ -6,6 +6,9 @@
 
 namespace anysm::test {
 
+/// CUDA 13.5, the newest that anysm's tables know, for a helper that takes a major version.
+inline constexpr int kNewestCuda = 135;
+
 /// A path in the checkout. ANYSM_SOURCE_DIR overrides the place, for binaries that were moved.
 std::string source_path(std::string_view relative);
 /// A file of tests/cases.
