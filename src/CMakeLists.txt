@@ -12,7 +12,7 @@ endif()
 # A layer is one folder, and may use only the layers named after it.
 function(anysm_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${name}/*.cpp")
-  list(FILTER sources EXCLUDE REGEX "/(main|serve)\\.cpp$") # the compiler process's own
+  list(FILTER sources EXCLUDE REGEX "/(main|serve|stored_header)\\.cpp$") # the compiler process's own
   list(FILTER sources EXCLUDE REGEX "/(${unused_sources})\\.cpp$")
   add_library(anysm_${name}_objects OBJECT ${sources})
   anysm_use_settings(anysm_${name}_objects)

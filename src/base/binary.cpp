@@ -30,7 +30,7 @@ void BinaryWriter::strings(const std::vector<std::string>& values) {
   list(values, [&](const std::string& value) { bytes(value); });
 }
 
-uint64_t BinaryReader::number() {
+uint64_t BinaryReader::long_number() {
   uint64_t value = 0;
   for (int shift = 0; shift < 64 && !rest_.empty(); shift += 7) {
     const auto byte = static_cast<unsigned char>(rest_.front());

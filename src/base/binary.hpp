@@ -37,7 +37,12 @@ class BinaryReader {
  public:
   explicit BinaryReader(std::string_view data) : rest_(data) {}
 
-  uint64_t number();
+  uint64_t number() {
+    if (rest_.empty() || static_cast<unsigned char>(rest_.front()) >= 0x80) return long_number();
+    const auto value = static_cast<unsigned char>(rest_.front());
+    rest_.remove_prefix(1);
+    return value;
+  }
   /// A number that may not exceed `highest`, for enumerations and indices.
   uint64_t number_up_to(uint64_t highest);
   std::string_view bytes();
@@ -57,6 +62,8 @@ class BinaryReader {
 
  private:
   static constexpr uint64_t kMostReserved = 4096;  // on the word of a count that may be damaged
+
+  uint64_t long_number();
 
   std::string_view rest_;
 };

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/strings.hpp"
+#include "cache/eviction.hpp"
 #include "cache/layout.hpp"
 #include "cache/local_store.hpp"
 #include "cache/remote_address.hpp"
@@ -117,8 +118,8 @@ std::optional<Hit> Cache::Stores::from_remote(std::span<const Key> keys, const A
     auto entry = decode(std::move(answer->bytes), keys[answer->index].digest(), Origin::remote,
                         public_url(options.remote.url));
     if (!entry) lookup.reject_answer();
-    if (auto hit = offer(std::move(entry), Origin::remote, answer->index, accept)) {
-      put_local(hit->entry, encode_entry(hit->entry));
+    if (auto hit = offer(entry, Origin::remote, answer->index, accept)) {
+      put_local(*entry, encode_entry(*entry));
       return hit;
     }
   }
@@ -215,6 +216,27 @@ Lock Cache::lock(const Key& key, const std::function<bool()>& give_up) {
 std::vector<std::string> Cache::explain_miss(const Subject& subject, const Key& key) {
   const auto last = stores_->with_local([&] { return stores_->local->last_key(subject); });
   return last ? differences(*last, key) : std::vector<std::string>();
+}
+
+bool Cache::has_note(base::Digest name) {
+  return stores_->with_local(
+      [&] { return stores_->local->folder().read(Kind::last_key, name.hex()).has_value(); });
+}
+
+// A folder that has been made read-only gives hits all the same, and without a warning.
+void Cache::put_note(base::Digest name) {
+  try {
+    if (!stores_->local || !stores_->local->usable()) return;
+    stores_->local->folder().write(Kind::last_key, name.hex(), "note\n");
+    account_for(stores_->local->folder().path(), 1, options().max_size);
+  } catch (const base::Error& error) {
+    stores_->log.debug(error.cause());
+  }
+}
+
+std::optional<HeaderPlace> Cache::header_place(base::Digest key, base::Limit limit) {
+  return stores_->with_local(
+      [&] { return place_for_header(stores_->local->folder(), options().max_size, key, limit); });
 }
 
 const Options& Cache::options() const { return stores_->options; }

@@ -9,6 +9,7 @@
 
 #include "base/log.hpp"
 #include "cache/entry.hpp"
+#include "cache/header_place.hpp"
 #include "cache/key.hpp"
 #include "cache/options.hpp"
 
@@ -47,8 +48,9 @@ using Lock = std::shared_ptr<const void>;
 ///   get(keys, accept, Reach::folders), lock(key), get(keys, accept), build, put(key, entry).
 class Cache {
  public:
-  /// Whether the caller can use a hit; if not, the search goes on. What it throws passes through.
-  using Accept = std::function<bool(const Hit&)>;
+  /// Whether the caller can use a hit; if not, the search goes on. It may take the payload. What
+  /// it throws passes through.
+  using Accept = std::function<bool(Hit&)>;
 
   /// Does no I/O and starts no thread. `log` must outlive the cache.
   Cache(Options options, base::Log& log);
@@ -78,6 +80,13 @@ class Cache {
   /// How `key` differs from the last key that was put under this subject; empty if there was none,
   /// or if it was the same key.
   std::vector<std::string> explain_miss(const Subject& subject, const Key& key);
+
+  /// A note is a fact about this machine, in the writable folder. It says no more than its name.
+  bool has_note(base::Digest name);
+  void put_note(base::Digest name);
+
+  /// Nothing if the writable folder is to hold no such precompiled header.
+  std::optional<HeaderPlace> header_place(base::Digest key, base::Limit limit);
 
   const Options& options() const;
 

@@ -13,6 +13,12 @@ constexpr uint64_t kBlock = 4096;
 constexpr std::chrono::minutes kLeftoverAge{10};
 constexpr std::chrono::seconds kEvictorPatience{2};
 
+void sort_by_last_use(std::vector<OwnFile>& files) {
+  std::stable_sort(files.begin(), files.end(), [](const OwnFile& a, const OwnFile& b) {
+    return a.info.modified_ns < b.info.modified_ns;
+  });
+}
+
 // Nothing goes unless there is more than `max_size`. The newest entry goes only if it is itself
 // more.
 Removed evict(const std::string& folder, uint64_t max_size, uint64_t goal) {
@@ -22,10 +28,9 @@ Removed evict(const std::string& folder, uint64_t max_size, uint64_t goal) {
   uint64_t used = 0;
   for (const OwnFile& file : files) used += space_for(file.info.size);
   Removed removed;
+  evict_headers(folder, max_size - std::min(used, max_size), removed);
   if (used > max_size) {
-    std::stable_sort(files.begin(), files.end(), [](const OwnFile& a, const OwnFile& b) {
-      return a.info.modified_ns < b.info.modified_ns;
-    });
+    sort_by_last_use(files);
     const auto newest = std::find_if(files.rbegin(), files.rend(),
                                      [](const OwnFile& file) { return file.kind == Kind::entry; });
     if (newest != files.rend()) std::rotate(files.rbegin(), newest, newest + 1);
@@ -62,17 +67,36 @@ void account_for(const std::string& folder, uint64_t size, uint64_t max_size) {
   const uint64_t blocks = space_for(size) / kBlock;
   const std::optional<uint64_t> count = base::add_to_tally(tally_path(folder), blocks);
   const bool lost = !count || *count == blocks;
-  if (!lost && *count * kBlock <= limit) return;
+  if (!lost && *count * kBlock <= limit) {
+    Removed ignored;
+    evict_headers(folder, limit - *count * kBlock, ignored);
+    return;
+  }
   // Writers that get here together read the folder once, and none outruns the eviction.
   const auto lock = base::FileLock::acquire(path_in(folder, Kind::lock, base::Digest().hex()),
                                             kEvictorPatience, {});
-  if (!lost && base::read_tally(tally_path(folder)) * kBlock <= limit) return;
+  if (!lost && counted_space(folder) <= limit) return;
   sweep(folder, Sweep::old_drafts);
   evict(folder, limit, limit / 10 * 9);
 }
 
 Removed evict_to(const std::string& folder, uint64_t max_size) {
   return evict(folder, max_size, max_size);
+}
+
+uint64_t evict_headers(const std::string& folder, uint64_t room, Removed& removed) {
+  std::vector<OwnFile> files = header_files(folder);
+  sort_by_last_use(files);
+  uint64_t used = 0;
+  for (const OwnFile& file : files) used += space_for(file.info.size);
+  for (const OwnFile& file : files) {
+    if (used > room && removed.remove(file)) used -= space_for(file.info.size);
+  }
+  return used;
+}
+
+uint64_t counted_space(const std::string& folder) {
+  return base::read_tally(tally_path(folder)) * kBlock;
 }
 
 Removed sweep(const std::string& folder, Sweep which) {

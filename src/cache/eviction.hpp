@@ -23,8 +23,15 @@ struct Removed {
 /// Counts a file that was just written. Only when the count passes `max_size` (0 for never), or has
 /// been lost, is the folder read; it is then cut to nine tenths, so that this stays rare.
 void account_for(const std::string& folder, uint64_t size, uint64_t max_size);
-/// Deletes the least recently used files until the rest fit `max_size`, and corrects the count.
+/// Deletes precompiled headers, and then the least recently used files, until the rest fit
+/// `max_size`, and corrects the count.
 Removed evict_to(const std::string& folder, uint64_t max_size);
+
+/// Deletes the least recently used precompiled headers until the rest fit `room`, and gives what
+/// those take. The count leaves them out, since they are written by processes of their own.
+uint64_t evict_headers(const std::string& folder, uint64_t room, Removed& removed);
+/// What the count says that the other files take.
+uint64_t counted_space(const std::string& folder);
 
 enum class Sweep {
   old_drafts,

@@ -10,8 +10,9 @@ namespace anysm::cache {
 namespace {
 
 constexpr std::string_view kWorkFolder = "anysm-work";
-constexpr std::array<std::string_view, 4> kKindSuffixes{".anysm-entry", ".anysm-last",
-                                                        ".anysm-lock", ".anysm-draft"};
+constexpr std::string_view kHeaderFolder = "anysm-headers";
+constexpr std::array<std::string_view, 5> kKindSuffixes{
+    ".anysm-entry", ".anysm-last", ".anysm-lock", ".anysm-draft", ".anysm-header"};
 
 bool is_hex(std::string_view text, size_t digits) {
   return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string::npos;
@@ -22,7 +23,7 @@ void add_own_files(const std::string& folder, const std::string& inner, std::vec
     const std::string hex = name.substr(0, name.find('.'));
     if (!is_hex(hex, 32)) continue;
     const std::string path = base::join_path(inner, name);
-    for (const Kind kind : {Kind::entry, Kind::last_key, Kind::lock, Kind::draft}) {
+    for (const Kind kind : {Kind::entry, Kind::last_key, Kind::lock, Kind::draft, Kind::header}) {
       if (path != path_in(folder, kind, hex)) continue;
       const auto info = base::link_info(path);
       if (info && info->is_file) out.push_back({kind, hex, path, *info});
@@ -35,7 +36,8 @@ void add_own_files(const std::string& folder, const std::string& inner, std::vec
 
 std::string relative_path(Kind kind, const std::string& hex) {
   const bool sharded = kind == Kind::entry || kind == Kind::last_key;
-  std::string path = sharded ? hex.substr(0, 2) : std::string(kWorkFolder);
+  std::string path =
+      sharded ? hex.substr(0, 2) : std::string(kind == Kind::header ? kHeaderFolder : kWorkFolder);
   return path.append(1, '/').append(hex).append(kKindSuffixes[static_cast<size_t>(kind)]);
 }
 
@@ -58,6 +60,12 @@ std::vector<std::string> shard_folders(const std::string& folder) {
 std::vector<OwnFile> stored_files(const std::string& folder) {
   std::vector<OwnFile> files;
   for (const std::string& shard : shard_folders(folder)) add_own_files(folder, shard, files);
+  return files;
+}
+
+std::vector<OwnFile> header_files(const std::string& folder) {
+  std::vector<OwnFile> files;
+  add_own_files(folder, base::join_path(folder, kHeaderFolder), files);
   return files;
 }
 

@@ -8,14 +8,15 @@
 
 // Where things are in a cache folder. HEX is 32 digits and ab the first two of them.
 //   ab/HEX.anysm-entry           an entry, named by its key; a remote store has these alone
-//   ab/HEX.anysm-last            the last key of a subject
+//   ab/HEX.anysm-last            the last key of a subject, or a note
+//   anysm-headers/HEX.anysm-header  a precompiled header, which never leaves the folder
 //   anysm-work/HEX.anysm-lock    a build, or an eviction, under way
 //   anysm-work/HEX.anysm-draft   a file being written
 //   anysm-work/usage             a tally of the blocks in use
 // Nothing with any other name is ever changed or deleted.
 namespace anysm::cache {
 
-enum class Kind { entry, last_key, lock, draft };
+enum class Kind { entry, last_key, lock, draft, header };
 
 /// "ab/HEX.anysm-entry" and so on.
 std::string relative_path(Kind kind, const std::string& hex);
@@ -35,6 +36,8 @@ struct OwnFile {
 // These give regular files only, in the order of their names.
 /// Entries and last keys. Reads every shard.
 std::vector<OwnFile> stored_files(const std::string& folder);
+/// Precompiled headers. Reads one small folder.
+std::vector<OwnFile> header_files(const std::string& folder);
 /// Locks and drafts. Reads one small folder.
 std::vector<OwnFile> work_files(const std::string& folder);
 

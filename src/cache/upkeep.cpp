@@ -25,7 +25,9 @@ void check_readable(const std::string& folder) {
 
 std::vector<OwnFile> readable_files(const std::string& folder) {
   check_readable(folder);
-  return stored_files(folder);
+  std::vector<OwnFile> files = stored_files(folder);
+  for (OwnFile& file : header_files(folder)) files.push_back(std::move(file));
+  return files;
 }
 
 base::Error cannot_delete(const std::string& path) {
@@ -80,7 +82,7 @@ Removed prune(const std::string& folder, uint64_t max_size,
               std::optional<std::chrono::seconds> max_age) {
   check_readable(folder);
   Removed removed = sweep(folder, Sweep::all_drafts);
-  for (const OwnFile& file : max_age ? stored_files(folder) : std::vector<OwnFile>()) {
+  for (const OwnFile& file : max_age ? readable_files(folder) : std::vector<OwnFile>()) {
     if (base::age(file.info) >= *max_age) remove_or_throw(file, removed);
   }
   const Removed evicted = evict_to(folder, max_size);

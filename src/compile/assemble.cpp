@@ -33,8 +33,11 @@ cuda::Outcome run_assembler(const cuda::Tool& tool, const PtxJob& job,
                             const ptx::Prepared& prepared, BuildContext& context) {
   const arch::Sm sm = assembler_sm(prepared, context);
   if (tool.kind == cuda::ToolKind::ptxas) {
-    return context.assemble(tool,
-                            {prepared.text, job.module.name(), sm, false, job.options.for_ptxas()});
+    return context.assemble(tool, {.ptx = prepared.text,
+                                   .name = job.module.name(),
+                                   .sm = sm,
+                                   .options = job.options.for_ptxas(),
+                                   .may_be_followed = context.expects_more_ptx});
   }
   cuda::LinkJob link{
       {{cuda::LinkKind::ptx, job.module.name(), prepared.text}}, sm, job.options.for_nvjitlink()};

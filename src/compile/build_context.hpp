@@ -68,8 +68,12 @@ struct BuildContext {
   base::Limit limit{};       // for each compile
   /// Whether the same source is likely to be compiled again in this process.
   Precompile precompile_headers = Precompile::no;
+  /// Where precompiled headers are kept for later processes; empty for nowhere.
+  decltype(cuda::SlowStart::store) header_store{};
+  /// Whether more PTX is likely to be assembled in this process.
+  bool expects_more_ptx = false;
   std::span<const cuda::Rejected> rejected_tools{};  // for messages
-  std::vector<std::string> safe_kernels{};  // as kernels_named() takes them
+  std::vector<std::string> safe_kernels{};           // as kernels_named() takes them
   BuildRecord record{};
 
   /// A build runs its tools through these, so that no failure goes unrecorded. What they return is

@@ -14,43 +14,15 @@ void write_compiler(base::BinaryWriter& out, const Compiler& compiler) {
 
 Compiler read_compiler(base::BinaryReader& in) { return {in.string(), spec::read_release(in)}; }
 
-void write_kernel(base::BinaryWriter& out, const KernelInfo& kernel) {
-  out.bytes(kernel.symbol);
-  out.bytes(kernel.name);
-  out.list(kernel.parameters, [&](const KernelParameter& parameter) {
-    out.bytes(parameter.name);
-    out.number(parameter.offset);
-    out.number(parameter.size);
-    out.number(parameter.alignment);
-  });
-  out.number(kernel.group);
-  out.strings(kernel.rules);
-  out.number(kernel.refusal ? kernel.refusal->code() : ANYSM_OK);
-  if (!kernel.refusal) return;
-  out.bytes(kernel.refusal->cause());
-  out.bytes(kernel.refusal->fix());
-}
-
-KernelInfo read_kernel(base::BinaryReader& in) {
-  KernelInfo kernel{in.string(), in.string(), in.list([&] {
-                      return KernelParameter{in.string(), in.number(), in.number(), in.number()};
-                    }),
-                    in.number(), in.strings()};
-  if (const anysm_status code = spec::read_enum(in, ANYSM_ERROR_SPLIT_STATE); code != ANYSM_OK) {
-    kernel.refusal = base::Error{code, in.string(), in.string()};
-  }
-  return kernel;
-}
-
 bool groups_are_sound(const BuiltModule& built) {
-  const auto in_range = [&](const auto& item) { return item.group < built.group_count(); };
+  const auto in_range = [&](const VariableInfo& item) { return item.group < built.group_count(); };
   if (built.split &&
       !std::is_sorted(built.split->batch_ends.begin(), built.split->batch_ends.end())) {
     return false;
   }
   return built.group_count() > 0 &&
          built.group_count() <= built.kernels.size() + built.binaries.size() + 1 &&
-         std::all_of(built.kernels.begin(), built.kernels.end(), in_range) &&
+         built.kernels.has_groups_below(built.group_count()) &&
          std::all_of(built.variables.begin(), built.variables.end(), in_range);
 }
 
@@ -89,7 +61,7 @@ void write_built_module(base::BinaryWriter& out, const BuiltModule& built) {
   out.number(static_cast<uint64_t>(built.cuda_arch));
   write_compiler(out, built.compiler);
   spec::write_release(out, built.lowest_driver);
-  out.list(built.kernels, [&](const KernelInfo& kernel) { write_kernel(out, kernel); });
+  built.kernels.write(out);
   out.list(built.instances, [&](const spec::Instance& instance) {
     out.bytes(instance.expression);
     out.bytes(instance.symbol);
@@ -108,7 +80,7 @@ void write_built_module(base::BinaryWriter& out, const BuiltModule& built) {
   out.number(split.form);
 }
 
-BuiltModule read_built_module(base::BinaryReader& in) {
+BuiltModule read_built_module(base::BinaryReader& in, std::shared_ptr<const std::string> entry) {
   BuiltModule built{spec::read_enum(in, Verdict::fallback),
                     in.string(),
                     in.string(),
@@ -116,7 +88,7 @@ BuiltModule read_built_module(base::BinaryReader& in) {
                     spec::read_small(in),
                     read_compiler(in),
                     spec::read_release(in),
-                    in.list([&] { return read_kernel(in); }),
+                    KernelTable::read(in, std::move(entry)),
                     in.list([&] {
                       return spec::Instance{in.string(), in.string()};
                     }),
@@ -135,27 +107,13 @@ BuiltModule read_built_module(base::BinaryReader& in) {
 
 void write_details(base::BinaryWriter& out, const BuiltModule& built) {
   out.list(built.variables, [&](const VariableInfo& variable) { out.number(variable.size); });
-  std::string kinds;
-  for (const KernelInfo& kernel : built.kernels) {
-    for (const KernelParameter& parameter : kernel.parameters)
-      kinds += parameter.is_float ? '1' : parameter.is_integer ? '2' : '0';
-  }
-  out.bytes(kinds.substr(0, kinds.find_last_not_of('0') + 1));
+  built.kernels.write_parameter_kinds(out);
 }
 
 void read_details(base::BinaryReader& in, BuiltModule& built) {
   const uint64_t count = in.number_up_to(built.variables.size());
   for (size_t i = 0; i < count; ++i) built.variables[i].size = in.number();
-  const std::string_view kinds = in.bytes();
-  size_t at = 0;
-  for (auto kernel = built.kernels.begin(); kernel != built.kernels.end() && at < kinds.size();
-       ++kernel) {
-    for (KernelParameter& parameter : kernel->parameters) {
-      const char kind = at < kinds.size() ? kinds[at++] : '0';
-      parameter.is_float = kind == '1';
-      parameter.is_integer = kind == '2';
-    }
-  }
+  built.kernels.read_parameter_kinds(in);
 }
 
 void write_warnings(base::BinaryWriter& out, const BuiltModule& built) {

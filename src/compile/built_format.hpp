@@ -27,8 +27,9 @@ void write_binary(base::BinaryWriter& out, const Binary& binary);
 void write_details(base::BinaryWriter& out, const BuiltModule& built);
 void write_warnings(base::BinaryWriter& out, const BuiltModule& built);
 
-/// These throw Error (bad_input).
-BuiltModule read_built_module(base::BinaryReader& in);
+/// These throw Error (bad_input). The module may keep `entry`, which is what `in` reads.
+BuiltModule read_built_module(base::BinaryReader& in,
+                              std::shared_ptr<const std::string> entry = nullptr);
 Binary read_binary(base::BinaryReader& in);
 void read_details(base::BinaryReader& in, BuiltModule& built);
 void read_warnings(base::BinaryReader& in, BuiltModule& built);

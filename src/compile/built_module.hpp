@@ -6,6 +6,7 @@
 
 #include "arch/target.hpp"
 #include "base/error.hpp"
+#include "compile/kernel_table.hpp"
 #include "cuda/driver/driver_link.hpp"
 #include "spec/resolved_spec.hpp"
 
@@ -38,29 +39,6 @@ struct Binary {
   arch::Cuda lowest_driver{};
   cuda::JitSettings jit{};      // for PTX
   std::vector<Spill> spills{};  // of each kernel, where the compiler said
-};
-
-struct KernelParameter {
-  std::string name;     // where it has one of its own
-  uint64_t offset = 0;  // from a cubin, which does not record `alignment`
-  uint64_t size = 0;
-  uint64_t alignment = 0;   // from PTX
-  bool is_float = false;    // known to be a float or a double
-  bool is_integer = false;  // known to be an integer or a pointer
-};
-
-struct KernelInfo {
-  std::string symbol;
-  std::string name;  // as name_of_symbol gives it; empty if that is the symbol
-  std::vector<KernelParameter> parameters{};
-  size_t group = 0;
-  std::vector<std::string> rules{};
-  std::optional<base::Error> refusal{};  // why it cannot run on this target
-
-  /// `refusal`, or else what stands in the way although the code was built. A cubin serves several
-  /// drivers, so the entry cannot record that.
-  std::optional<base::Error> obstacle_on(const arch::Target& target) const;
-  const std::string& display_name() const { return name.empty() ? symbol : name; }
 };
 
 /// A variable that a kernel or the host may write. Loading it twice would split its state.
@@ -101,7 +79,7 @@ struct BuiltModule {
   int cuda_arch = 0;
   Compiler compiler;  // of the binaries, or the one that is expected to make them
   arch::Cuda lowest_driver{};
-  std::vector<KernelInfo> kernels;
+  KernelTable kernels;
   std::vector<spec::Instance> instances;
   std::vector<VariableInfo> variables;
   std::vector<Binary> binaries;

@@ -106,16 +106,17 @@ void list_linked(const Binary& binary, const LinkInputs& inputs, BuiltModule& bu
     list_contents(cuda::read_cubin(binary.code, "the linked module"), 0, built);
     if (inputs.has_device_runtime) hide_device_runtime(built);
   }
-  for (KernelInfo& kernel : built.kernels) kernel.rules = inputs.library_rules;
+  std::vector<KernelInfo>& kernels = built.kernels.edit();
+  for (KernelInfo& kernel : kernels) kernel.rules = inputs.library_rules;
   for (const KernelInfo& before : inputs.before.kernels) {
-    const auto found =
-        std::find_if(built.kernels.begin(), built.kernels.end(),
-                     [&](const KernelInfo& kernel) { return kernel.symbol == before.symbol; });
-    if (found != built.kernels.end()) {
+    const auto found = std::find_if(kernels.begin(), kernels.end(), [&](const KernelInfo& kernel) {
+      return kernel.symbol == before.symbol;
+    });
+    if (found != kernels.end()) {
       found->parameters = before.parameters;
       found->rules.insert(found->rules.end(), before.rules.begin(), before.rules.end());
     } else if (before.refusal) {
-      built.kernels.push_back(before);
+      kernels.push_back(before);
     } else {
       throw base::Error(ANYSM_ERROR_LINK,
                         base::format("the linker lost the kernel '{}'", before.display_name()),

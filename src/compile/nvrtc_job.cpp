@@ -4,10 +4,12 @@
 
 #include "base/binary.hpp"
 #include "base/os/files.hpp"
+#include "base/os/platform.hpp"
 #include "base/os/system.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"
 #include "compile/allowances.hpp"
+#include "compile/quick_source.hpp"
 #include "cuda/tool_text.hpp"
 #include "cuda/tools/failures.hpp"
 #include "cuda/tools/nvrtc_log.hpp"
@@ -23,19 +25,12 @@ bool has_option(const std::vector<std::string>& options, std::string_view name) 
   });
 }
 
-// These libraries take seconds to parse.
-bool has_slow_headers(const spec::InputForm& source) {
-  const auto names_one = [](std::string_view text) {
-    return text.find("<cub/") != text.npos || text.find("<thrust/") != text.npos;
-  };
-  return names_one(source.bytes) ||
-         std::any_of(source.headers.begin(), source.headers.end(),
-                     [&](const spec::Header& header) { return names_one(header.text); });
-}
-
 // NVRTC puts the current folder before the names of sources in memory, where no such file need be.
 void drop_current_folder(std::string& ptx) {
-  const std::string prefix = '"' + base::join_path(base::real_path("."), "");
+  std::string prefix = "\"";
+  for (const char c : base::join_path(base::real_path("."), "")) {
+    prefix += c == '/' && base::on_windows() ? R"(\\)" : std::string(1, c);
+  }
   for (size_t at = 0; (at = ptx.find("\t.file\t", at)) != std::string::npos; ++at) {
     const size_t quote = ptx.find('"', at);
     if (quote != std::string::npos && prefix.size() > 2 &&
@@ -91,15 +86,20 @@ std::vector<std::string> options_of_job(const SourceJob& job) {
 cuda::NvrtcResult compile_with_allowances(const SourceJob& job, const cuda::NvrtcJob& common,
                                           const cuda::Tool& nvrtc,
                                           const std::vector<std::string>& folders,
+                                          const std::vector<spec::HeaderRecord>& foreign,
                                           BuildContext& context) {
   constexpr int kMostTries = 6;
+  const bool may_store = context.header_store && has_slow_headers(*job.input.source());
   const bool is_blank = has_option(job.input.options, spec::kNoStandardHeaders);
   Allowances allowances(is_blank ? StandardHeaders::blank : StandardHeaders::own);
   cuda::NvrtcResult best;
   for (int tries = 1;; ++tries) {
     cuda::NvrtcJob given = common;
     allowances.apply(*job.input.source(), folders, given);
+    if (may_store) given.slow_start = slow_start_of(given, folders, foreign);
+    if (given.slow_start) given.slow_start->store = context.header_store;
     cuda::NvrtcResult result = context.compile(nvrtc, std::move(given));
+    if (result.used_pch) context.log.debug("its headers were precompiled");
     if (result.built() || result.rejection == cuda::Rejection::assembler) return result;
     const bool goes_on = tries < kMostTries && allowances.grant_for(result.log);
     if (goes_on || tries > 1) context.log.debug(base::format("try {}: {}", tries, result.log));
@@ -108,6 +108,20 @@ cuda::NvrtcResult compile_with_allowances(const SourceJob& job, const cuda::Nvrt
     }
     if (!goes_on) return best;
   }
+}
+
+// Nothing if the source needs more than that.
+std::optional<cuda::NvrtcResult> compile_minimal(const SourceJob& job, cuda::NvrtcJob given,
+                                                 const cuda::Tool& nvrtc, BuildContext& context) {
+  if (nvrtc.version < arch::Cuda{12, 4} || job.relocatable || !can_do_with_minimal(job.input)) {
+    return std::nullopt;
+  }
+  given.source = job.input.source()->bytes;
+  given.options.emplace_back("--minimal");
+  given.pch = cuda::Pch::none;
+  cuda::NvrtcResult result = context.compile(nvrtc, std::move(given));
+  if (!result.built() && result.rejection != cuda::Rejection::assembler) return std::nullopt;
+  return result;
 }
 
 }  // namespace
@@ -134,7 +148,10 @@ cuda::NvrtcResult run_source_job(const SourceJob& job, const cuda::Tool& nvrtc,
   context.record.note_use(nvrtc);
   context.log.debug(
       base::format("compiling {} for {} with {}", subject, job.sm.name(), nvrtc.describe()));
-  cuda::NvrtcResult result = compile_with_allowances(job, given, nvrtc, folders, context);
+  std::optional<cuda::NvrtcResult> minimal = compile_minimal(job, given, nvrtc, context);
+  cuda::NvrtcResult result =
+      minimal ? std::move(*minimal)
+              : compile_with_allowances(job, given, nvrtc, folders, foreign, context);
   note_headers(std::move(foreign), result, nvrtc, folders, subject, context.record);
   if (lines_for_messages) drop_current_folder(result.code);
   context.record.compile_seconds += watch.seconds();

@@ -6,6 +6,7 @@
 
 #include "base/strings.hpp"
 #include "compile/cautions.hpp"
+#include "compile/quick_source.hpp"
 #include "compile/source_errors.hpp"
 #include "compile/toolkit_libraries.hpp"
 #include "cuda/tool_text.hpp"
@@ -49,6 +50,9 @@ SourceCompiler::SourceCompiler(const spec::Input& input, std::vector<std::string
                                SourceUse use, BuildContext& context)
     : input_(input), instantiations_(std::move(instantiations)), use_(use), context_(context) {
   spec::check_source(input_, instantiations_);
+  if (context_.header_store && has_slow_headers(*input_.source())) {
+    context_.compilers.expect_stored_headers();
+  }
 }
 
 CompiledSource SourceCompiler::for_gpu() {

@@ -31,7 +31,7 @@ std::vector<size_t> SplitPtx::assign_groups(BuiltModule& built) const {
   std::vector<size_t> batch_ends;
   size_t bytes = 0;
   for (size_t group = 0; group < groups_.size(); ++group) {
-    for (const size_t kernel : groups_[group].kernels) built.kernels[kernel].group = group;
+    for (const size_t kernel : groups_[group].kernels) built.kernels.edit()[kernel].group = group;
     for (const size_t variable : groups_[group].variables) group_of_variable[variable] = group;
     bytes += groups_[group].size;
     if (bytes < kBatchBytes && group + 1 < groups_.size()) continue;
@@ -50,7 +50,7 @@ Binary SplitPtx::build(const BuiltModule& built, const std::vector<size_t>& grou
   ptx::Selection selection;
   for (const size_t group : groups) selection.add(groups_.at(group));
   std::erase_if(selection.kernels,
-                [&](size_t kernel) { return built.kernels.at(kernel).refusal.has_value(); });
+                [&](size_t kernel) { return built.kernels[kernel].refusal.has_value(); });
   // Profilers show the lines of the PTX where it has no `.loc` of its own.
   selection.keep_lines = job_.options.jit.line_info || job_.options.jit.debug_info;
   return assemble(job_, selection, context);

@@ -2,14 +2,17 @@
 
 namespace anysm::compiler_process {
 
-Reply run_job(const Job& job) {
+std::optional<base::SharedLibrary> open_library(const Job& job, std::string& why_not) {
   // NVRTC asks for its builtins by bare name, which finds nothing, or another installation's copy,
   // unless the right one is loaded already.
-  std::string why_not;
   const bool has_builtins =
       job.task == Task::link || base::SharedLibrary::open(job.builtins, why_not);
-  const auto library =
-      has_builtins ? base::SharedLibrary::open(job.library, why_not) : std::nullopt;
+  return has_builtins ? base::SharedLibrary::open(job.library, why_not) : std::nullopt;
+}
+
+Reply run_job(const Job& job) {
+  std::string why_not;
+  const auto library = open_library(job, why_not);
   if (!library) return {.stopped_at = Reply::Step::load, .log = why_not};
   if (job.task == Task::list_sms) return list_sms({*library});
   return job.task == Task::link ? link({*library}, job) : compile({*library}, job);

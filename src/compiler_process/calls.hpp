@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,7 +10,8 @@
 // The calls of NVRTC and nvJitLink, with our own prototypes. Each of theirs returns 0 for success.
 namespace anysm::compiler_process {
 
-/// Opens the job's library, if this process has not yet, and does the job.
+/// Opens the job's library, if this process has not yet.
+std::optional<base::SharedLibrary> open_library(const Job& job, std::string& why_not);
 Reply run_job(const Job& job);
 
 /// Finds a library's functions, and remembers the first that it lacks.

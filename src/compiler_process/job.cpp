@@ -26,6 +26,13 @@ std::string encode(const Job& job) {
   out.strings(job.name_expressions);
   out.bytes(job.working_folder);
   out.bytes(job.headers_folder);
+  out.bytes(job.stored.path);
+  out.strings(job.stored.watched);
+  out.bytes(job.stored.start);
+  out.bytes(job.stored.draft);
+  out.bytes(job.stored.lock);
+  out.number(job.stored.most_bytes);
+  out.number(job.fixed_addresses ? 1 : 0);
   return out.take();
 }
 
@@ -40,7 +47,9 @@ Job decode_job(std::string_view bytes) {
           in.list(read_file),
           in.strings(),
           in.string(),
-          in.string()};
+          in.string(),
+          {in.string(), in.strings(), in.string(), in.string(), in.string(), in.number()},
+          in.number() != 0};
 }
 
 std::string encode(const Reply& reply) {
@@ -53,6 +62,7 @@ std::string encode(const Reply& reply) {
   out.bytes(reply.ptx);
   out.strings(reply.lowered_names);
   out.list(reply.sms, [&](int sm) { write_int(out, sm); });
+  out.number(reply.addresses);
   return out.take();
 }
 
@@ -65,7 +75,8 @@ Reply decode_reply(std::string_view bytes) {
           in.string(),
           in.string(),
           in.strings(),
-          in.list([&] { return read_int(in); })};
+          in.list([&] { return read_int(in); }),
+          in.number()};
 }
 
 }  // namespace anysm::compiler_process

@@ -18,6 +18,17 @@ struct File {
   int link_kind = 0;  // nvJitLink's number for it
 };
 
+/// A precompiled header that outlives the process. Without `start` it is there, and the job's
+/// options name it. With `start` it is to be written, in the background, if the job builds.
+struct StoredHeader {
+  std::string path{};                  // empty for none
+  std::vector<std::string> watched{};  // the files and folders on disk that it may be made from
+  std::string start{};                 // of the source: the directives that it stands for
+  std::string draft{};
+  std::string lock{};
+  uint64_t most_bytes = 0;  // if it needs more, or cannot be made, an empty file says so
+};
+
 struct Job {
   Task task = Task::list_sms;
   std::string library;   // NVRTC or nvJitLink
@@ -28,6 +39,8 @@ struct Job {
   std::vector<std::string> name_expressions{};
   std::string working_folder{};  // line information names the source by it
   std::string headers_folder{};  // of precompiled headers, which are of use to this process alone
+  StoredHeader stored{};
+  bool fixed_addresses = false;  // whether the host asked for them when it started the process
 };
 
 struct Reply {
@@ -41,6 +54,7 @@ struct Reply {
   std::string ptx{};  // what a cubin was assembled from
   std::vector<std::string> lowered_names{};
   std::vector<int> sms{};
+  uint64_t addresses = 0;  // as base::settle_addresses() gives them
 };
 
 std::string encode(const Job& job);

@@ -29,6 +29,18 @@ base::Error not_cached(const std::string& changes) {
           "run `anysm warm` for this GPU and driver, with the same inputs and options"};
 }
 
+auto header_store(cache::Cache& cache) {
+  return [&cache](base::Digest key,
+                  base::Limit limit) -> std::optional<compiler_process::StoredHeader> {
+    const std::optional<cache::HeaderPlace> place = cache.header_place(key, limit);
+    if (!place) return std::nullopt;
+    return compiler_process::StoredHeader{.path = place->path,
+                                          .draft = place->draft,
+                                          .lock = place->lock,
+                                          .most_bytes = place->most_bytes};
+  };
+}
+
 base::Error for_other_platform(const base::Error& error, const std::string& theirs) {
   const char* ours = base::platform_name(base::host_platform());
   return {error.code(),
@@ -49,7 +61,8 @@ CachedBuild::CachedBuild(Runtime& runtime, std::shared_ptr<const spec::Package> 
       cache_({runtime, *package_, target_, purpose}),
       module_key_(module_key(package_->summary())) {
   if (target_.feature_sm().number >= 70) return;
-  for (const std::string& name : runtime.settings.safe_kernels) module_key_.add("safe kernel", name);
+  for (const std::string& name : runtime.settings.safe_kernels)
+    module_key_.add("safe kernel", name);
 }
 
 // Builds what no cache had. Gives that, or else the entry that stood by.
@@ -251,6 +264,11 @@ compile::BuildContext CachedBuild::new_context() {
   context.driver_link = hooks_.link;
   context.limit.cancelled = hooks_.cancelled;
   context.precompile_headers = hooks_.precompile_headers;
+  context.expects_more_ptx = purpose_ == Purpose::run && runtime_.settings.jobs != 1;
+  // A folder that is warmed gets shipped, and a precompiled header is of no use elsewhere.
+  if (purpose_ != Purpose::warm && !runtime_.settings.cache.writable_folder().empty()) {
+    context.header_store = header_store(runtime_.cache);
+  }
   if (purpose_ == Purpose::warm && !target_.driver) compile::prefer_oldest_major(context.tools);
   return context;
 }

@@ -58,7 +58,7 @@ std::vector<compile::KernelInfo> prebuilt_kernels(const cuda::Image& image,
     compile::list_contents(
         cuda::read_cubin(cuda::extract_member(*cubin, image.name()), image.name()), 0, listed);
   }
-  return std::move(listed.kernels);
+  return std::move(listed.kernels.edit());
 }
 
 compile::Groups resident_groups(const compile::BuiltModule& built) {

@@ -49,12 +49,11 @@ const compile::KernelInfo* kernel_spelled_otherwise(CachedBuild& build, const st
   if (best == spec::NameMatch::if_enumerators_agree) {
     const std::string warning = base::format(
         "'{}' has only the values of enumerators, so '{}' is taken for the one kernel that it "
-        "could "
-        "mean; write '{}' to be sure",
+        "could mean; write '{}' to be sure",
         build.name(), name, found[0]->name);
     build.new_context().log.warn_once(warning, warning);
   }
-  return found[0];
+  return build.find_or_build().find_kernel(found[0]->symbol);  // at its lasting address
 }
 
 // They name no module or kernel, of which a tracing JIT has new ones all the time.

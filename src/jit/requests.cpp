@@ -74,21 +74,33 @@ void CachedBuild::ModuleRequest::keep(CachedModule module) {
 }
 
 CachedBuild::BinaryRequest::BinaryRequest(CachedBuild& owner, const Groups& groups)
-    : owner_(owner), module_(*owner.known_module()), candidates_{groups} {
+    : owner_(owner),
+      module_(*owner.known_module()),
+      candidates_{groups},
+      keys_{binary_key(module_.key, groups)} {}
+
+Found<compile::Binary> CachedBuild::BinaryRequest::find(cache::Reach reach) {
+  Result found;
+  if (keys_.size() == 1 && reach == cache::Reach::folders) {  // a hit should not pay for long keys
+    owner_.cache_.find(keys_, reach, found, &module_);
+    if (found.usable) return found;
+  }
+  add_larger_candidates();
+  owner_.cache_.find(keys_, reach, found, &module_);
+  return found;
+}
+
+void CachedBuild::BinaryRequest::add_larger_candidates() {
+  if (keys_.size() > 1) return;
   const std::vector<size_t>& ends = module_.value.split.value().batch_ends;
-  const auto end = std::upper_bound(ends.begin(), ends.end(), groups.front());
-  if (groups.back() < *end) {
+  const auto end = std::upper_bound(ends.begin(), ends.end(), candidates_[0].front());
+  if (candidates_[0].back() < *end) {
     candidates_.push_back(compile::group_range(end == ends.begin() ? 0 : end[-1], *end));
   }
   candidates_.push_back(compile::group_range(0, ends.back()));
   candidates_.erase(std::unique(candidates_.begin(), candidates_.end()), candidates_.end());
-  for (const Groups& candidate : candidates_) keys_.push_back(binary_key(module_.key, candidate));
-}
-
-Found<compile::Binary> CachedBuild::BinaryRequest::find(cache::Reach reach) const {
-  Result found;
-  owner_.cache_.find(keys_, reach, found, &module_);
-  return found;
+  while (keys_.size() < candidates_.size())
+    keys_.push_back(binary_key(module_.key, candidates_[keys_.size()]));
 }
 
 Cached<compile::Binary> CachedBuild::BinaryRequest::build(

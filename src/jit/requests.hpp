@@ -40,15 +40,17 @@ class CachedBuild::BinaryRequest {
 
   BinaryRequest(CachedBuild& owner, const Groups& groups);
 
-  const cache::Key& key() const { return keys_.front(); }
+  cache::Key key() const { return keys_.front(); }
   bool is_known() { return (kept = owner_.known_binary(candidates_.front())) != nullptr; }
-  Result find(cache::Reach reach) const;
+  Result find(cache::Reach reach);
   Cached<Value> build(compile::BuildContext& context, const std::vector<cache::Key>& taken) const;
   void keep(Cached<Value> binary);
 
   std::shared_ptr<const CachedBinary> kept;
 
  private:
+  void add_larger_candidates();
+
   CachedBuild& owner_;
   const CachedModule& module_;
   std::vector<Groups> candidates_;  // the one asked for, its batch, the whole module

@@ -26,8 +26,8 @@ TEST(StoredPayload, AWholeModuleOfVersionOneIsRead) {
   const auto built = stored_sample<compile::BuiltModule>(1, "whole_program").value;
   EXPECT_EQ(built.compiler.text(), "NVRTC 12.9");
   EXPECT_EQ(built.cuda_arch, 750);
-  EXPECT_EQ(built.kernels.at(0).name, "add<int>");
-  EXPECT_EQ(built.kernels.at(0).parameters.at(0).size, 8);
+  EXPECT_EQ(built.kernels[0].name, "add<int>");
+  EXPECT_EQ(built.kernels[0].parameters.at(0).size, 8);
   EXPECT_EQ(built.instances.at(0).symbol, "_Z3addIiEvPT_");
   EXPECT_EQ(built.variables.at(0).symbol, "calls");
   EXPECT_TRUE(built.binaries.at(0).code.starts_with("\177ELF"));
@@ -35,8 +35,8 @@ TEST(StoredPayload, AWholeModuleOfVersionOneIsRead) {
 
 TEST(StoredPayload, ASplitModuleAndItsBinaryOfVersionOneAreRead) {
   const auto built = stored_sample<compile::BuiltModule>(1, "split_program").value;
-  EXPECT_EQ(built.kernels.at(1).symbol, "second");
-  EXPECT_EQ(built.kernels.at(1).group, 1);
+  EXPECT_EQ(built.kernels[1].symbol, "second");
+  EXPECT_EQ(built.kernels[1].group, 1);
   EXPECT_EQ(built.split.value().batch_ends, std::vector<size_t>{2});
   const auto binary = stored_sample<compile::Binary>(1, "unit").value;
   EXPECT_EQ(binary.compiler.text(), "ptxas 12.9");
@@ -48,7 +48,7 @@ TEST(StoredPayload, VersionTwoIsRead) {
   EXPECT_TRUE(module.with.wanted_tool);
   EXPECT_EQ(module.with.headers.at(0).header.name, "absent.h");
   EXPECT_EQ(module.value.variables.at(0).size, 12);
-  EXPECT_TRUE(module.value.kernels.at(0).parameters.at(0).is_float);
+  EXPECT_TRUE(module.value.kernels[0].parameters.at(0).is_float);
   EXPECT_EQ(stored_sample<compile::Binary>(2, "binary").choice, jit::choice_of(module.value));
 }
 

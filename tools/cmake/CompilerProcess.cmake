@@ -1,6 +1,6 @@
 # The program that runs NVRTC and nvJitLink, and the table of bytes that embeds it in the cuda layer.
 file(GLOB own_sources CONFIGURE_DEPENDS compiler_process/*.cpp)
-set(base_sources binary error printable os/descriptor)
+set(base_sources binary error hash printable os/descriptor)
 foreach(name IN ITEMS descriptor serve shared_library threads)
   list(APPEND base_sources os/${ANYSM_OS}/${name})
 endforeach()
@@ -10,6 +10,7 @@ endif()
 list(TRANSFORM base_sources REPLACE ".+" "base/\\0.cpp")
 add_executable(anysm_compiler ${own_sources} ${base_sources})
 anysm_use_settings(anysm_compiler)
+target_include_directories(anysm_compiler SYSTEM PRIVATE ${ANYSM_XXHASH_INCLUDE})
 set_target_properties(anysm_compiler PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${generated}")
 # It must start wherever the host does, and quickly. So it needs no sanitizer's library, and no C++
 # library where that can be linked in.

@@ -21,14 +21,16 @@ struct Command {
   Limit limit{};
 };
 
+enum class Addresses { random, fixed_if_allowed };
+
 /// A running child, which is killed when this is destroyed. Starting one throws Error:
 /// out_of_memory if the system has run out of something, and io if it does not allow it.
 class Process {
  public:
-  /// It must be waited for by the thread that starts it.
+  /// It is killed when the thread that starts it ends.
   explicit Process(const Command& command);
   /// Starts a program that is held in memory, and that calls serve_host(). Any thread may use it.
-  Process(const std::string& name, std::string_view program);
+  Process(const std::string& name, std::string_view program, Addresses addresses);
   ~Process() { end(); }
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;

@@ -21,6 +21,12 @@ class ScratchFile {
   /// Negative for a file on disk.
   int descriptor() const { return memory_.number(); }
 
+  /// Makes a child that opens this empty file wait, until release() or for as long as the system
+  /// allows: usually 45 s. False if the system cannot do that.
+  bool hold();
+  /// Fills a file that is held. False if that failed, or if a child may have read it too early.
+  bool release(std::string_view content);
+
  private:
   Descriptor memory_;
   std::unique_ptr<TempFolder> folder_;

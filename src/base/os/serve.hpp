@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -24,5 +25,21 @@ struct Served {
 
 /// Names the one folder that serve_host() deletes when it exits.
 void delete_at_end(const std::string& folder);
+
+/// Call it once, after the process has loaded its first library. From then on a mapping of a
+/// gibibyte or more lands at the same address whatever smaller ones have come and gone. Gives a
+/// number that two processes share if they have that library, and such a mapping, at the same
+/// addresses; 0 if this process's addresses are not fixed.
+uint64_t settle_addresses();
+
+/// Runs `work` in a copy of this process, which has a low priority, holds the system's lock on
+/// a file with `label` in it, and goes on when this process and its host have ended. It is killed
+/// after two minutes. Gives its number; 0 if somebody else has the lock, or no copy can be made.
+int start_copy(const std::string& lock, std::string_view label, const std::function<void()>& work);
+/// Does nothing if it has ended.
+void kill_copy(int number);
+
+/// Without exit handlers, from any thread.
+[[noreturn]] void end_serving(int status);
 
 }  // namespace anysm::base

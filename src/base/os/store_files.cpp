@@ -46,6 +46,16 @@ bool is_private(const FileInfo& info) {
   return (info.permissions & 0022) == 0 && is_ours_or_roots(info);
 }
 
+bool is_locked(const std::string& path) {
+  const Descriptor file = open_file(path, Open::old_lock);
+  if (!file) return false;
+  if (!try_lock(file)) return errno == EWOULDBLOCK;
+  unlock(file);  // a fork may share the descriptor
+  return false;
+}
+
+void touch(const std::string& path) { touch(open_file(path, Open::stored_input)); }
+
 std::chrono::seconds age(const FileInfo& info) {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   return std::chrono::duration_cast<std::chrono::seconds>(

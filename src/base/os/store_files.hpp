@@ -34,6 +34,10 @@ std::optional<FileInfo> link_info(const std::string& path);
 bool is_ours_or_roots(const FileInfo& info);
 /// Whether nobody but this user and root can change it.
 bool is_private(const FileInfo& info);
+/// Whether some process holds the system's lock on the file.
+bool is_locked(const std::string& path);
+/// Gives the file the present time.
+void touch(const std::string& path);
 /// By this machine's clock; negative for a file from the future.
 std::chrono::seconds age(const FileInfo& info);
 /// Digits that no other process or machine is likely to produce.

@@ -113,7 +113,8 @@ std::string stored_version_text(const std::string& path, std::string_view bytes)
 void identify_ptxas(Tool& tool) {
   const base::MappedFile file(tool.path);
   std::string printed = stored_version_text(tool.path, file.bytes());
-  if (!version_after(printed, "release "))
+  tool.is_script = !version_after(printed, "release ");
+  if (tool.is_script)
     printed = base::run_process({{tool.path, "--version"}, {}, {kVersionTimeLimit}}).printed;
   const auto version = version_after(printed, "release ");
   if (!version) throw unusable("does not answer --version as ptxas does");

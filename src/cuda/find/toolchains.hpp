@@ -21,7 +21,8 @@ struct Tool {
   std::string path;  // as found: absolute, links not resolved
   std::string id;    // the GNU build ID in hex, or else a hash of the content
   arch::Cuda version;
-  std::string found_in;  // the place, such as "CUDA_HOME" or "pip wheels"
+  std::string found_in;    // the place, such as "CUDA_HOME" or "pip wheels"
+  bool is_script = false;  // a ptxas that had to be run to tell its version
 
   /// "NVRTC 13.0 (<its path>)".
   std::string describe() const;

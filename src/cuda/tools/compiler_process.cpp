@@ -26,7 +26,8 @@ JobResult CompilerProcess::run(const Tool& tool, std::string_view subject,
                                compiler_process::Job job, base::Limit limit) {
   job.library = tool.path;
   job.major = tool.version.major;
-  job.working_folder = base::real_path(".");
+  if (job.working_folder.empty()) job.working_folder = base::real_path(".");
+  job.fixed_addresses = wanted_ != base::Addresses::random;
   if (tool.kind == ToolKind::nvrtc) {
     job.builtins = builtins_path(tool);
     if (job.builtins.empty()) {
@@ -58,7 +59,9 @@ JobResult CompilerProcess::exchange(const Tool& tool, std::string_view subject,
     try {
       process_.emplace("anysm-compiler",
                        std::string_view(reinterpret_cast<const char*>(kCompilerProgram),
-                                        sizeof kCompilerProgram));
+                                        sizeof kCompilerProgram),
+                       wanted_);
+      fixed_for_ = job.fixed_addresses ? job.library : "";
     } catch (const base::Error& error) {
       const bool is_forbidden = error.code() == ANYSM_ERROR_IO;
       if (is_forbidden && !a_process_has_failed) return run_in_host(tool, subject, job, deadline);
@@ -77,6 +80,12 @@ JobResult CompilerProcess::exchange(const Tool& tool, std::string_view subject,
   if (deadline.has_come()) return {.failure = deadline.error(tool.describe())};
   const std::optional<int> status = process_->end();
   return {.failure = process_failure(tool, subject, status, process_->take_printed())};
+}
+
+uint64_t CompilerProcess::addresses_for(const Tool& nvrtc, base::Limit limit) {
+  wanted_ = base::Addresses::fixed_if_allowed;
+  if (fixed_for_ != nvrtc.path) end();
+  return run(nvrtc, "its start", {}, limit).reply.addresses;
 }
 
 PrecompiledHeaders* CompilerProcess::headers() {

@@ -25,6 +25,12 @@ class CompilerProcess {
   JobResult run(const Tool& tool, std::string_view subject, compiler_process::Job job,
                 base::Limit limit);
 
+  /// For the processes that start from now on.
+  void want_addresses(base::Addresses addresses) { wanted_ = addresses; }
+  /// What a stored header of this NVRTC would hold, for which the process may be started anew; 0 if
+  /// it can have none.
+  uint64_t addresses_for(const Tool& nvrtc, base::Limit limit);
+
   /// Those of the running process; null if none is running.
   PrecompiledHeaders* headers();
   /// Ends the process, for one that may be in a bad state.
@@ -34,6 +40,8 @@ class CompilerProcess {
   JobResult exchange(const Tool& tool, std::string_view subject, const compiler_process::Job& job,
                      const base::Deadline& deadline);
 
+  base::Addresses wanted_ = base::Addresses::random;
+  std::string fixed_for_;  // the first library of a process that was started with fixed addresses
   std::optional<PrecompiledHeaders> headers_;
   std::optional<base::Process> process_;
 };

@@ -49,6 +49,8 @@ std::optional<Compilers::Turn> Compilers::take_turn(const Tool& tool, base::Limi
         std::count_if(state.seats.begin(), state.seats.end(), keeps_it) < kMostCopiesOfAHeader) {
       seat->header = header;
     }
+    if (state.expects_stored_headers)
+      seat->process.want_addresses(base::Addresses::fixed_if_allowed);
     seat->is_taken = true;
     return std::optional<Turn>(std::in_place, state, *seat);
   }

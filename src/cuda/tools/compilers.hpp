@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -12,6 +13,7 @@
 #include "base/hash.hpp"
 #include "base/per_process.hpp"
 #include "cuda/tools/compiler_process.hpp"
+#include "cuda/tools/ptxas_run.hpp"
 
 namespace anysm::cuda {
 
@@ -48,6 +50,11 @@ class Compilers {
   std::optional<Turn> take_turn(const Tool& tool, base::Limit limit,
                                 std::optional<base::Digest> header = {});
 
+  /// Spares a compile with a stored header a second start of the process that was asked for its
+  /// SMs.
+  void expect_stored_headers() { state_.get().expects_stored_headers = true; }
+  WaitingPtxas& waiting_ptxas() { return state_.get().waiting_ptxas; }
+
   /// What `ask` gave the first time that it answered this question. What it throws is not kept.
   std::vector<int> remembered(const std::string& question,
                               const std::function<std::vector<int>()>& ask);
@@ -65,6 +72,8 @@ class Compilers {
     std::deque<Seat> seats;
     unsigned most_seats = 0;  // worked out when a second is wanted
     std::map<std::string, std::vector<int>> answers;
+    std::atomic<bool> expects_stored_headers = false;
+    WaitingPtxas waiting_ptxas;
   };
 
   Seat* free_seat(State& state, const Tool& tool, std::optional<base::Digest> header) const;

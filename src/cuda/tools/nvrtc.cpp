@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/binary.hpp"
+#include "base/os/store_files.hpp"
+#include "base/path.hpp"
 #include "base/strings.hpp"
 #include "cuda/tool_text.hpp"
 #include "cuda/tools/failures.hpp"
@@ -66,11 +68,12 @@ Rejection classify_nvrtc_errors(int status, std::string_view log) {
   return Rejection::none;
 }
 
-compiler_process::Job process_job(const NvrtcJob& job) {
+compiler_process::Job process_job(const Tool& tool, const NvrtcJob& job) {
   using compiler_process::Task;
   compiler_process::Job made{job.output == NvrtcOutput::cubin ? Task::make_cubin
                              : job.output == NvrtcOutput::ptx ? Task::make_ptx
                                                               : Task::make_ltoir};
+  made.options = nvrtc_options(tool, job);
   made.files.push_back({job.name, job.source});
   for (const NvrtcHeader& header : job.headers) made.files.push_back({header.name, header.text});
   made.name_expressions = job.name_expressions;
@@ -78,11 +81,7 @@ compiler_process::Job process_job(const NvrtcJob& job) {
 }
 
 NvrtcResult run_nvrtc(const Tool& tool, const NvrtcJob& job, CompilerProcess& process,
-                      std::vector<std::string> pch_options = {}, std::string pch_folder = {}) {
-  compiler_process::Job sent = process_job(job);
-  sent.options = std::move(pch_options);
-  for (std::string& option : nvrtc_options(tool, job)) sent.options.push_back(std::move(option));
-  sent.headers_folder = std::move(pch_folder);
+                      compiler_process::Job sent) {
   const std::string subject = base::format("'{}'", job.name);
   auto [reply, failure] = process.run(tool, subject, std::move(sent), job.limit);
   if (failure) return {failed(*failure)};
@@ -102,6 +101,10 @@ NvrtcResult run_nvrtc(const Tool& tool, const NvrtcJob& job, CompilerProcess& pr
   NvrtcResult broken{failed(tool_failure(tool, subject, result.log))};
   broken.log = std::move(result.log);
   return broken;
+}
+
+NvrtcResult run_nvrtc(const Tool& tool, const NvrtcJob& job, CompilerProcess& process) {
+  return run_nvrtc(tool, job, process, process_job(tool, job));
 }
 
 base::Digest pch_key(const Tool& tool, const NvrtcJob& job) {
@@ -129,7 +132,10 @@ NvrtcResult run_nvrtc_with_pch(const Tool& tool, const NvrtcJob& job, CompilerPr
   if (headers != nullptr) options = headers->options_for(key);
   if (options.empty()) return run_nvrtc(tool, job, process);
 
-  NvrtcResult result = run_nvrtc(tool, job, process, std::move(options), headers->folder());
+  compiler_process::Job sent = process_job(tool, job);
+  sent.options.insert(sent.options.begin(), options.begin(), options.end());
+  sent.headers_folder = headers->folder();
+  NvrtcResult result = run_nvrtc(tool, job, process, std::move(sent));
   if (!result.built() && PrecompiledHeaders::is_to_blame(result.log)) {
     result = run_nvrtc(tool, job, process);
     if (PrecompiledHeaders* left = process.headers()) left->give_up(key);
@@ -137,6 +143,56 @@ NvrtcResult run_nvrtc_with_pch(const Tool& tool, const NvrtcJob& job, CompilerPr
     result.used_pch = left->note_compile(key, result.built(), result.log);
   }
   return result;
+}
+
+// The seed and the source's name are used only after the parse.
+base::Digest stored_header_key(const Tool& tool, const SlowStart& start,
+                               const compiler_process::Job& sent, uint64_t addresses) {
+  base::BinaryWriter key;
+  key.strings({tool.id, tool.path, sent.working_folder, start.text});
+  key.number(addresses);
+  key.digest(start.headers);
+  for (const std::string& option : sent.options) {
+    if (!option.starts_with("--frandom-seed=")) key.bytes(option);
+  }
+  return base::hash(key.take());
+}
+
+// Nothing if there is to be no stored header. Whatever goes wrong with one, the result is that of a
+// plain compile.
+std::optional<NvrtcResult> run_nvrtc_with_stored_header(const Tool& tool, const NvrtcJob& job,
+                                                        CompilerProcess& process) {
+  const SlowStart& start = *job.slow_start;
+  const uint64_t addresses = process.addresses_for(tool, job.limit);
+  if (addresses == 0) return std::nullopt;
+  compiler_process::Job sent = process_job(tool, job);
+  // NVRTC knows a header in memory by its name in the working folder, which only line information
+  // shows.
+  const bool names_files = has_option(job, "lineinfo") || has_option(job, "generate-line-info") ||
+                           has_option(job, "G") || has_option(job, "device-debug");
+  sent.working_folder = names_files ? base::real_path(".") : "/";
+  auto stored = start.store(stored_header_key(tool, start, sent, addresses), job.limit);
+  if (!stored) return std::nullopt;
+  sent.stored = *stored;
+  sent.stored.watched = start.on_disk;
+  if (!stored->lock.empty()) {
+    sent.stored.start = start.text;
+    return run_nvrtc(tool, job, process, std::move(sent));
+  }
+
+  sent.options.push_back("--use-pch=" + stored->path);
+  NvrtcResult result = run_nvrtc(tool, job, process, std::move(sent));
+  const anysm_status failure = result.failure ? result.failure->code() : ANYSM_OK;
+  if (failure == ANYSM_ERROR_TIMEOUT || failure == ANYSM_ERROR_CANCELLED) return result;
+  result.used_pch = tells_of_use(take_pch_remarks(result.log));
+  if (result.used_pch && !result.failure &&
+      (result.built() || !PrecompiledHeaders::is_to_blame(result.log))) {
+    return result;
+  }
+  base::remove_file(stored->path);
+  // NVRTC passed over a sound header, and would pass over the next one too.
+  if (result.built()) base::publish(stored->draft, stored->path, "");
+  return run_nvrtc(tool, job, process);
 }
 
 }  // namespace
@@ -169,6 +225,10 @@ NvrtcResult Nvrtc::compile(const NvrtcJob& job) const {
   if (job.pch != Pch::none && tool_.version >= kFirstWithPch) header = pch_key(tool_, job);
   const auto turn = compilers_.take_turn(tool_, job.limit, header);
   if (!turn) return {failed(base::Deadline(job.limit).error(tool_.describe()))};
+  if (job.slow_start && tool_.version >= kFirstWithPch) {
+    if (auto result = run_nvrtc_with_stored_header(tool_, job, turn->process()))
+      return std::move(*result);
+  }
   return header && turn->keeps(*header) ? run_nvrtc_with_pch(tool_, job, turn->process(), *header)
                                         : run_nvrtc(tool_, job, turn->process());
 }

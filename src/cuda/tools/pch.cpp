@@ -15,7 +15,8 @@ constexpr size_t kMaxPchFolders = 4;  // CUB's header takes 170 MB
 constexpr size_t kMaxPchFiles = 2;    // in one: sources that start differently each get their own
 constexpr const char* kNoHeapWarning = "--diag-suppress=639";
 
-// Takes NVRTC's remarks on the header out of the log, and returns them.
+}  // namespace
+
 std::string take_pch_remarks(std::string& log) {
   std::string remarks;
   std::string kept;
@@ -28,7 +29,9 @@ std::string take_pch_remarks(std::string& log) {
   return remarks;
 }
 
-}  // namespace
+bool tells_of_use(std::string_view remarks) {
+  return contains(remarks, "using precompiled header");
+}
 
 std::vector<std::string> PrecompiledHeaders::options_for(base::Digest key) {
   if (const auto known = find(key); known != entries_.end()) {
@@ -56,7 +59,7 @@ std::vector<std::string> PrecompiledHeaders::options_for(base::Digest key) {
 
 bool PrecompiledHeaders::note_compile(base::Digest key, bool built, std::string& log) {
   const std::string remarks = take_pch_remarks(log);
-  const bool used = contains(remarks, "using precompiled header");
+  const bool used = tells_of_use(remarks);
   const auto entry = find(key);
   if (entry != entries_.end() && contains(remarks, "creating precompiled header")) {
     for (const std::string& name : base::list_folder(folder_of(key))) {

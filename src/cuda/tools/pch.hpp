@@ -11,6 +11,10 @@
 
 namespace anysm::cuda {
 
+/// Takes NVRTC's remarks on a precompiled header out of its log, and returns them.
+std::string take_pch_remarks(std::string& log);
+bool tells_of_use(std::string_view remarks);
+
 /// The precompiled headers of one compiler process. NVRTC does not notice an edited header, so
 /// each key has a folder of its own. All are deleted with this.
 class PrecompiledHeaders {

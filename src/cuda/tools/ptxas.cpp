@@ -12,6 +12,7 @@ namespace anysm::cuda {
 namespace {
 
 constexpr double kHelpTimeLimit = 20;
+constexpr size_t kLargestSmallPtx = 32 << 10;  // beyond it the start of ptxas hardly counts
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
   for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
@@ -29,31 +30,43 @@ bool is_whole_cubin(std::string_view bytes) {
   }
 }
 
-// Throws Error if it cannot be started.
-Outcome run_ptxas(const Tool& tool, const PtxasJob& job) {
-  const base::ScratchFile input(job.ptx);
-  const base::ScratchFile output;
-  base::Command command{{tool.path, "-arch", arch::spelled_for(tool.version, job.sm).name(), "-v",
-                         input.path(), "-o", output.path()},
-                        {&input, &output},
-                        job.limit};
-  if (job.relocatable) command.arguments.emplace_back("-c");
-  command.arguments.insert(command.arguments.end(), job.options.begin(), job.options.end());
-  const base::ProcessResult result = base::run_process(command);
-  if (result.stopped) return failed(base::Deadline(job.limit).error(tool.describe()));
+Outcome outcome_of(PtxasRun& run, const Tool& tool, const PtxasJob& job) {
+  const base::Deadline deadline(job.limit);
+  if (!run.process->wait(deadline)) return failed(deadline.error(tool.describe()));
+  const std::optional<int> exit_status = run.process->end();
 
   Outcome outcome;
-  read_verbose_log(replace_all(result.printed, input.path(), job.name), outcome);
+  read_verbose_log(replace_all(run.process->take_printed(), run.input.path(), job.name), outcome);
   const std::string subject = base::format("'{}'", job.name);
   // The exit status is lost in a host that ignores SIGCHLD, so the output has to speak for itself.
-  const int status = result.status.value_or(0);
+  const int status = exit_status.value_or(0);
   if (status >= 0 && (contains(outcome.log, "error   :") || contains(outcome.log, "fatal   :"))) {
     if (tells_of_failure(outcome.log)) return failed(tool_failure(tool, subject, outcome.log));
     return rejected(classify_ptxas_errors(outcome.log), outcome.log);
   }
-  if (status == 0) outcome.code = output.read();
+  if (status == 0) outcome.code = run.output.read();
   if (is_whole_cubin(outcome.code)) return outcome;
-  return failed(process_failure(tool, subject, result.status, outcome.log));
+  return failed(process_failure(tool, subject, exit_status, outcome.log));
+}
+
+// Throws Error if it cannot be started.
+Outcome run_ptxas(const Tool& tool, const PtxasJob& job, WaitingPtxas& waiting) {
+  std::vector<std::string> words{tool.path, "-arch", arch::spelled_for(tool.version, job.sm).name(),
+                                 "-v"};
+  if (job.relocatable) words.emplace_back("-c");
+  words.insert(words.end(), job.options.begin(), job.options.end());
+  const bool is_one_of_many =
+      job.may_be_followed && job.ptx.size() <= kLargestSmallPtx && !tool.is_script;
+  if (const auto early = is_one_of_many ? waiting.take(words, job.ptx) : nullptr) {
+    waiting.start(words);
+    Outcome outcome = outcome_of(*early, tool, job);
+    // It dies with the thread that started it, so its failure need not be this job's.
+    if (!outcome.failure || outcome.failure->code() != ANYSM_ERROR_COMPILER_FAILED) return outcome;
+  }
+  PtxasRun run(job.ptx);
+  run.start(words);
+  if (is_one_of_many) waiting.start(words);
+  return outcome_of(run, tool, job);
 }
 
 }  // namespace
@@ -82,7 +95,7 @@ Outcome Ptxas::assemble(const PtxasJob& job) const {
   const auto turn = compilers_.take_turn(tool_, job.limit);
   if (!turn) return failed(base::Deadline(job.limit).error(tool_.describe()));
   try {
-    return run_ptxas(tool_, job);
+    return run_ptxas(tool_, job, compilers_.waiting_ptxas());
   } catch (const base::Error& error) {
     return failed(start_failure(tool_, error));
   }

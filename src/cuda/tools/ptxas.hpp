@@ -19,6 +19,7 @@ struct PtxasJob {
   bool relocatable = false;
   std::vector<std::string> options;  // ptxas's own
   base::Limit limit{};
+  bool may_be_followed = false;  // by a job with the same SM and options: see WaitingPtxas
 };
 
 /// One ptxas program, run with no shell. Thread-safe.

@@ -51,7 +51,7 @@ Process::Process(const Command& command) {
   id_ = spawn(child);
 }
 
-Process::Process(const std::string& name, std::string_view program) {
+Process::Process(const std::string& name, std::string_view program, Addresses addresses) {
   const Descriptor file = program_in_memory(name, program);
   const Descriptor output = open_output(output_, name);
   std::array<int, 2> ends{};
@@ -64,7 +64,8 @@ Process::Process(const std::string& name, std::string_view program) {
                .program = file.number(),
                .output = output.number(),
                .kept = {channel.number()},
-               .death_signal = kParentThreadEnded});
+               .death_signal = kParentThreadEnded,
+               .fixed_addresses = addresses == Addresses::fixed_if_allowed});
 }
 
 bool Process::wait(const Deadline& deadline) {

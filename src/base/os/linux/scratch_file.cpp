@@ -1,5 +1,6 @@
 #include "base/os/scratch_file.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -23,6 +24,25 @@ ScratchFile::ScratchFile(std::string_view content)
   folder_ = std::make_unique<TempFolder>();
   path_ = join_path(folder_->path(), "scratch");
   write_file(path_, content);
+}
+
+// A lease, which a file in memory takes only once it has been opened by name. With no owner it
+// sends the host no signal.
+bool ScratchFile::hold() {
+  if (!memory_) return false;
+  Descriptor named = above_standard_streams(open(path_.c_str(), O_RDWR | O_CLOEXEC));
+  if (!named) return false;
+  memory_ = std::move(named);
+  named.close();
+  path_ = base::format("/proc/self/fd/{}", memory_.number());
+  return fcntl(memory_.number(), F_SETLEASE, F_WRLCK) == 0 &&
+         fcntl(memory_.number(), F_SETOWN, 0) == 0;
+}
+
+bool ScratchFile::release(std::string_view content) {
+  return file_size_allowed(content.size()) && memory_.write_all(content) &&
+         fcntl(memory_.number(), F_GETLEASE) != F_UNLCK &&
+         fcntl(memory_.number(), F_SETLEASE, F_UNLCK) == 0;
 }
 
 }  // namespace anysm::base

@@ -1,11 +1,18 @@
 #include "base/os/serve.hpp"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -25,14 +32,10 @@ constexpr int kFirstMessageSeconds = 60;
 std::mutex leftover_mutex;
 std::array<char, 4096> leftover_folder;
 uintptr_t stack_end;
+int channel_number;
+int last_copy;  // it is reaped only by the next one's start, so its number stays its own
 
-// No exit handler runs: the compilers' would wait for a compile that is under way.
-[[noreturn]] void end_serving(int status) {
-  leftover_mutex.lock();
-  std::error_code ignored;
-  if (leftover_folder[0] != 0) std::filesystem::remove_all(leftover_folder.data(), ignored);
-  _exit(status);
-}
+bool has_fixed_addresses() { return (personality(kAskPersonality) & ADDR_NO_RANDOMIZE) != 0; }
 
 // Tells the two crashes that have a cure from the rest, which end the process as they would have.
 void on_crash(int signal, siginfo_t* details, void* /*context*/) {
@@ -114,14 +117,24 @@ void wait_for_end_of_host(pid_t host, int channel) {
 
 }  // namespace
 
+// No exit handler runs: the compilers' would wait for a compile that is under way.
+void end_serving(int status) {
+  leftover_mutex.lock();
+  std::error_code ignored;
+  if (leftover_folder[0] != 0) std::filesystem::remove_all(leftover_folder.data(), ignored);
+  _exit(status);
+}
+
 void serve_host(char** arguments, const std::function<Served(std::string_view)>& serve) {
   prctl(PR_SET_NAME, arguments[0]);
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);
   // A second thread's own arena grows a page at a time, and reserves address space.
   mallopt(M_ARENA_MAX, 1);
-  mallopt(M_TOP_PAD, 4 << 20);
-  const Descriptor channel(std::atoi(arguments[2]));
+  // Until settle_addresses(), since a mapping for a large first message would move the library.
+  if (has_fixed_addresses()) mallopt(M_MMAP_MAX, 0);
+  channel_number = std::atoi(arguments[2]);
+  const Descriptor channel(channel_number);
   const bool started = start_compiler_thread([&] {
     explain_crashes_of_this_thread();
     try {
@@ -139,6 +152,54 @@ void delete_at_end(const std::string& folder) {
   const std::lock_guard lock(leftover_mutex);
   if (folder.size() >= leftover_folder.size()) return;
   leftover_folder[folder.copy(leftover_folder.data(), folder.size())] = 0;
+}
+
+// Mappings are placed from the top down. One page is left as a fence, with room above it for all
+// the small ones, so a large one goes just below it.
+uint64_t settle_addresses() {
+  constexpr size_t kRoom = size_t{900} << 20;
+  constexpr int kUsualMostMappings = 65536;
+  if (!has_fixed_addresses()) return 0;
+  mallopt(M_MMAP_MAX, kUsualMostMappings);
+  rlimit space{};
+  if (getrlimit(RLIMIT_AS, &space) != 0 || space.rlim_cur != RLIM_INFINITY) return 0;
+  void* const fence = mmap(nullptr, kRoom, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (fence == MAP_FAILED) return 0;
+  const auto page = static_cast<size_t>(getpagesize());
+  munmap(static_cast<char*>(fence) + page, kRoom - page);
+  return reinterpret_cast<uintptr_t>(fence);
+}
+
+int start_copy(const std::string& lock, std::string_view label, const std::function<void()>& work) {
+  constexpr int kLowPriority = 5;  // any lower, and a busy machine would never let it finish
+  constexpr unsigned kLongestSeconds = 120;
+  const Descriptor held(open(lock.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+  if (!held || flock(held.number(), LOCK_EX | LOCK_NB) != 0 || ftruncate(held.number(), 0) != 0 ||
+      !held.write_all(label)) {
+    return 0;
+  }
+  if (last_copy > 0) waitpid(last_copy, nullptr, WNOHANG);
+  last_copy = fork();
+  if (last_copy > 0) setpgid(last_copy, last_copy);  // the host kills this process's whole group
+  if (last_copy != 0) return std::max(last_copy, 0);
+
+  close(channel_number);
+  const int nothing = open("/dev/null", O_WRONLY);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, stream);
+  prctl(PR_SET_NAME, "anysm-headers");
+  setpriority(PRIO_PROCESS, 0, kLowPriority);
+  umask(0077);
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  alarm(kLongestSeconds);
+  work();
+  _exit(0);
+}
+
+void kill_copy(int number) {
+  kill(number, SIGKILL);
+  waitpid(number, nullptr, 0);
 }
 
 }  // namespace anysm::base

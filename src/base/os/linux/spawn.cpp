@@ -1,6 +1,7 @@
 #include "base/os/linux/spawn.hpp"
 
 #include <fcntl.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -22,6 +23,11 @@ namespace {
 
 constexpr long kCloseRange = 436;  // on every architecture; older headers lack the name
 constexpr unsigned kEveryDescriptor = ~0U;
+// A small compile spends a third of its time on the page faults of a heap that grows. So it grows
+// in large steps, of huge pages, and keeps what it has.
+constexpr const char* kHeapTunables =
+    "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x1000000:glibc.malloc.mmap_threshold=0x2000000:"
+    "glibc.malloc.trim_threshold=0x4000000";
 
 struct PreparedSpawn {
   const Spawn& child;
@@ -86,6 +92,7 @@ void reset_signals(int blocked) {
   reset_signals(child.death_signal);
   prctl(PR_SET_PDEATHSIG, child.death_signal);
   if (getppid() != prepared.host) _exit(127);
+  if (child.fixed_addresses) personality(personality(kAskPersonality) | ADDR_NO_RANDOMIZE);
   char** const arguments = prepared.arguments.data();
   // Valgrind runs a file in memory only by its path, and a host with no /proc has no such path.
   execve(prepared.path.c_str(), arguments, prepared.environment.data());
@@ -114,12 +121,12 @@ int spawn(const Spawn& child) {
   }
   prepared.arguments.push_back(nullptr);
   prepared.environment.push_back(const_cast<char*>("LC_ALL=C"));
-  // A small compile spends a good part of its time on the page faults of a heap that grows.
-  if (!env("GLIBC_TUNABLES")) {
-    prepared.environment.push_back(const_cast<char*>("GLIBC_TUNABLES=glibc.malloc.hugetlb=1"));
-  }
+  std::string tunables = base::format("GLIBC_TUNABLES={}", kHeapTunables);
+  if (const auto own = env("GLIBC_TUNABLES")) tunables += ':' + *own;  // the later ones win
+  prepared.environment.push_back(tunables.data());
   for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
-    if (!std::string_view(*variable).starts_with("LC_ALL=")) {
+    const std::string_view text = *variable;
+    if (!text.starts_with("LC_ALL=") && !text.starts_with("GLIBC_TUNABLES=")) {
       prepared.environment.push_back(*variable);
     }
   }

@@ -12,12 +12,16 @@ namespace anysm::base {
 /// What a child that outlives the thread that started it gets, blocked, when that thread ends.
 inline constexpr int kParentThreadEnded = SIGHUP;
 
+/// What makes personality() answer without changing anything.
+inline constexpr unsigned kAskPersonality = ~0U;
+
 struct Spawn {
   std::vector<std::string> arguments;
   int program = -1;       // an open file to run, in place of the first argument
   int output = -1;        // becomes its standard output and error
   std::vector<int> kept;  // the only other descriptors that it gets
   int death_signal = SIGKILL;
+  bool fixed_addresses = false;  // where the system allows
 };
 
 /// Gives the child's process number. Throws start_error().

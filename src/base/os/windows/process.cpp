@@ -82,7 +82,8 @@ Process::Process(const Command& command) : job_(new_job(JOB_OBJECT_LIMIT_KILL_ON
 }
 
 // This child watches the host itself, since it has a folder to delete before it ends.
-Process::Process(const std::string& name, std::string_view program) : job_(new_job(0)) {
+Process::Process(const std::string& name, std::string_view program, Addresses /*addresses*/)
+    : job_(new_job(0)) {
   const ProgramFile file(name, program);
   const Descriptor output = open_output(output_, name);
   const Descriptor channel = open_channel(channel_, name);

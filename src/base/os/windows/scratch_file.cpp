@@ -9,4 +9,8 @@ ScratchFile::ScratchFile(std::string_view content)
   write_file(path_, content);
 }
 
+bool ScratchFile::hold() { return false; }
+
+bool ScratchFile::release(std::string_view /*content*/) { return false; }
+
 }  // namespace anysm::base

@@ -25,10 +25,10 @@ uint64_t idle_until_ms = kNever;
 }
 
 // The caller holds `state_mutex`, so no further job is taken.
-[[noreturn]] void end_serving() {
+[[noreturn]] void end_while_locked(int status) {
   std::error_code ignored;
   if (!leftover_folder.empty()) std::filesystem::remove_all(wide_path(leftover_folder), ignored);
-  end_at_once(0);
+  end_at_once(status);
 }
 
 void stay_idle_for(std::optional<int> seconds) {
@@ -62,6 +62,11 @@ void answer_messages(const Descriptor& channel,
 
 }  // namespace
 
+void end_serving(int status) {
+  const std::lock_guard lock(state_mutex);
+  end_while_locked(status);
+}
+
 void serve_host(char** arguments, const std::function<Served(std::string_view)>& serve) {
   SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
   SetUnhandledExceptionFilter([](EXCEPTION_POINTERS* crash) -> LONG {
@@ -76,15 +81,14 @@ void serve_host(char** arguments, const std::function<Served(std::string_view)>&
     } catch (const std::bad_alloc&) {
       end_at_once(kExitOutOfMemory);
     }
-    const std::lock_guard lock(state_mutex);
-    end_serving();
+    end_serving(0);
   });
   if (!started) end_at_once(kExitOutOfMemory);
   constexpr DWORD kCheckMs = 1000;
   while (true) {
     const bool host_has_ended = WaitForSingleObject(handle_of(host), kCheckMs) == WAIT_OBJECT_0;
     const std::lock_guard lock(state_mutex);
-    if (host_has_ended || GetTickCount64() >= idle_until_ms) end_serving();
+    if (host_has_ended || GetTickCount64() >= idle_until_ms) end_while_locked(0);
   }
 }
 
@@ -92,5 +96,15 @@ void delete_at_end(const std::string& folder) {
   const std::lock_guard lock(state_mutex);
   leftover_folder = folder;
 }
+
+// Windows has no fixed addresses, so nothing asks for a copy of the process either.
+uint64_t settle_addresses() { return 0; }
+
+int start_copy(const std::string& /*lock*/, std::string_view /*label*/,
+               const std::function<void()>& /*work*/) {
+  return 0;
+}
+
+void kill_copy(int /*number*/) {}
 
 }  // namespace anysm::base
