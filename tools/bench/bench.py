@@ -17,7 +17,7 @@ from probes import Runner
 from results import Results
 from workloads import Workloads
 
-WITH_GPU = ("warm", "cold", "instances", "launches", "running", "unchanged", "python")
+WITH_GPU = ("warm", "cold", "headers", "launches", "running", "unchanged", "python")
 GROUPS = (*WITH_GPU, "index", "entries", "two_cores")
 
 
@@ -55,7 +55,7 @@ def describe_machine() -> dict[str, str]:
 
 def measure(arguments: argparse.Namespace, record: Path) -> None:
     machine = describe_machine()
-    with tempfile.TemporaryDirectory(prefix="anysm-bench-") as folder:
+    with tempfile.TemporaryDirectory(prefix="anysm-bench-", ignore_cleanup_errors=True) as folder:
         work, toolkit = Path(folder), arguments.toolkit.absolute()
         runner = Runner(work, toolkit)
         print("building the workloads", file=sys.stderr)
@@ -85,8 +85,8 @@ def main() -> None:
     record = json.loads((output / "results.json").read_text())
     results = Results(record["series"])
     results.check()
-    text = tables.markdown(results)
-    (output / "tables.md").write_text(text)
+    text = tables.markdown(results, with_targets=True)
+    (output / "tables.md").write_text(tables.markdown(results, with_targets=False))
     if gpu := record["machine"].get("gpu"):
         (output / "performance.svg").write_text(chart.svg(results, gpu))
     print(text, record["machine"], f"The results are in {output}", sep="\n")

@@ -1,4 +1,5 @@
 #include <anysm/anysm.hpp>
+#include <future>
 
 #include "base/os/files.hpp"
 #include "base/os/mapped_file.hpp"
@@ -58,6 +59,47 @@ UntypedKernel checked_kernel(const Module& module, const std::string& name) {
   return module.kernel<const unsigned*, unsigned*, unsigned>(name);
 }
 
+// `arguments` have the options from the fourth on.
+std::string compile_by_hand(const Library& nvrtc, const std::string& source,
+                            const Arguments& arguments) {
+  std::vector<const char*> options;
+  for (size_t i = 3; i < arguments.size(); ++i) options.push_back(arguments[i].c_str());
+  void* program = nullptr;
+  size_t size = 0;
+  nvrtc["nvrtcCreateProgram"](&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr);
+  nvrtc["nvrtcCompileProgram"](program, static_cast<int>(options.size()), options.data());
+  nvrtc["nvrtcGetCUBINSize"](program, &size);
+  std::string cubin(size, '\0');
+  nvrtc["nvrtcGetCUBIN"](program, cubin.data());
+  nvrtc["nvrtcDestroyProgram"](&program);
+  return cubin;
+}
+
+constexpr size_t kCopies = 16;
+
+// Of a source or of PTX. No cache takes one for another.
+std::vector<std::string> copies_of(const std::string& path) {
+  const std::string text = base::read_file(path);
+  const bool is_source = path.ends_with(".cu");
+  std::vector<std::string> copies;
+  for (size_t i = 0; i < kCopies; ++i) {
+    copies.push_back(text + (is_source ? base::format("__global__ void copy{}() {{}}\n", i)
+                                       : base::format("// copy {}\n", i)));
+  }
+  return copies;
+}
+
+// `run` gives the figures of one trace.
+template <class Run>
+Figures time_traces(const std::vector<std::string>& traces, Run run) {
+  run(traces[0]);
+  const base::Stopwatch watch;
+  Figures figures;
+  for (size_t i = 1; i < traces.size(); ++i) figures = run(traces[i]);
+  figures["total"] = watch.seconds() / static_cast<double>(traces.size() - 1);
+  return figures;
+}
+
 std::vector<std::string> read_names(const std::string& path) {
   return base::split(base::read_file(path), "\n");
 }
@@ -89,19 +131,10 @@ Figures first_by_driver(const Arguments& arguments) {
 Figures first_by_nvrtc(const Arguments& arguments) {
   Host host;
   const std::string source = base::read_file(arguments.at(1));
-  std::vector<const char*> options;
-  for (size_t i = 3; i < arguments.size(); ++i) options.push_back(arguments[i].c_str());
   Laps laps = host.start();
   const Library nvrtc(arguments[0]);
   laps.end("open");
-  void* program = nullptr;
-  size_t size = 0;
-  nvrtc["nvrtcCreateProgram"](&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr);
-  nvrtc["nvrtcCompileProgram"](program, static_cast<int>(options.size()), options.data());
-  nvrtc["nvrtcGetCUBINSize"](program, &size);
-  std::string cubin(size, '\0');
-  nvrtc["nvrtcGetCUBIN"](program, cubin.data());
-  nvrtc["nvrtcDestroyProgram"](&program);
+  const std::string cubin = compile_by_hand(nvrtc, source, arguments);
   laps.end("compile");
   return host.run(host.load(cubin), arguments.at(2), laps);
 }
@@ -112,7 +145,8 @@ Figures first_by_anysm(const Arguments& arguments) {
   Laps laps = host.start();
   const Runtime jit;
   laps.end("runtime");
-  const Module module = jit.load(embedded(package));
+  const Module module =
+      arguments[0].ends_with(".cu") ? jit.load_file(arguments[0]) : jit.load(embedded(package));
   laps.end("module");
   const UntypedKernel kernel = checked_kernel(module, arguments.at(1));
   laps.end("kernel");
@@ -143,6 +177,58 @@ Figures all_by_anysm(const Arguments& arguments) {
   for (const std::string& name : names) checked_kernel(module, name);
   laps.end("kernels");
   return host.run(checked_kernel(module, arguments[1]), laps);
+}
+
+Figures traces_by_driver(const Arguments& arguments) {
+  Host host;
+  const std::vector<std::string> traces = copies_of(arguments.at(0));
+  host.start();
+  return time_traces(traces, [&](const std::string& ptx) {
+    Laps laps;
+    return host.run(host.load(ptx), arguments.at(1), laps);
+  });
+}
+
+Figures traces_by_anysm(const Arguments& arguments) {
+  Host host;
+  const std::vector<std::string> traces = copies_of(arguments.at(0));
+  host.start();
+  const Runtime jit;
+  std::vector<Module> modules;
+  return time_traces(traces, [&](const std::string& ptx) {
+    Laps laps;
+    modules.push_back(jit.load(Spec().ptx(ptx)));
+    return host.run(checked_kernel(modules.back(), arguments.at(1)), laps);
+  });
+}
+
+Figures many_by_nvrtc(const Arguments& arguments) {
+  Host host;
+  const std::vector<std::string> sources = copies_of(arguments.at(1));
+  Laps laps = host.start();
+  const Library nvrtc(arguments[0]);
+  std::vector<std::future<std::string>> cubins;
+  cubins.reserve(sources.size());
+  for (const std::string& source : sources) {
+    cubins.push_back(
+        std::async(std::launch::async, [&] { return compile_by_hand(nvrtc, source, arguments); }));
+  }
+  cuda::Module last = nullptr;
+  for (std::future<std::string>& cubin : cubins) last = host.load(cubin.get());
+  laps.end("compile");
+  return host.run(last, arguments.at(2), laps);
+}
+
+Figures many_by_anysm(const Arguments& arguments) {
+  Host host;
+  const std::vector<std::string> sources = copies_of(arguments.at(0));
+  Laps laps = host.start();
+  const Runtime jit;
+  std::vector<Module> modules;
+  for (const std::string& source : sources) modules.emplace_back(jit.load_source(source)).preload();
+  for (const Module& module : modules) module.wait();
+  laps.end("preload");
+  return host.run(checked_kernel(modules.back(), arguments.at(1)), laps);
 }
 
 }  // namespace anysm::bench

@@ -1,4 +1,4 @@
-"""Measures tensor-core kernels that are lowered for older GPUs, on this one. See docs/lowering.md."""
+"""Measures tensor-core kernels that are lowered for older GPUs, on this one. See docs/performance.md."""
 
 import argparse
 import re

@@ -52,13 +52,13 @@ class Measurements:
         image = self.files[ptx]
         return self.probe(f"{work}/driver", "first-by-driver", image, *arguments)
 
-    def nvrtc(self, work: str, kernel: str) -> Probe:
+    def nvrtc(self, work: str, kernel: str, kind: str = "first") -> Probe:
         library = self.files.toolkit / "lib64/libnvrtc.so"
         options = [f"-arch={self.files.arch}", "--no-cache"]
         options += [f"-I{folder}" for folder in self.includes]
         source = KERNELS / f"{work}.cu"
         return self.probe(
-            f"{work}/nvrtc", "first-by-nvrtc", library, source, kernel, *options
+            f"{work}/nvrtc", f"{kind}-by-nvrtc", library, source, kernel, *options
         )
 
     def peers(self, work: str, kernel: str) -> list[Probe]:
@@ -91,7 +91,10 @@ class Measurements:
         for probe in quick + peers:
             probe.caches = self.filled
         self.runner.run(quick + peers, at_once=True)
-        self.measure("warm", quick, 5 * self.few)
+        path = {"PATH": f"{self.runner.work}:{os.environ['PATH']}"}
+        moved = replace(quick[1], series="small/moved", settings=path)
+        self.runner.run([moved])
+        self.measure("warm", [*quick, moved], 7 * self.few)
         self.measure("warm", peers, self.few)
 
     def cold(self) -> None:
@@ -103,23 +106,43 @@ class Measurements:
             self.anysm("small_ptx", "scale"),
             self.driver("small_ptx", "small.ptx", "scale"),
             self.anysm("large", files.chosen),
+            *(
+                self.probe(f"traces/{way}", f"traces-by-{way}", files["small.ptx"], "scale")
+                for way in ("anysm", "driver")
+            ),
         ]
         everything = (files["large.anysm"], files.chosen, names)
         slow = [
-            self.anysm("cub", "sums"),
-            self.nvrtc("cub", "sums"),
             self.probe("large/all", "all-by-anysm", *everything),
             self.driver("large", "large.ptx", files.chosen, names),
             *self.peers("small", "scale"),
         ]
         self.runner.run(quick, at_once=True)  # brings the compilers' files into memory
-        self.measure("cold", quick, self.runs)
+        self.measure("cold", quick, 5 * self.few)
         self.measure("cold", slow, self.few)
 
-    def instances(self) -> None:
-        package = self.files["cub.anysm"]
-        probe = self.probe("instances", "first-by-anysm", package, *INSTANCES)
-        self.runner.measure([probe], self.few)
+    def headers(self) -> None:
+        source, package = KERNELS / "cub.cu", self.files["cub.anysm"]
+        cold = [
+            self.anysm("cub", "sums"),
+            self.nvrtc("cub", "sums"),
+            self.probe("instances/anysm", "first-by-anysm", package, *INSTANCES),
+        ]
+        edited = self.files["edited.cu"]
+        probe = self.probe("cub/edited", "first-by-anysm", edited, "sums")
+        probe.caches = self.filled
+        for edit in range(2 * self.few + 2):
+            edited.write_text(f"{source.read_text()}__global__ void edit{edit}() {{}}\n")
+            if edit == 0:
+                self.runner.run([probe, *cold], at_once=True)
+            else:
+                self.measure("cold", [probe, *cold], 1)
+        many = [
+            self.probe("many/anysm", "many-by-anysm", source, "sums"),
+            replace(self.nvrtc("cub", "sums", "many"), series="many/nvrtc"),
+        ]
+        self.measure("cold", many[:1], self.few)
+        self.measure("cold", many[1:], (self.few + 2) // 3)
 
     def launches(self) -> None:
         probe = self.probe("launches", "launches", self.files["small.ptx"], "scale")

@@ -34,8 +34,14 @@ class Laps {
 Figures first_by_hand(const Arguments& arguments);    // CUBIN KERNEL
 Figures first_by_driver(const Arguments& arguments);  // PTX KERNEL [NAMES]
 Figures first_by_nvrtc(const Arguments& arguments);   // LIBRARY SOURCE KERNEL OPTION...
-Figures first_by_anysm(const Arguments& arguments);   // PACKAGE KERNEL...
+Figures first_by_anysm(const Arguments& arguments);   // PACKAGE|SOURCE KERNEL...
 Figures all_by_anysm(const Arguments& arguments);     // PACKAGE KERNEL NAMES
+
+// Of 16 modules: each after the first, one by one; and all at once.
+Figures traces_by_driver(const Arguments& arguments);  // PTX KERNEL
+Figures traces_by_anysm(const Arguments& arguments);   // PTX KERNEL
+Figures many_by_nvrtc(const Arguments& arguments);     // LIBRARY SOURCE KERNEL OPTION...
+Figures many_by_anysm(const Arguments& arguments);     // SOURCE KERNEL
 
 // With everything loaded.
 Figures launches(const Arguments& arguments);          // PACKAGE KERNEL

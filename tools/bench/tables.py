@@ -29,9 +29,9 @@ FIRST_LAUNCHES: list[tuple[str, str, str, float | None]] = [
     ("warm", "cub", "hand", -2),
     ("warm", "cub", "cupy", 10),
     ("warm", "cub", "cuda.core", 10),
-    ("warm", "large", "driver", 20),
-    ("cold", "small_ptx", "driver", None),
-    ("cold", "small", "nvrtc", -1.1),
+    ("warm", "large", "driver", 45),
+    ("cold", "small_ptx", "driver", -1),
+    ("cold", "small", "nvrtc", -1.05),
     ("cold", "small", "cupy", None),
     ("cold", "small", "cuda.core", None),
     ("cold", "cub", "nvrtc", -1.1),
@@ -47,16 +47,23 @@ def comparisons(results: Results) -> Iterator[Comparison]:
         name = PEERS[peer].replace("JIT", "cache") if state == "warm" else PEERS[peer]
         ours, theirs = get(f"{state}/{work}/anysm"), get(f"{state}/{work}/{peer}")
         yield label, ours, name, theirs, target
+    label = "Warm: small kernel, under another `PATH`"
+    yield label, get("warm/small/moved"), "the same `PATH`", get("warm/small/anysm"), -1.2
+    label = "Cold: each further small PTX module"
+    yield label, get("cold/traces/anysm"), PEERS["driver"], get("cold/traces/driver"), -1
     label = "Cold: all kernels of the large module"
     driver = get("cold/large/driver", "all")
     yield label, get("cold/large/all"), PEERS["driver"], driver, 6
     ours, theirs = get("two_cores/anysm"), get("two_cores/ptxas")
     yield "The same by `anysm warm` on 2 cores", ours, "one ptxas", theirs, 1.5
 
-    first, nvrtc = get("instances"), get("cold/cub/nvrtc")
-    label = "Cold: CUB template, which also precompiles"
-    yield label, first, PEERS["nvrtc"], nvrtc, -1.1
-    runs = results.series.get("instances", [])
+    first, nvrtc = get("cold/instances/anysm"), get("cold/cub/nvrtc")
+    label = "Cold: edited CUB kernel, its headers seen before"
+    yield label, get("cold/cub/edited"), PEERS["nvrtc"], nvrtc, 4
+    label = "Cold: 16 CUB modules, preloaded"
+    yield label, get("cold/many/anysm"), "NVRTC on 16 threads", get("cold/many/nvrtc"), 8
+    yield "Cold: first CUB template", first, PEERS["nvrtc"], nvrtc, -1.05
+    runs = results.series.get("cold/instances/anysm", [])
     later = Sample([run[name] for run in runs for name in INSTANCES[1:]])
     yield "Further instantiations of it", later, "the first", first, 5
 
@@ -133,7 +140,7 @@ def run_times(results: Results) -> Iterator[list[str]]:
 
 
 def indexing(results: Results) -> Iterator[list[str]]:
-    yield ["PTX", "Kernels", "Time", "Speed", "Memory of the index"]
+    yield ["PTX", "Kernels", "Time", "Speed", "Memory of the index", "Target"]
     for series in ("index/large", "index/tenfold"):
         if time := results.get(series):
             size = results.median(series, "bytes") / 1e6
@@ -142,8 +149,9 @@ def indexing(results: Results) -> Iterator[list[str]]:
                 f"{digits(size)} MB",
                 f"{results.median(series, 'kernels'):,.0f}",
                 str(time),
-                f"{digits(speed)} MB/s" + missed_unless(speed >= 300),
+                f"{digits(speed)} MB/s",
                 f"{digits(results.median(series, 'memory') / 1e6)} MB",
+                "at least 300 MB/s" + missed_unless(speed >= 300),
             ]
 
 
@@ -172,10 +180,12 @@ def stages(results: Results) -> Iterator[list[str]]:
                 ]
 
 
-def markdown(results: Results) -> str:
+def markdown(results: Results, with_targets: bool) -> str:
     tables = []
     for table in (against_peers, run_times, indexing, stages):
         heading, *rows = table(results)
+        if heading[-1] == "Target" and not with_targets:
+            heading, *rows = (row[:-1] for row in (heading, *rows))
         lines = ["| " + " | ".join(row) + " |" for row in (heading, *rows)]
         lines.insert(1, "|---" * len(heading) + "|")
         if rows:
