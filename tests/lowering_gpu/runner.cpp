@@ -27,7 +27,7 @@ PtxRunner::PtxRunner() : driver_(cuda::Driver::get()) {
   driver_.check(driver_.primary_context_retain(&context, device), "make a context");
   driver_.check(driver_.context_push(context), "use the context");
   std::string why_not;
-  const auto library = base::SharedLibrary::open(driver_.path, why_not).value();
+  const auto library = base::SharedLibrary::open(driver_.path(), why_not).value();
   library.bind(copy_to_device_, "cuMemcpyHtoD_v2");
   library.bind(copy_to_host_, "cuMemcpyDtoH_v2");
 }

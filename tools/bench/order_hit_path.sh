@@ -35,12 +35,13 @@ int main(void) {
   const anysm_launch launch = {sizeof launch, {1, 1, 1}, {1, 1, 1}};
   void* nothing = 0;
   void* arguments[] = {&nothing, &nothing, &nothing};
+  const anysm_runtime_options options = {sizeof options};
   anysm_runtime* runtime;
   anysm_spec* spec;
   anysm_module* module;
   anysm_kernel* kernel;
   for (int i = 0; i < 2; ++i) {
-    if (anysm_runtime_create(0, &runtime) || anysm_spec_create("", &spec) ||
+    if (anysm_runtime_create(&options, &runtime) || anysm_spec_create("", &spec) ||
         anysm_spec_add_package(spec, packages[i]) || anysm_module_load(runtime, spec, &module) ||
         anysm_module_kernel(module, "k", parameters, 3, &kernel) ||
         anysm_kernel_launch(kernel, &launch, arguments)) return 1;
@@ -70,4 +71,5 @@ done
 # Aliases of constructors and destructors, and clones, differ in a digit or a suffix.
 awk '/^ob=/ { ours = /libanysm\.so/ } ours && /^fn=(_Z|XXH)/ { print substr($0, 4, 160) }' "$work/calls" |
   sed -E "s/[.'].*//; s/([CD])[12]([EI])/\1?\2/g; s/.*/  *(.text.&* .rodata.&*)/" | LC_ALL=C sort -u >"$work/names"
-echo '  *(.text.anysm_* .rodata.anysm_*) *libc_nonshared.a:*(.text)' | cat - "$work/names" | write_script
+printf '  %s\n' '*(.text.anysm_* .rodata.anysm_*) *libc_nonshared.a:*(.text)' \
+  '*(.rodata.cst* .rodata.*XXH3_kSecret .rodata._ZN5anysm4arch*L[0-9]*k*)' | cat - "$work/names" | write_script

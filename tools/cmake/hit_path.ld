@@ -2,6 +2,7 @@
    Written by tools/bench/order_hit_path.sh. */
 SECTIONS { .text.hot : {
   *(.text.anysm_* .rodata.anysm_*) *libc_nonshared.a:*(.text)
+  *(.rodata.cst* .rodata.*XXH3_kSecret .rodata._ZN5anysm4arch*L[0-9]*k*)
   *(.text.XXH3_hashLong_128b_default* .rodata.XXH3_hashLong_128b_default*)
   *(.text.XXH3_len_129to240_128b* .rodata.XXH3_len_129to240_128b*)
   *(.text.XXH3_mergeAccs* .rodata.XXH3_mergeAccs*)
@@ -88,6 +89,7 @@ SECTIONS { .text.hot : {
   *(.text._ZN5anysm4base8to_lowerB5cxx11ESt17basic_string_viewIcSt11char_traitsIcEE* .rodata._ZN5anysm4base8to_lowerB5cxx11ESt17basic_string_viewIcSt11char_traitsIcEE*)
   *(.text._ZN5anysm4base9file_infoERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE* .rodata._ZN5anysm4base9file_infoERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE*)
   *(.text._ZN5anysm4capi11read_structI12anysm_launchEERKT_PS4_PKc* .rodata._ZN5anysm4capi11read_structI12anysm_launchEERKT_PS4_PKc*)
+  *(.text._ZN5anysm4capi11read_structI21anysm_runtime_optionsEERKT_PS4_PKc* .rodata._ZN5anysm4capi11read_structI21anysm_runtime_optionsEERKT_PS4_PKc*)
   *(.text._ZN5anysm4capi12_GLOBAL__N_114create_runtimeERK21anysm_runtime_options* .rodata._ZN5anysm4capi12_GLOBAL__N_114create_runtimeERK21anysm_runtime_options*)
   *(.text._ZN5anysm4capi12_GLOBAL__N_19add_inputEP10anysm_specNS_4spec9SpecInputE* .rodata._ZN5anysm4capi12_GLOBAL__N_19add_inputEP10anysm_specNS_4spec9SpecInputE*)
   *(.text._ZN5anysm4cuda12_GLOBAL__N_114explicit_placeERKNS0_6SearchE* .rodata._ZN5anysm4cuda12_GLOBAL__N_114explicit_placeERKNS0_6SearchE*)
@@ -171,7 +173,6 @@ SECTIONS { .text.hot : {
   *(.text._ZNK5anysm4arch2Sm4nameB5cxx11Ev* .rodata._ZNK5anysm4arch2Sm4nameB5cxx11Ev*)
   *(.text._ZNK5anysm4arch7VersionINS0_7CudaTagEEssERKS3_* .rodata._ZNK5anysm4arch7VersionINS0_7CudaTagEEssERKS3_*)
   *(.text._ZNK5anysm4base10Descriptor10read_up_toERNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEm* .rodata._ZNK5anysm4base10Descriptor10read_up_toERNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEm*)
-  *(.text._ZNK5anysm4base13SharedLibrary4pathB5cxx11Ev* .rodata._ZNK5anysm4base13SharedLibrary4pathB5cxx11Ev*)
   *(.text._ZNK5anysm4base13SharedLibrary6symbolEPKc* .rodata._ZNK5anysm4base13SharedLibrary6symbolEPKc*)
   *(.text._ZNK5anysm4base6Digest3hexB5cxx11Ev* .rodata._ZNK5anysm4base6Digest3hexB5cxx11Ev*)
   *(.text._ZNK5anysm5cache3Key6digestEv* .rodata._ZNK5anysm5cache3Key6digestEv*)

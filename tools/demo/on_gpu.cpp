@@ -21,7 +21,7 @@ class Gpu {
     driver_.check(driver_.primary_context_retain(&context, device), "make a context");
     driver_.check(driver_.context_push(context), "use the context");
     std::string why_not;
-    const auto library = base::SharedLibrary::open(driver_.path, why_not);
+    const auto library = base::SharedLibrary::open(driver_.path(), why_not);
     if (!library || !library->bind(copy_to_host_, "cuMemcpyDtoH_v2") ||
         !library->bind(fill_, "cuMemsetD8_v2")) {
       driver_.fail(cuda::kNeedsNewerDriver, "copy memory");

@@ -15,7 +15,7 @@ namespace {
 
 base::Error driver_too_old(const Driver& driver, std::string_view symptom) {
   return {ANYSM_ERROR_DRIVER_TOO_OLD,
-          base::format("the NVIDIA driver ({}) is too old: {}", driver.path, symptom),
+          base::format("the NVIDIA driver ({}) is too old: {}", driver.path(), symptom),
           base::format("install driver {} or newer", arch::driver_branch(arch::kOldestDriver))};
 }
 
@@ -32,7 +32,7 @@ Driver Driver::open(const std::string& library_name) {
                       "install the NVIDIA driver; start a container with --gpus all");
   }
   Driver driver;
-  driver.path = library->path();
+  driver.library = library;
 #define ANYSM_BIND(member, symbol, parameters) \
   if (!library->bind(driver.member, #symbol)) throw driver_too_old(driver, "it lacks " #symbol);
   ANYSM_DRIVER_FUNCTIONS(ANYSM_BIND)
@@ -75,9 +75,11 @@ bool Driver::usable() const {
   return !base::exit_has_begun() && forks_at_start == base::fork_count();
 }
 
+std::string Driver::path() const { return library ? library->path() : ""; }
+
 std::string Driver::version_name() const {
   constexpr std::string_view kPrefix = "libcuda.so.";
-  const std::string name = base::file_name(base::real_path(path));
+  const std::string name = base::file_name(base::real_path(path()));
   if (!name.starts_with(kPrefix)) return "";
   const std::string number = name.substr(kPrefix.size());
   return number.size() >= 5 && arch::try_parse_driver(number) ? number : "";

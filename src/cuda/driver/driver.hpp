@@ -3,10 +3,12 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "arch/versions.hpp"
+#include "base/os/shared_library.hpp"
 
 // The driver's handles are pointers to these, here as in cuda.h.
 struct CUctx_st;
@@ -161,11 +163,13 @@ struct Driver {
   [[noreturn]] void fail(Result result, std::string_view action, std::string_view log = {}) const;
   /// False once the process has begun to exit and in a forked child: make no call then.
   bool usable() const;
+  /// The file that the loader chose.
+  std::string path() const;
   /// "580.65.06", from the library's file name; empty if that does not say.
   std::string version_name() const;
 
   arch::Cuda version;
-  std::string path;
+  std::optional<base::SharedLibrary> library;
   unsigned forks_at_start = 0;
 
 #define ANYSM_DECLARE(member, symbol, parameters) \

@@ -99,10 +99,10 @@ class Checkup {
       output_.json["driver"] = {{"version", driver.version_name()},
                                 {"cuda", driver.version.text()},
                                 {"ptx_isa", isa},
-                                {"path", driver.path}};
+                                {"path", driver.path()}};
       table.add({std::string(base::trim(
                      base::format("{} for CUDA {}", driver.version_name(), driver.version.text()))),
-                 "PTX up to " + isa, driver.path});
+                 "PTX up to " + isa, driver.path()});
       gpus_ = cuda::list_gpus(driver);
     } catch (const base::Error& error) {
       if (error.code() != ANYSM_ERROR_NO_DRIVER) table.add({"found, but not usable: see below"});
