@@ -132,9 +132,10 @@ make_aarch64_libraries() {
     -o "Dir::State::status=$state/status" -o APT::Architecture=arm64 -o APT::Architectures=arm64
     -o APT::Sandbox::User=root)
   "${apt[@]}" update
-  (cd "$state" && "${apt[@]}" download lib{zstd,lz4,mbedtls,gtest,gmock}-dev)
+  (cd "$state" && "${apt[@]}" download lib{zstd,lz4,mbedtls,gtest,gmock}-dev libc6)
   for package in "$state"/*.deb; do dpkg -x "$package" "$state/root"; done
   mv "$state"/root/usr/lib/aarch64-linux-gnu/*.a "$1/lib"
+  mv "$state"/root/usr/lib/aarch64-linux-gnu/gconv "$1" # the cross compiler's C library lacks them
   mv "$state"/root/usr/include/{gtest,gmock} "$1/include"
   rm -rf "$state"
 }
@@ -148,8 +149,9 @@ set_up_aarch64() {
   cat >"$build/run" <<'END'
 #!/bin/sh
 # Runs a program for Arm, and those that it starts.
+here=$(dirname "$(realpath "$0")")
 QEMU_LD_PREFIX=/usr/aarch64-linux-gnu QEMU_CPU=cortex-a76 \
-  QEMU_SET_ENV=LD_PRELOAD=$(dirname "$(realpath "$0")")/exec_under_qemu.so exec qemu-aarch64 "$@"
+  QEMU_SET_ENV=LD_PRELOAD=$here/exec_under_qemu.so,GCONV_PATH=$here/libraries/gconv exec qemu-aarch64 "$@"
 END
   chmod +x "$build/run"
   make_once "$build/libraries" make_aarch64_libraries

@@ -64,8 +64,10 @@ bool is_compiler_table(std::string_view symbol) {
 }
 
 bool is_from_library(std::string_view symbol) {
-  return starts_with_any(namespaces_of(without_static_prefix(symbol)),
-                         {"St", "4cuda", "3cub", "6thrust"});
+  symbol = without_static_prefix(symbol);
+  return starts_with_any(namespaces_of(symbol), {"St", "4cuda", "3cub", "6thrust"}) ||
+         (symbol.starts_with("_Z") &&
+          symbol.find("__cccl_") == symbol.find_first_not_of(kDigits, 2));
 }
 
 bool is_library_constant(std::string_view symbol, uint64_t size) {

@@ -16,13 +16,17 @@ struct Assembler {
   Compiler compiler;
 };
 
-std::vector<Assembler> assemblers(BuildContext& context) {
+std::vector<Assembler> assemblers(Pass pass, BuildContext& context) {
   std::vector<Assembler> found;
   for (const auto kind : {cuda::ToolKind::ptxas, cuda::ToolKind::nvjitlink}) {
     for (const cuda::Tool* tool : context.candidates(kind)) {
       found.push_back({tool, newest_isa(tool, context), {cuda::tool_name(kind), tool->version}});
     }
   }
+  // Where a cubin is wanted, lowering for an older ptxas is better than PTX as written.
+  if (context.needs_cubin && pass == Pass::as_written &&
+      !context.candidates(cuda::ToolKind::ptxas).empty())
+    return found;
   found.push_back({nullptr,
                    newest_isa(nullptr, context),
                    {kDriverCompiler, context.target.driver.value_or(arch::Cuda{})}});
@@ -141,7 +145,7 @@ Binary assemble_selection(const PtxJob& job, const ptx::Selection& selection,
                           BuildContext& context) {
   Setbacks setbacks;
   for (const Pass pass : {Pass::as_written, Pass::lowered}) {
-    for (const Assembler& assembler : assemblers(context)) {
+    for (const Assembler& assembler : assemblers(pass, context)) {
       if (!setbacks.allow(assembler)) continue;
       ptx::Prepared prepared =
           ptx::prepare(job.module, job.goal(context, assembler.isa, pass), selection);
@@ -184,10 +188,12 @@ std::optional<base::Error> obstacle(const ptx::Assessment& assessment, Pass pass
 Judgement judge(const PtxJob& job, Pass pass, BuildContext& context) {
   std::optional<base::Error> first;
   std::vector<arch::Isa> tried;
-  for (const Assembler& assembler : assemblers(context)) {
+  for (const Assembler& assembler : assemblers(pass, context)) {
     if (std::find(tried.begin(), tried.end(), assembler.isa) != tried.end()) continue;
     tried.push_back(assembler.isa);
-    ptx::Assessment assessment = ptx::assess(job.module, job.goal(context, assembler.isa, pass));
+    const ptx::Goal goal = job.goal(context, assembler.isa, pass);
+    ptx::Assessment assessment = pass < Pass::partial ? ptx::assess_while_all_run(job.module, goal)
+                                                      : ptx::assess(job.module, goal);
     std::optional<base::Error> error = obstacle(assessment, pass);
     for (const ptx::Outcome& kernel : assessment.kernels) {
       if (kernel.error) context.record.note_rejection(*kernel.error);

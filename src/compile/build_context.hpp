@@ -72,6 +72,7 @@ struct BuildContext {
   decltype(cuda::SlowStart::store) header_store{};
   /// Whether more PTX is likely to be assembled in this process.
   bool expects_more_ptx = false;
+  bool needs_cubin = false;                          // PTX for the driver will not do
   std::span<const cuda::Rejected> rejected_tools{};  // for messages
   std::vector<std::string> safe_kernels{};           // as kernels_named() takes them
   BuildRecord record{};

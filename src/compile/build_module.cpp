@@ -26,7 +26,9 @@ void note_passed_over(const spec::ResolvedSpec& spec, const std::deque<VariantBu
   std::vector<std::string> notes;
   for (size_t i = 0; i < chosen; ++i) {
     notes.push_back(base::format("'{}' was passed over: {}", spec.variants[i].name,
-                                 gist(builders[i].rejections()[0])));
+                                 builders[i].has_built()
+                                     ? "this GPU lacks its tensor-core instructions"
+                                     : gist(builders[i].rejections()[0])));
   }
   if (notes.empty()) return;
   notes.insert(notes.begin(), base::format("the variant '{}' runs", built.variant));
@@ -43,6 +45,32 @@ void report_other_forms(const VariantBuilder& builder, const BuiltModule& built,
     error.code() == ANYSM_ERROR_COMPILE&& built.verdict == Verdict::native ? log.warn(message)
                                                                            : log.info(message);
   }
+}
+
+bool imitates_tensor_cores(const BuiltModule& built) {
+  return std::any_of(built.kernels.begin(), built.kernels.end(), [](const KernelInfo& kernel) {
+    return std::any_of(kernel.rules.begin(), kernel.rules.end(), [](const std::string& rule) {
+      return rule.find("mma") != std::string::npos;
+    });
+  });
+}
+
+struct Choice {
+  size_t variant;
+  BuildResult result;
+};
+
+// The first that passes. But an author who wrote a variant without tensor cores wrote it for the
+// GPUs that lack them, even if it too needs some lowering there.
+std::optional<Choice> choose(std::deque<VariantBuilder>& builders, Pass pass) {
+  std::optional<Choice> imitation;
+  for (size_t i = 0; i < builders.size(); ++i) {
+    std::optional<BuildResult> result = builders[i].run(pass);
+    if (!result) continue;
+    if (!imitates_tensor_cores(result->built)) return Choice{i, std::move(*result)};
+    if (!imitation) imitation = {i, std::move(*result)};
+  }
+  return imitation;
 }
 
 base::Error no_variant_runs(const spec::ResolvedSpec& spec,
@@ -84,13 +112,11 @@ BuildResult build_module(const spec::ResolvedSpec& spec, BuildContext& context) 
   try {
     for (const Pass pass : {Pass::as_written, Pass::lowered, Pass::partial, Pass::no_kernel}) {
       if (pass == Pass::no_kernel && !spec.flags.is_image) break;
-      for (size_t i = 0; i < builders.size(); ++i) {
-        std::optional<BuildResult> result = builders[i].run(pass);
-        if (!result) continue;
-        report_other_forms(builders[i], result->built, context.log);
-        note_passed_over(spec, builders, i, result->built);
-        return std::move(*result);
-      }
+      std::optional<Choice> choice = choose(builders, pass);
+      if (!choice) continue;
+      report_other_forms(builders[choice->variant], choice->result.built, context.log);
+      note_passed_over(spec, builders, choice->variant, choice->result.built);
+      return std::move(choice->result);
     }
     const base::Error none_runs = no_variant_runs(spec, builders, context.target.feature_sm());
     // A tool may have been missed, or have failed, and then the rejections are not the whole story.

@@ -27,7 +27,7 @@ struct Object {
   /// Source that had to be compiled for a newer SM than the GPU's.
   bool raised = false;
   std::shared_ptr<const ptx::Module> cubin_ptx{};  // what a cubin was assembled from, if known
-  std::vector<std::string> passed_guards{};  // of source that was raised
+  std::vector<std::string> passed_guards{};        // of source that was raised
 
   bool is_lto_ir() const { return !ptx && !cubin; }
 

@@ -83,7 +83,10 @@ base::Error no_tool_error(cuda::ToolKind kind, const std::vector<cuda::Tool>& to
                                    arch::driver_branch(lowest_driver_for_cubin(tool.version))));
     } else {
       code = ANYSM_ERROR_COMPILER_TOO_OLD;
-      lines.push_back(base::format("{} does not know {}", tool.describe(), target.sm.name()));
+      const bool has_sm = arch::lowest_isa(target.sm) && may_serve(tool, target);
+      lines.push_back(has_sm
+                          ? base::format("{} is too old for this code", tool.describe())
+                          : base::format("{} does not know {}", tool.describe(), target.sm.name()));
     }
   }
   if (lines.empty()) {

@@ -104,6 +104,7 @@ VariantBuilder::VariantBuilder(const spec::ResolvedSpec& spec, size_t variant,
 std::optional<BuildResult> VariantBuilder::run(Pass pass) {
   rejections_.clear();
   telling_count_ = 0;
+  has_built_ = false;
   if (!variant_.range.contains(context_.target.feature_sm())) {
     reject({ANYSM_ERROR_UNSUPPORTED, "it is meant for " + variant_.range.describe(),
             "add a variant for " + context_.target.feature_sm().name()},
@@ -124,7 +125,9 @@ std::optional<BuildResult> VariantBuilder::run(Pass pass) {
       if (objects[input] == nullptr) return std::nullopt;
     }
     try {
-      return build(objects, pass);
+      BuildResult result = build(objects, pass);
+      has_built_ = true;
+      return result;
     } catch (const ToolFailure& failure) {
       for (const Object* object : objects) failures_.emplace(object->form, failure);
       reject(failure, true);

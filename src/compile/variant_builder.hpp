@@ -20,6 +20,8 @@ class VariantBuilder {
   std::optional<BuildResult> run(Pass pass);
   /// Why the last run passed over a form, or the whole variant; the most telling first.
   const std::vector<base::Error>& rejections() const { return rejections_; }
+  /// Whether the last run gave a result.
+  bool has_built() const { return has_built_; }
 
  private:
   /// The first form of an input that this pass can use, from `first` on; `first` moves past it.
@@ -37,6 +39,7 @@ class VariantBuilder {
   std::map<const spec::InputForm*, base::Error> failures_;  // these are not tried again
   std::vector<base::Error> rejections_;
   size_t telling_count_ = 0;
+  bool has_built_ = false;
 };
 
 }  // namespace anysm::compile

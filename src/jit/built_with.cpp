@@ -19,7 +19,8 @@ BuiltWith BuiltWith::of(const compile::BuildContext& context, const Runtime& run
                  .format = kFormat,
                  .wanted_driver = record.wanted_driver,
                  .driver = context.target.driver.value_or(arch::Cuda{}),
-                 .headers = record.headers, .generation = kGeneration};
+                 .headers = record.headers,
+                 .generation = kGeneration};
   for (const cuda::Tool& tool : record.used) {
     const Installation& installation = runtime.installation(tool);
     for (const auto& [path, file] : installation.files) {

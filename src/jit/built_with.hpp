@@ -39,8 +39,8 @@ struct InstalledTool {
   bool serves = false;  // it could make cubins for the target
 };
 
-/// Counts the changes to what a build gives for the same key. jit/usability.cpp says which entries of
-/// earlier generations are built anew where that is possible.
+/// Counts the changes to what a build gives for the same key. jit/usability.cpp says which entries
+/// of earlier generations are built anew where that is possible.
 inline constexpr uint64_t kGeneration = 2;
 
 struct BuiltWith {

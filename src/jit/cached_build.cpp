@@ -1,6 +1,7 @@
 #include "jit/cached_build.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/os/platform.hpp"
 #include "base/os/system.hpp"
@@ -260,11 +261,21 @@ arch::Target CachedBuild::named_target() const {
 }
 
 compile::BuildContext CachedBuild::new_context() {
-  compile::BuildContext context = runtime_.context_for(named_target());
+  const bool expects_more_ptx = purpose_ == Purpose::run && runtime_.settings.jobs != 1;
+  // Its start then takes no longer than the rest of the search for compilers.
+  bool wants_ptxas = expects_more_ptx && !package_->summary().has_source;
+  const auto start_ptxas = [&](const cuda::Tool& tool) {
+    if (tool.kind == cuda::ToolKind::ptxas && compile::may_serve(tool, target_) &&
+        std::exchange(wants_ptxas, false)) {
+      cuda::Ptxas(tool, *runtime_.compilers).expect_job(target_.sm);
+    }
+  };
+  compile::BuildContext context = runtime_.context_for(named_target(), start_ptxas);
   context.driver_link = hooks_.link;
   context.limit.cancelled = hooks_.cancelled;
   context.precompile_headers = hooks_.precompile_headers;
-  context.expects_more_ptx = purpose_ == Purpose::run && runtime_.settings.jobs != 1;
+  context.expects_more_ptx = expects_more_ptx;
+  context.needs_cubin = purpose_ == Purpose::compile;
   // A folder that is warmed gets shipped, and a precompiled header is of no use elsewhere.
   if (purpose_ != Purpose::warm && !runtime_.settings.cache.writable_folder().empty()) {
     context.header_store = header_store(runtime_.cache);

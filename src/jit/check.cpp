@@ -109,7 +109,7 @@ Finding Finding::of(const compile::BuiltModule& built, const arch::Target& targe
                   .kernels = built.kernels.size()};
   for (const compile::KernelInfo& kernel : built.kernels) {
     if (auto obstacle = kernel.obstacle_on(target)) {
-      finding.refused.push_back({kernel.display_name(), std::move(*obstacle)});
+      finding.refused.push_back({kernel.display_name(), *obstacle});
     }
   }
   for (const compile::Warning& warning : built.warnings) add_warning(warning.text, finding);

@@ -20,7 +20,7 @@ struct Settings {
   cuda::Search search;                            // ANYSM_TOOLKITS
   anysm_log_level log_level = ANYSM_LOG_DEFAULT;  // ANYSM_LOG
   std::optional<arch::Sm> max_arch;               // ANYSM_MAX_ARCH
-  std::vector<std::string> safe_kernels;  // ANYSM_SAFE_KERNELS
+  std::vector<std::string> safe_kernels;          // ANYSM_SAFE_KERNELS
   bool cache_only = false;                        // ANYSM_CACHE_ONLY
   std::string record_folder;                      // ANYSM_RECORD
   unsigned jobs = 0;                              // ANYSM_JOBS; 0 to suit the machine

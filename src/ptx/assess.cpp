@@ -6,15 +6,29 @@
 
 namespace anysm::ptx {
 
-Assessment assess(const Module& module, const Goal& goal) {
+namespace {
+
+Assessment assess_in_order(const Module& module, const Goal& goal, bool may_stop) {
   Judge judge(module.index(), goal);
   Assessment assessment;
   assessment.kernels.reserve(module.kernels().size());
   for (const SymbolId& kernel : module.index().kernel_symbols) {
-    assessment.kernels.push_back(judge.outcome({&kernel, 1}));
+    const Outcome& outcome = assessment.kernels.emplace_back(judge.outcome({&kernel, 1}));
+    if (may_stop && outcome.error && outcome.error->code() == ANYSM_ERROR_UNSUPPORTED)
+      return assessment;
   }
   if (!judge.limits().is_proven()) assessment.library = judge.outcome(module.index().linkable());
   return assessment;
+}
+
+}  // namespace
+
+Assessment assess(const Module& module, const Goal& goal) {
+  return assess_in_order(module, goal, false);
+}
+
+Assessment assess_while_all_run(const Module& module, const Goal& goal) {
+  return assess_in_order(module, goal, true);
 }
 
 Assessment assess(const Module& module, const Goal& goal, std::span<const size_t> kernels) {
@@ -35,7 +49,8 @@ std::vector<base::Error> unchecked_hazards(const Module& module, const Goal& goa
   std::set<SymbolId> named;
   for (const SymbolId root : roots) {
     const std::optional<Obstacle> hazard = judge.unchecked_hazard(root);
-    if (hazard && named.insert(hazard->symbol).second) hazards.push_back(refusal(index, goal, *hazard, root));
+    if (hazard && named.insert(hazard->symbol).second)
+      hazards.push_back(refusal(index, goal, *hazard, root));
   }
   return hazards;
 }

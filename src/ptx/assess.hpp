@@ -36,12 +36,14 @@ struct Assessment {
 /// Says how each kernel, in the order of Module::kernels(), can meet the goal. No instruction is
 /// read when the header already fits. Throws Error (optix_ptx).
 Assessment assess(const Module& module, const Goal& goal);
+/// The same, but it ends with the first kernel that needs a newer GPU, if there is one.
+Assessment assess_while_all_run(const Module& module, const Goal& goal);
 /// The same for some kernels only, in the order given, at the cost of what they reach. `library`
 /// is not assessed.
 Assessment assess(const Module& module, const Goal& goal, std::span<const size_t> kernels);
 
-/// What the analysis of thread scheduling finds in the kernels that assess() does not put through it,
-/// because they were compiled for a GPU below sm_70. Each hazard is listed once.
+/// What the analysis of thread scheduling finds in the kernels that assess() does not put through
+/// it, because they were compiled for a GPU below sm_70. Each hazard is listed once.
 std::vector<base::Error> unchecked_hazards(const Module& module, const Goal& goal);
 
 }  // namespace anysm::ptx

@@ -111,7 +111,8 @@ class PieceFitter {
 
   void block(Obstacle::Kind kind, const Requirement& requirement, uint32_t line, std::string what,
              size_t statement) {
-    if (fit_.obstacle && std::pair(fit_.obstacle->kind, fit_.obstacle->line) <= std::pair(kind, line))
+    if (fit_.obstacle &&
+        std::pair(fit_.obstacle->kind, fit_.obstacle->line) <= std::pair(kind, line))
       return;
     fit_.obstacle = {kind, requirement, 0, line, std::move(what), source_of(code_, statement)};
   }
@@ -151,7 +152,8 @@ class PieceFitter {
       return block(kind, requirement, run[0].line, mnemonic_of(run[0]), statements[0]);
     }
     for (const size_t statement : statements)
-      replace(code_.statements()[statement].text, statement == statements.back() ? lowered->text : "");
+      replace(code_.statements()[statement].text,
+              statement == statements.back() ? lowered->text : "");
     fit_.rules.insert(lowered->rules.begin(), lowered->rules.end());
     fit_.needs.merge({limits_.floor().target, limits_.floor().isa, std::nullopt});
     admit(lowered->requirement);
@@ -159,10 +161,11 @@ class PieceFitter {
     needs_parameters_ |= lowered->rules[0] == kParameterRule;
   }
 
-  // Rules write for the lowest header, so as not to raise it. But tensor cores are worth a higher one,
-  // and an mbarrier must be the GPU's own in all instructions or in none.
+  // Rules write for the lowest header, so as not to raise it. But tensor cores are worth a higher
+  // one, and an mbarrier must be the GPU's own in all instructions or in none.
   LowerContext context_for(const Instruction& instruction, size_t statement) {
-    const bool uses_all = is_one_of(instruction.opcode, "mma wmma mbarrier") || instruction.has("mbarrier");
+    const bool uses_all =
+        is_one_of(instruction.opcode, "mma wmma mbarrier") || instruction.has("mbarrier");
     const Header header = uses_all ? limits_.ceiling() : limits_.floor();
     const int fragment_sm = std::max(code_.index().target.number, limits_.goal().sm.number);
     return {header.target, header.isa,
@@ -222,11 +225,13 @@ class PieceFitter {
 
 }  // namespace
 
-Fit fit_pieces(const Index& index, const Limits& limits, std::span<const PieceId> pieces, std::span<const Edit> edits) {
+Fit fit_pieces(const Index& index, const Limits& limits, std::span<const PieceId> pieces,
+               std::span<const Edit> edits) {
   Fit fit;
   for (const PieceId piece : pieces) {
     const bool has_body = index.pieces[piece].text.ends_with('}');
-    fit.texts.push_back(PieceFitter(index, limits, index.pieces[piece], fit).run(has_body ? edits : edits.first(0)));
+    fit.texts.push_back(PieceFitter(index, limits, index.pieces[piece], fit)
+                            .run(has_body ? edits : edits.first(0)));
   }
   return fit;
 }

@@ -27,7 +27,8 @@ struct Fit {
   bool is_for_volta = false;
 };
 
-/// `edits` are made to the piece that has a body. Throws Error (bad_ptx) for a malformed declaration.
+/// `edits` are made to the piece that has a body. Throws Error (bad_ptx) for a malformed
+/// declaration.
 Fit fit_pieces(const Index& index, const Limits& limits, std::span<const PieceId> pieces,
                std::span<const Edit> edits = {});
 

@@ -9,8 +9,8 @@
 
 namespace anysm::ptx {
 
-/// Part of every cache key, and so it must stay. When prepare() writes other text for the same input,
-/// raise jit::kGeneration.
+/// Part of every cache key, and so it must stay. When prepare() writes other text for the same
+/// input, raise jit::kGeneration.
 inline constexpr int kLoweringVersion = 1;
 
 /// What PTX must be made to fit.

@@ -44,7 +44,8 @@ std::optional<Obstacle> Judge::shared_obstacle(SymbolId kernel) {
 bool Judge::may_have_hazards(std::span<const SymbolId> roots) const {
   const Goal& goal = limits_.goal();
   if (goal.assume_safe || goal.sm.number >= 70) return false;
-  return roots.size() != 1 || !goal.is_declared_safe || !goal.is_declared_safe(index_.symbols[roots[0]].name);
+  return roots.size() != 1 || !goal.is_declared_safe ||
+         !goal.is_declared_safe(index_.symbols[roots[0]].name);
 }
 
 bool Judge::is_for_volta(std::span<const SymbolId> reached) {
@@ -81,7 +82,9 @@ std::optional<Obstacle> Judge::obstacle(std::span<const SymbolId> roots) {
     consider(fit(id).obstacle);
     if (index_.symbols[id].kind == Symbol::kernel) consider(shared_obstacle(id));
   }
-  if ((worst && worst->kind == Obstacle::feature) || !may_have_hazards(roots) || !is_for_volta(reached)) return worst;
+  if ((worst && worst->kind == Obstacle::feature) || !may_have_hazards(roots) ||
+      !is_for_volta(reached))
+    return worst;
   for (const SymbolId id : reached) consider(hazard_in(id));
   return worst;
 }

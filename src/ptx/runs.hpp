@@ -9,8 +9,8 @@
 
 namespace anysm::ptx {
 
-/// Instructions that are lowered together, at the place of the last. The earlier ones are moved down
-/// to it, so the run ends at whatever they must not pass.
+/// Instructions that are lowered together, at the place of the last. The earlier ones are moved
+/// down to it, so the run ends at whatever they must not pass.
 class Run {
  public:
   bool is_empty() const { return instructions_.empty(); }

@@ -62,8 +62,10 @@ std::string plain_value(const std::string& word) {
                                                : 10;
   if (radix == 16 || radix == 2) digits.remove_prefix(2);
   uint64_t value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value, radix);
-  return error == std::errc{} && end == digits.data() + digits.size() ? std::to_string(value) : word;
+  const auto [end, error] =
+      std::from_chars(digits.data(), digits.data() + digits.size(), value, radix);
+  return error == std::errc{} && end == digits.data() + digits.size() ? std::to_string(value)
+                                                                      : word;
 }
 
 // Tokens, of which a qualified name, an integer type and a negative number are one each.
@@ -81,7 +83,8 @@ Terms words_of(std::string_view name) {
     integer.clear();
     const std::string_view last = words.empty() ? std::string_view(" ") : words.back();
     const bool joins = (word == ":" && (is_identifier(last) || last == ":") && last != "const") ||
-                       (last.ends_with("::") && is_identifier(word)) || (last == "-" && is_value(word));
+                       (last.ends_with("::") && is_identifier(word)) ||
+                       (last == "-" && is_value(word));
     if (joins) {
       words.back() += word;
     } else {
@@ -101,7 +104,8 @@ Terms terms_of(std::string_view name) {
       const bool is_plain = is_integer_word(words[at + 1].substr(0, words[at + 1].find(' ')));
       terms.push_back((is_plain ? "" : '(' + words[at + 1] + ')') + words[at + 3]);
       at += 3;
-    } else if (words[at] == "const" && left > 2 && is_identifier(words[at + 1]) && words[at + 2] != "<") {
+    } else if (words[at] == "const" && left > 2 && is_identifier(words[at + 1]) &&
+               words[at + 2] != "<") {
       terms.insert(terms.end(), {words[++at], "const"});
     } else {
       terms.push_back(words[at]);
@@ -118,7 +122,8 @@ std::string_view scope_of(std::string_view name) {
 NameMatch match_term(std::string_view written, std::string_view actual) {
   if (written.starts_with("::")) written.remove_prefix(2);
   if (written == actual) return NameMatch::yes;
-  const std::string word = base::format(" {} ", written.substr(written.starts_with("std::") ? 5 : 0));
+  const std::string word =
+      base::format(" {} ", written.substr(written.starts_with("std::") ? 5 : 0));
   for (const auto& [names, types] : kTypeNames) {
     if (names.find(word) == std::string_view::npos) continue;
     const Terms choices = base::split(types, "|");

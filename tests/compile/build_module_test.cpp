@@ -70,7 +70,7 @@ TEST_F(Builder, SourceIsCompiledForTheLowestSmThatAcceptsIt) {
   const BuiltModule built = build(case_input("labeled_partition.cu"), 61);
   EXPECT_EQ(built.verdict, Verdict::lowered);
   EXPECT_EQ(built.cuda_arch, 700);
-  EXPECT_THAT(built.kernels.at(0).rules, testing::Contains("match.any"));
+  EXPECT_THAT(built.kernels[0].rules, testing::Contains("match.any"));
   EXPECT_EQ(cuda::read_cubin(built.binaries.at(0).code, "").sm.number, 61);
 }
 
@@ -134,6 +134,33 @@ TEST_F(Builder, FirstVariantThatRunsAsWrittenWins) {
   spec.flags.lower = false;
   EXPECT_TRUE(fails_with(building(spec, {{50}}), ANYSM_ERROR_COMPILE,
                          {"variant 'hopper'", "variant 'fused'", "variant 'plain'"}));
+}
+
+TEST_F(Builder, AVariantWithoutTensorCoresWinsEvenIfItIsLoweredToo) {
+  spec::Spec spec{"net"};
+  spec.variants = {
+      {"tensor", {}, {case_input("tensor_tile.cu")}},
+      {"plain",
+       {},
+       {text_input("k.cu", "__global__ void k(int* x) { *x = __match_any_sync(~0u, *x); }")}}};
+  const BuiltModule pascal = build(spec, {{61}});
+  EXPECT_EQ(pascal.variant, "plain");
+  EXPECT_THAT(pascal.reason, HasSubstr("'tensor' was passed over: this GPU lacks its tensor-core"));
+  spec.variants[1].range = arch::parse_sm_range("70-");
+  EXPECT_EQ(build(spec, {{61}}).variant, "tensor");
+}
+
+TEST_F(Builder, PtxIsLoweredForAnOlderPtxasWhereACubinIsNeeded) {
+  tools_ = test::toolchains_of({12}).tools;
+  const spec::Spec spec{
+      "",
+      {text_input(
+          "k.ptx",
+          ".version 9.1\n.target sm_75\n.address_size 64\n.visible .entry k() { .local .b32 x; "
+          ".reg .b32 r; ld.volatile.local.b32 r, [x]; }")}};
+  EXPECT_EQ(build(spec, {{90}}).binaries.at(0).kind, Binary::Kind::ptx);
+  needs_cubin_ = true;
+  EXPECT_EQ(build(spec, {{90}}).binaries.at(0).kind, Binary::Kind::cubin);
 }
 
 // As NVRTC leaves them behind for CUB's headers, which take far longer to compile.

@@ -22,6 +22,7 @@ class Builder : public testing::Test {
   BuiltModule build(const spec::Spec& spec, const arch::Target& gpu) {
     package_ = spec::resolve(spec).package;
     BuildContext context{gpu, tools_, log_, test::compilers()};
+    context.needs_cubin = needs_cubin_;
     compiles_ = 0;
     return build_module(package_->spec(), context).built;
   }
@@ -51,6 +52,7 @@ class Builder : public testing::Test {
   }
 
   std::vector<cuda::Tool> tools_ = test::toolchains_of({13, 12}).tools;
+  bool needs_cubin_ = false;
   int compiles_ = 0;
   std::string warnings_;
   std::string notes_;  // all that was logged

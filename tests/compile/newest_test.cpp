@@ -39,7 +39,7 @@ TEST_F(Newest, ItsEmbeddedPtxServesOldAssemblersAndDrivers) {
   const spec::Spec package = embedded("volatile float y = *x; *x = __cos2pif(y);");
   tools_ = test::toolchains_of({12}).tools;
   keep_only(cuda::ToolKind::ptxas);
-  EXPECT_THAT(build(package, {{61}}).kernels.at(0).rules,
+  EXPECT_THAT(build(package, {{61}}).kernels[0].rules,
               testing::ElementsAre("sin/cos.2pi", "volatile local"));
   tools_.clear();
   EXPECT_THAT(build(package, {{75}, arch::kOldestDriver}).binaries.at(0).code,

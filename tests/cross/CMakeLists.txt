@@ -35,8 +35,12 @@ if(WIN32)
     *.NamesMayHaveAThousandCharacters)
 else()
   set(scripts same_cubin own_layout foreign_package c_consumer host_tool)
-  anysm_cross_suite(compile)
-  anysm_cross_suite(cuda)
+  # Each of these parses large headers or builds for many SMs, which takes up to a minute here; and
+  # nvcc starts programs in a way that leaves QEMU.
+  anysm_cross_suite(compile WITHOUT *StandardHeader* *.UsingWhatOnly* *.AProjectWithItsOwnStd*
+    *.NamesThatNvcc* *.BuildsPtxAndSourceForEverySm *.SourceIsCompiledForTheLowest* Baseline.*
+    *.UndefinedAndDuplicate*)
+  anysm_cross_suite(cuda WITHOUT */0 */2 Cuda/CubinLayouts.*) # one release of each tool
 endif()
 
 if(ANYSM_NATIVE_BUILD)

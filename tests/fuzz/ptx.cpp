@@ -12,14 +12,14 @@ namespace anysm::fuzz {
 namespace {
 
 ptx::Goal goal_from(unsigned char choice) {
-  constexpr std::array<ptx::Goal, 8> kGoals{{{{50}, {8, 8}},
-                                             {{61}, {6, 4}},
-                                             {{35}, {7, 8}},
-                                             {{70}, {7, 0}},
-                                             {{75}, {9, 0}},
-                                             {{86}, {7, 4}},
-                                             {{90}, {8, 0}},
-                                             {{120}, {9, 0}}}};
+  static const std::array<ptx::Goal, 8> kGoals{{{{50}, {8, 8}},
+                                                {{61}, {6, 4}},
+                                                {{35}, {7, 8}},
+                                                {{70}, {7, 0}},
+                                                {{75}, {9, 0}},
+                                                {{86}, {7, 4}},
+                                                {{90}, {8, 0}},
+                                                {{120}, {9, 0}}}};
   ptx::Goal goal = kGoals[choice % 8];
   goal.assume_safe = (choice & 8) != 0;
   goal.drop_line_info = (choice & 16) != 0;

@@ -258,7 +258,8 @@ TEST_F(Hooks, TooMuchSharedMemoryIsExplainedWithBothSizes) {
     EXPECT_EQ(cuFuncSetAttribute(plain, cuda::kMaxDynamicSharedBytes, 1024), 0);
     EXPECT_EQ(cuFuncSetAttribute(plain, cuda::kMaxDynamicSharedBytes, 98304), cuda::kInvalidValue);
   });
-  EXPECT_THAT(printed, testing::AllOf(HasSubstr("98304 bytes"), HasSubstr("may have 49152"), Not(HasSubstr("1024 bytes"))));
+  EXPECT_THAT(printed, testing::AllOf(HasSubstr("98304 bytes"), HasSubstr("may have 49152"),
+                                      Not(HasSubstr("1024 bytes"))));
 }
 
 TEST_F(Hooks, AProgramThatAsksForAddressesGetsThem) {

@@ -58,7 +58,8 @@ TEST_F(FakeGpu, MixedGpusUseTwoCompilersAndOneRefusalSparesTheOther) {
   CUctx_st* old_context = fake::create_context(1);
   const Runtime jit = runtime();
   const auto kernel = jit.load_source(kEmptyKernel).kernel<>("k");
-  const auto tile = jit.load_file(case_path("four_bit_tile.cu")).kernel<void*, void*, void*>("tile");
+  const auto tile =
+      jit.load_file(case_path("four_bit_tile.cu")).kernel<void*, void*, void*>("tile");
   CUstream_st* old_stream = fake::create_stream(old_context);
   kernel.launch(cover(1).on(old_stream));
   EXPECT_TRUE(throws([&] { tile.launch(cover(32).on(old_stream), nullptr, nullptr, nullptr); },

@@ -145,10 +145,11 @@ TEST_F(FakeGpu, TimeLimitStopsTheCheckOfThreadScheduling) {
   // Each loop is checked with all that are inside it.
   constexpr int kDepth = 20'000;
   for (int i = 0; i < kDepth; ++i) ptx += base::format("L{}: ld.volatile.u32 %r, [0];\n", i);
-  for (int i = kDepth - 1; i >= 0; --i) ptx += base::format("setp.eq.u32 %p, %r, 7; @%p bra L{};\n", i);
+  for (int i = kDepth - 1; i >= 0; --i)
+    ptx += base::format("setp.eq.u32 %p, %r, 7; @%p bra L{};\n", i);
   const Runtime jit = runtime({{"ANYSM_COMPILE_TIMEOUT", "1"}});
-  EXPECT_TRUE(throws([&] { jit.lower(Spec().ptx(ptx + "ret;\n}\n"), {"61"}); },
-                     ANYSM_ERROR_TIMEOUT, {"thread scheduling", "--assume-safe"}));
+  EXPECT_TRUE(throws([&] { jit.lower(Spec().ptx(ptx + "ret;\n}\n"), {"61"}); }, ANYSM_ERROR_TIMEOUT,
+                     {"thread scheduling", "--assume-safe"}));
 }
 
 TEST_F(FakeGpu, ForkedChildCompilesWithProcessesOfItsOwn) {

@@ -187,7 +187,7 @@ TEST_F(StoredHeaders, GiveTheSameCubinForCub) {
                        "  *p = cub::BlockReduce<int, {}>().Sum(p[threadIdx.x]); }}\n",
                        threads));
     };
-    runtime(settings_).compile(sum_of(64), {"90"});
+    EXPECT_THAT(runtime(settings_).compile(sum_of(64), {"90"}).variables, IsEmpty());
     headers();
     EXPECT_TRUE(uses_header(sum_of(128))) << major;
   }

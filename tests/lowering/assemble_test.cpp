@@ -37,7 +37,8 @@ TEST_P(EveryForm, IsLoweredAndAssembles) {
   for (size_t i = 0; i < outcomes.size(); ++i) {
     const Form& form = all_forms()[i];
     // The GPU's own mbarrier is used wherever there is one, and ISA 7.0 cannot ask for its parity.
-    const bool lacks_parity = goal.isa == arch::Isa{7, 0} && form.body.find(".parity") != std::string::npos;
+    const bool lacks_parity =
+        goal.isa == arch::Isa{7, 0} && form.body.find(".parity") != std::string::npos;
     EXPECT_EQ(outcomes[i].verdict == ptx::Verdict::refused,
               lacks_parity || (goal.sm.number < 50 && is_refused_on_kepler(form)))
         << form.body << '\n'

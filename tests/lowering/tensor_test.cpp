@@ -29,7 +29,8 @@ size_t count_of(std::string_view text, std::string_view part) {
 class EveryProduct : public testing::TestWithParam<ptx::Goal> {};
 
 TEST_P(EveryProduct, IsLoweredAndAssembles) {
-  EXPECT_TRUE(assembles(lowered_for(module_of(tensor_forms(), "sm_90"), GetParam().sm.number, GetParam().isa)));
+  EXPECT_TRUE(assembles(
+      lowered_for(module_of(tensor_forms(), "sm_90"), GetParam().sm.number, GetParam().isa)));
 }
 
 INSTANTIATE_TEST_SUITE_P(Goals, EveryProduct,
@@ -65,12 +66,16 @@ TEST(Wmma, KeepsTheLayoutThatItWasCompiledFor) {
 // In `body`, MMA(d, a) adds a product of the register a to the register d.
 std::string lowered_body(std::string body) {
   for (size_t at = body.find("MMA("); at != std::string::npos; at = body.find("MMA(")) {
-    body.replace(at, 9, base::format("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 "
-                                     "{{{0}, {0}2}}, {{{1}, {1}}}, {{b}}, {{{0}, {0}2}}", body[at + 4], body[at + 7]));
+    body.replace(at, 9,
+                 base::format("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 "
+                              "{{{0}, {0}2}}, {{{1}, {1}}}, {{b}}, {{{0}, {0}2}}",
+                              body[at + 4], body[at + 7]));
   }
   const ptx::Prepared prepared = lowered_for(
       ".version 8.0\n.target sm_80\n.address_size 64\n.entry k() { .reg .b32 a, b, x, x2, y, y2, s;"
-      " .reg .b64 g; .reg .pred p; " + body + " }", 61);
+      " .reg .b64 g; .reg .pred p; " +
+          body + " }",
+      61);
   EXPECT_TRUE(assembles(prepared));
   return prepared.text;
 }
@@ -80,9 +85,9 @@ TEST(Runs, ShareOneLoopUnlessSomethingIsInTheWay) {
     return count_of(lowered_body("MMA(x, a); " + between), "nounroll");
   };
   EXPECT_EQ(loops_with("add.u32 s, a, 1; { MMA(y, a); }"), 1U);
-  for (const char* between : {"MMA(x, a);", "MMA(y, x);", "mov.b32 s, x; MMA(y, a);",
-                              "mov.b32 a, 0; MMA(y, a);", "here: MMA(y, a);", "@p ret; MMA(y, a);",
-                              "@p MMA(y, a);", "{ .reg .b32 a; MMA(y, a); }"}) {
+  for (const char* between :
+       {"MMA(x, a);", "MMA(y, x);", "mov.b32 s, x; MMA(y, a);", "mov.b32 a, 0; MMA(y, a);",
+        "here: MMA(y, a);", "@p ret; MMA(y, a);", "@p MMA(y, a);", "{ .reg .b32 a; MMA(y, a); }"}) {
     EXPECT_EQ(loops_with(between), 2U) << between;
   }
 }

@@ -4,8 +4,8 @@
 
 #include <cmath>
 #include <cstring>
-#include <random>
 #include <map>
+#include <random>
 
 #include "base/strings.hpp"
 #include "lowering/forms/tensor_forms.hpp"
@@ -24,7 +24,7 @@ enum class Values { exact, ordinary, wide, edges };
 // A type's numbers, as bits and as values. An integer has no exponent.
 struct NumberFormat {
   explicit NumberFormat(const std::string& name) : type(name), bytes(bytes_of_type(name)) {
-    const std::map<std::string, int> exponents{{"f16", 5}, {"bf16", 8}, {"tf32", 8}, {"f32", 8},
+    const std::map<std::string, int> exponents{{"f16", 5},  {"bf16", 8}, {"tf32", 8}, {"f32", 8},
                                                {"f64", 11}, {"e4m3", 4}, {"e5m2", 5}};
     if (exponents.contains(type)) exponent_bits = exponents.at(type);
     fraction_bits = 8 * bytes - 1 - exponent_bits;
@@ -43,7 +43,8 @@ struct NumberFormat {
       exponent = bias + next() % 2;
       fraction = (next() % 2 & (exponent - bias)) << (fraction_bits - 1);
     }
-    if (kind == Values::wide) exponent = next() % std::min<uint64_t>(bias + 3, 60) + std::max(bias - 40, 0);
+    if (kind == Values::wide)
+      exponent = next() % std::min<uint64_t>(bias + 3, 60) + std::max(bias - 40, 0);
     if (kind == Values::edges && next() % 8 == 0) {
       exponent = next() % 8 == 0 ? top - next() % 2 : next() % 2;
       fraction = std::array<uint64_t, 3>{0, fraction, (1ULL << fraction_bits) - 1}[next() % 3];
@@ -61,9 +62,11 @@ struct NumberFormat {
     if (type == "tf32") bits &= 0xffffe000;
     const uint64_t fraction = bits & ((1ULL << fraction_bits) - 1);
     const auto exponent = static_cast<int>(bits >> fraction_bits & ((1U << exponent_bits) - 1));
-    long double size = std::ldexp(static_cast<long double>(fraction + (exponent == 0 ? 0 : 1ULL << fraction_bits)),
-                                  std::max(exponent, 1) - bias - fraction_bits);
-    if (exponent == 2 * bias + 1 && (type != "e4m3" || fraction == 7)) size = fraction == 0 ? INFINITY : NAN;
+    long double size =
+        std::ldexp(static_cast<long double>(fraction + (exponent == 0 ? 0 : 1ULL << fraction_bits)),
+                   std::max(exponent, 1) - bias - fraction_bits);
+    if (exponent == 2 * bias + 1 && (type != "e4m3" || fraction == 7))
+      size = fraction == 0 ? INFINITY : NAN;
     return bits >> (8 * bytes - 1) != 0 ? -size : size;
   }
 
@@ -84,7 +87,8 @@ using Cell = std::array<int, 3>;
 
 Cell quad_pair_cell(int lane, int element, bool lane_has_row) {
   const int upper = lane / 16 * 4;
-  return {lane / 4 % 4, (lane_has_row ? lane % 4 : element) + upper, lane_has_row ? element : lane % 4};
+  return {lane / 4 % 4, (lane_has_row ? lane % 4 : element) + upper,
+          lane_has_row ? element : lane % 4};
 }
 
 Cell sparse_cell(const TensorForm& form, int lane, int element, const uint32_t* metadata) {
@@ -95,7 +99,8 @@ Cell sparse_cell(const TensorForm& form, int lane, int element, const uint32_t* 
   const int quad = lane / 4 * 4;
   const int group = bytes == 1 ? 8 * step + lane % 4 * 2 + element % 4 / 2 : 4 * step + lane % 4;
   const int suppliers = form.k * bytes / (bytes == 1 ? 16 : 32);
-  const uint32_t word = metadata[quad + form.selector * suppliers + (bytes == 1 ? 2 * step + half : step)];
+  const uint32_t word =
+      metadata[quad + form.selector * suppliers + (bytes == 1 ? 2 * step + half : step)];
   const uint32_t indices = word >> (bytes == 1 ? group % 8 * 4 : 16 * half + group % 4 * 4);
   const int column = bytes == 4 ? 2 * group + static_cast<int>(indices >> 1 & 1)
                                 : 4 * group + static_cast<int>(indices >> element % 2 * 2 & 3);
@@ -108,14 +113,16 @@ Cell factor_cell(const TensorForm& form, bool is_a, int index, const uint32_t* m
   const bool is_along_k = is_a ? form.a_order == "row" : form.b_order == "col";
   const int rows = is_a ? form.m : form.n;
   if (form.opcode == "wmma")
-    return is_along_k ? Cell{0, index / form.k, index % form.k} : Cell{0, index % rows, index / rows};
+    return is_along_k ? Cell{0, index / form.k, index % form.k}
+                      : Cell{0, index % rows, index / rows};
   const int lane = index / count;
   const int element = index % count;
   if (form.has_quad_pairs()) return quad_pair_cell(lane, element, is_along_k);
   if (is_a && form.is_sparse()) return sparse_cell(form, lane, element, metadata);
   const int in_word = std::max(4 / bytes_of_type(form.a_type), 1);
   const int word = element / in_word;
-  return {0, lane / 4 + 8 * (word % (rows / 8)), (word / (rows / 8) * 4 + lane % 4) * in_word + element % in_word};
+  return {0, lane / 4 + 8 * (word % (rows / 8)),
+          (word / (rows / 8) * 4 + lane % 4) * in_word + element % in_word};
 }
 
 Cell sum_cell(const TensorForm& form, const std::string& type, int index) {
@@ -136,8 +143,14 @@ struct ExactSum {
 class TensorProblem {
  public:
   TensorProblem(const TensorForm& form, Values kind)
-      : work{std::vector<Record>(kWarps * kFormBlock), std::vector<Record>(kWarps * kFormBlock), 32},
-        form_(form), kind_(kind), a_(form.a_type), b_(form.b_type), c_(form.c_type), d_(form.d_type) {
+      : work{std::vector<Record>(kWarps * kFormBlock), std::vector<Record>(kWarps * kFormBlock),
+             32},
+        form_(form),
+        kind_(kind),
+        a_(form.a_type),
+        b_(form.b_type),
+        c_(form.c_type),
+        d_(form.d_type) {
     for (size_t warp = 0; warp < kWarps; ++warp) {
       char* const data = reinterpret_cast<char*>(work.inputs.data()) + warp * kBlockBytes;
       std::array<uint32_t, 32> metadata{};
@@ -159,8 +172,9 @@ class TensorProblem {
                                at / count / 2 * kBlockBytes + at / count % 2 * kMatrixBytes;
       const long double result = d_.read(data, at % count);
       if (is_right(result, sums_[at])) continue;
-      return testing::AssertionFailure() << "result " << at << " of values " << static_cast<int>(kind_) << " is " << result
-                                         << ", not " << sums_[at].value << "; its terms add up to " << sums_[at].size;
+      return testing::AssertionFailure()
+             << "result " << at << " of values " << static_cast<int>(kind_) << " is " << result
+             << ", not " << sums_[at].value << "; its terms add up to " << sums_[at].size;
     }
     return testing::AssertionSuccess();
   }
@@ -171,7 +185,8 @@ class TensorProblem {
   uint32_t random_metadata() {
     constexpr std::array<uint32_t, 6> kPairs{0x4, 0xe, 0x8, 0x9, 0xc, 0xd};
     uint32_t word = 0;
-    for (int at = 0; at < 32; at += 4) word |= kPairs[random_() % (form_.a_type == "tf32" ? 2 : 6)] << at;
+    for (int at = 0; at < 32; at += 4)
+      word |= kPairs[random_() % (form_.a_type == "tf32" ? 2 : 6)] << at;
     return word;
   }
 
@@ -185,7 +200,8 @@ class TensorProblem {
   void multiply(const char* a, const char* b, const char* c, const uint32_t* metadata) {
     std::map<Cell, long double> right;
     std::map<Cell, ExactSum> sums;
-    for (int at = 0; at < 32 * form_.b_elements(); ++at) right[factor_cell(form_, false, at, metadata)] = b_.read(b, at);
+    for (int at = 0; at < 32 * form_.b_elements(); ++at)
+      right[factor_cell(form_, false, at, metadata)] = b_.read(b, at);
     const auto add = [&](const Cell& cell, long double value, long double size) {
       sums[cell].value += value;
       if (std::isfinite(value)) sums[cell].size += size;
@@ -200,20 +216,24 @@ class TensorProblem {
         add({product, row, column}, left * other, a_.size_of(left) * b_.size_of(other));
       }
     }
-    for (int at = 0; at < 32 * form_.c_elements(); ++at) sums_.push_back(sums.at(sum_cell(form_, form_.d_type, at)));
+    for (int at = 0; at < 32 * form_.c_elements(); ++at)
+      sums_.push_back(sums.at(sum_cell(form_, form_.d_type, at)));
   }
 
   bool is_right(long double result, const ExactSum& sum) const {
     if (d_.exponent_bits == 0) {
-      return result == (form_.options.empty() ? static_cast<int32_t>(static_cast<int64_t>(sum.value))
-                                              : std::clamp<long double>(sum.value, INT32_MIN, INT32_MAX));
+      return result == (form_.options.empty()
+                            ? static_cast<int32_t>(static_cast<int64_t>(sum.value))
+                            : std::clamp<long double>(sum.value, INT32_MIN, INT32_MAX));
     }
     if (kind_ == Values::exact) return result == sum.value;
     if (sum.size > std::ldexp(1.0L, d_.bias)) return true;  // a partial sum may overflow
-    if (!std::isfinite(sum.value)) return std::isnan(sum.value) ? std::isnan(result) : result == sum.value;
-    const long double roundings = d_.type == "f16" ? 3.0L * std::max(form_.k / 16, 1) : 4.0L * form_.k;
-    return std::abs(result - sum.value) <=
-           std::ldexp(roundings, -d_.fraction_bits - 1) * (sum.size + std::ldexp(1.0L, 1 - d_.bias));
+    if (!std::isfinite(sum.value))
+      return std::isnan(sum.value) ? std::isnan(result) : result == sum.value;
+    const long double roundings =
+        d_.type == "f16" ? 3.0L * std::max(form_.k / 16, 1) : 4.0L * form_.k;
+    return std::abs(result - sum.value) <= std::ldexp(roundings, -d_.fraction_bits - 1) *
+                                               (sum.size + std::ldexp(1.0L, 1 - d_.bias));
   }
 
   const TensorForm& form_;
@@ -229,13 +249,15 @@ class TensorProblem {
 // As written, and then each distinct lowering, by the name of its goal.
 std::map<std::string, std::string> texts_of(const TensorForm& form) {
   std::map<std::string, std::string> names{{module_of({form}, "sm_90"), "sm_90"}};
-  const bool has_volta_layout = form.opcode == "wmma" && (form.a_type == "f16" || form.c_type == "s32");
+  const bool has_volta_layout =
+      form.opcode == "wmma" && (form.a_type == "f16" || form.c_type == "s32");
   for (const std::string target : {"sm_90", "sm_72"}) {
     const auto module = ptx::Module::parse(module_of({form}, target), "form.ptx");
     for (const int sm : {50, 61, 70, 75, 80}) {
       const ptx::Prepared lowered = ptx::prepare(module, {{sm}, {8, 4}}, {.kernels = {0}});
       EXPECT_TRUE(lowered.refused.empty()) << form.mnemonic();
-      if (!lowered.rules.empty()) names.emplace(lowered.text, base::format("{} lowered to sm_{}", target, sm));
+      if (!lowered.rules.empty())
+        names.emplace(lowered.text, base::format("{} lowered to sm_{}", target, sm));
     }
     if (!has_volta_layout) break;
   }

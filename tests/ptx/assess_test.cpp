@@ -66,8 +66,9 @@ TEST(Assess, TrustsAHeaderThatFitsUnlessToldNotTo) {
 TEST(Assess, NamesFeatureLineKernelAndBothSms) {
   const ptx::Module tile = ptx::Module::parse(
       ptx_of_source("tests/cases/four_bit_tile.cu", 12, 75, {"-lineinfo"}), "tile.ptx");
-  EXPECT_TRUE(is_refused(first_outcome(tile, goal_of("sm_61")), ANYSM_ERROR_UNSUPPORTED,
-                         {"'tile'", "sm_75 for wmma", "on sm_61", "tile.ptx:", "four_bit_tile.cu:"}));
+  EXPECT_TRUE(
+      is_refused(first_outcome(tile, goal_of("sm_61")), ANYSM_ERROR_UNSUPPORTED,
+                 {"'tile'", "sm_75 for wmma", "on sm_61", "tile.ptx:", "four_bit_tile.cu:"}));
   const auto on_ampere = [](const std::string& body, const std::string& directives = "") {
     return first_outcome(module_of(kernel_of("k", body, directives), "sm_90a"), goal_of("sm_80"));
   };
@@ -115,9 +116,9 @@ TEST(Assess, LeavesWhatItDoesNotKnowToTheAssembler) {
 }
 
 TEST(Assess, ARefusedKernelLeavesTheOthersAlone) {
-  const ptx::Module module = module_of(
-      ".global .u32 state;\n.visible .func hard() { cp.async.bulk.commit_group; }\n" +
-      kernel_of("bad", "call hard; st.global.u32 [state], r;") + kernel_of("good", ""));
+  const ptx::Module module =
+      module_of(".global .u32 state;\n.visible .func hard() { cp.async.bulk.commit_group; }\n" +
+                kernel_of("bad", "call hard; st.global.u32 [state], r;") + kernel_of("good", ""));
   const ptx::Assessment assessment = ptx::assess(module, goal_of("sm_61"));
   EXPECT_TRUE(is_refused(assessment.kernels[0], ANYSM_ERROR_UNSUPPORTED,
                          {"kernel 'bad'", "function 'hard'", "k.ptx:5"}));

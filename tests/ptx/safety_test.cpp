@@ -20,7 +20,9 @@ void check_by_name(const std::string& text, bool is_optimised = true) {
     } else {
       EXPECT_FALSE(outcome.error) << outcome.error->what();
       if (!is_optimised) continue;
-      EXPECT_EQ(std::count(outcome.rules.begin(), outcome.rules.end(), "reconvergence"), name.starts_with("rejoins_")) << name;
+      EXPECT_EQ(std::count(outcome.rules.begin(), outcome.rules.end(), "reconvergence"),
+                name.starts_with("rejoins_"))
+          << name;
     }
   }
 }
@@ -71,17 +73,20 @@ TEST(Safety, SeesGuardsJumpTablesAndUnknownInstructions) {
       kernel_of("meets_by_guards", lanes + "@p bar.warp.sync -1; @!p bar.warp.sync -1;") +
       kernel_of("meets_by_table", lanes + "t: .branchtargets a, b; brx.idx r, t; a: barrier.sync "
                                           "0; bra c; b: barrier.sync 0; c:") +
-      kernel_of("waits_on_unknown",
-                "mov.u64 d, %lanemask_eq; again: peek.b32 r, [d]; setp.ne.u32 p, r, 0; @p bra again;"
-                "st.u32 [d], 0;"));
+      kernel_of(
+          "waits_on_unknown",
+          "mov.u64 d, %lanemask_eq; again: peek.b32 r, [d]; setp.ne.u32 p, r, 0; @p bra again;"
+          "st.u32 [d], 0;"));
 }
 
 TEST(Safety, ReroutesJumpTablesTrapsAndFunctionsButNotIntoBraces) {
   const std::string head = "mov.u32 r, %laneid; setp.lt.u32 p, r, 7;";
   const std::string tail = "b: bar.warp.sync r; c: st.u32 [d], r;";
   const ptx::Module module = module_of(
-      ".func f() { .reg .b32 r; .reg .b64 d; .reg .pred p;" + head + "@p bra b; st.u32 [d], 1; @p exit;" + tail + "}\n" +
-      kernel_of("by_table", head + "t: .branchtargets a, b, c; brx.idx r, t; a: st.u32 [d], 1;" + tail) +
+      ".func f() { .reg .b32 r; .reg .b64 d; .reg .pred p;" + head +
+      "@p bra b; st.u32 [d], 1; @p exit;" + tail + "}\n" +
+      kernel_of("by_table",
+                head + "t: .branchtargets a, b, c; brx.idx r, t; a: st.u32 [d], 1;" + tail) +
       kernel_of("by_trap", head + "@p bra b; ld.u32 r, [d]; setp.eq.u32 p, r, 0; @p trap;" + tail) +
       kernel_of("by_call", "call f;") +
       kernel_of("in_braces", head + "{ @p bra b; st.u32 [d], 1; @p bra c;" + tail + "}"));
@@ -94,14 +99,16 @@ TEST(Safety, ReroutesJumpTablesTrapsAndFunctionsButNotIntoBraces) {
     EXPECT_THAT(outcomes[kernel].rules, testing::ElementsAre("reconvergence"));
   EXPECT_TRUE(is_refused(outcomes[3], ANYSM_ERROR_UNSAFE_LOWERING, {"reach apart"}));
   goal.lower = false;
-  EXPECT_TRUE(is_refused(ptx::assess(module, goal).kernels[0], ANYSM_ERROR_UNSUPPORTED, {"turn lowering on"}));
+  EXPECT_TRUE(is_refused(ptx::assess(module, goal).kernels[0], ANYSM_ERROR_UNSUPPORTED,
+                         {"turn lowering on"}));
 }
 
 // A quadratic analysis would take hours, and so end at the limit.
 TEST(Safety, TakesFunctionsWithVeryManyBranches) {
   constexpr int kBranches = 30'000;
-  for (const char* pattern : {"@p bra end; shfl.sync.idx.b32 r, r, 0, 31, -1;", "@p bra last;",
-                              "ld.volatile.u32 r, [d]; @p bra last;", "@p bra L{0}; st.u32 [d], r; L{0}:"}) {
+  for (const char* pattern :
+       {"@p bra end; shfl.sync.idx.b32 r, r, 0, 31, -1;", "@p bra last;",
+        "ld.volatile.u32 r, [d]; @p bra last;", "@p bra L{0}; st.u32 [d], r; L{0}:"}) {
     std::string body = "mov.u32 r, %tid.x; setp.eq.u32 p, r, 7; first:";
     for (int at = 0; at < kBranches; ++at) body += fmt::format(fmt::runtime(pattern), at) + '\n';
     body += "@p bra first; bar.warp.sync -1; @p bra end; last: bar.warp.sync -1; end:";

@@ -1,4 +1,5 @@
-// Loops with two ways out, and a shuffle after one of them. The mask names the lanes that get there.
+// Loops with two ways out, and a shuffle after one of them. The mask names the lanes that get
+// there.
 #define KERNEL extern "C" __global__ void
 
 KERNEL returns_when_found(const int* keys, const int* table, int* out, unsigned mask) {

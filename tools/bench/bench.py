@@ -55,7 +55,9 @@ def describe_machine() -> dict[str, str]:
 
 def measure(arguments: argparse.Namespace, record: Path) -> None:
     machine = describe_machine()
-    with tempfile.TemporaryDirectory(prefix="anysm-bench-", ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(
+        prefix="anysm-bench-", ignore_cleanup_errors=True
+    ) as folder:
         work, toolkit = Path(folder), arguments.toolkit.absolute()
         runner = Runner(work, toolkit)
         print("building the workloads", file=sys.stderr)

@@ -107,7 +107,9 @@ class Measurements:
             self.driver("small_ptx", "small.ptx", "scale"),
             self.anysm("large", files.chosen),
             *(
-                self.probe(f"traces/{way}", f"traces-by-{way}", files["small.ptx"], "scale")
+                self.probe(
+                    f"traces/{way}", f"traces-by-{way}", files["small.ptx"], "scale"
+                )
                 for way in ("anysm", "driver")
             ),
         ]
@@ -132,7 +134,9 @@ class Measurements:
         probe = self.probe("cub/edited", "first-by-anysm", edited, "sums")
         probe.caches = self.filled
         for edit in range(2 * self.few + 2):
-            edited.write_text(f"{source.read_text()}__global__ void edit{edit}() {{}}\n")
+            edited.write_text(
+                f"{source.read_text()}__global__ void edit{edit}() {{}}\n"
+            )
             if edit == 0:
                 self.runner.run([probe, *cold], at_once=True)
             else:

@@ -48,9 +48,21 @@ def comparisons(results: Results) -> Iterator[Comparison]:
         ours, theirs = get(f"{state}/{work}/anysm"), get(f"{state}/{work}/{peer}")
         yield label, ours, name, theirs, target
     label = "Warm: small kernel, under another `PATH`"
-    yield label, get("warm/small/moved"), "the same `PATH`", get("warm/small/anysm"), -1.2
+    yield (
+        label,
+        get("warm/small/moved"),
+        "the same `PATH`",
+        get("warm/small/anysm"),
+        -1.2,
+    )
     label = "Cold: each further small PTX module"
-    yield label, get("cold/traces/anysm"), PEERS["driver"], get("cold/traces/driver"), -1
+    yield (
+        label,
+        get("cold/traces/anysm"),
+        PEERS["driver"],
+        get("cold/traces/driver"),
+        -1,
+    )
     label = "Cold: all kernels of the large module"
     driver = get("cold/large/driver", "all")
     yield label, get("cold/large/all"), PEERS["driver"], driver, 6
@@ -61,7 +73,13 @@ def comparisons(results: Results) -> Iterator[Comparison]:
     label = "Cold: edited CUB kernel, its headers seen before"
     yield label, get("cold/cub/edited"), PEERS["nvrtc"], nvrtc, 4
     label = "Cold: 16 CUB modules, preloaded"
-    yield label, get("cold/many/anysm"), "NVRTC on 16 threads", get("cold/many/nvrtc"), 8
+    yield (
+        label,
+        get("cold/many/anysm"),
+        "NVRTC on 16 threads",
+        get("cold/many/nvrtc"),
+        8,
+    )
     yield "Cold: first CUB template", first, PEERS["nvrtc"], nvrtc, -1.05
     runs = results.series.get("cold/instances/anysm", [])
     later = Sample([run[name] for run in runs for name in INSTANCES[1:]])

@@ -73,8 +73,8 @@ void Driver::fail(Result result, std::string_view action, std::string_view log) 
     if (known.result == result) failure = known;
   }
   const std::string name = driver_text(get_error_name, result);
-  std::string cause = base::format("cannot {}: {}\n  {} returned {}{}", action, failure.cause, path(),
-                                   result, name.empty() ? "" : " (" + name + ")");
+  std::string cause = base::format("cannot {}: {}\n  {} returned {}{}", action, failure.cause,
+                                   path(), result, name.empty() ? "" : " (" + name + ")");
   if (!base::trim(log).empty()) cause += "\n" + base::indent(log, "    ");
   throw base::Error(failure.code, cause, failure.fix);
 }

@@ -72,6 +72,8 @@ std::vector<Candidate> candidates_in(const std::string& folder,
 
 class Finder {
  public:
+  explicit Finder(const OnFound& on_found) : on_found_(on_found) {}
+
   void search(const Place& place) {
     const auto first = static_cast<std::ptrdiff_t>(found_.tools.size());
     for (const std::string& root : place.roots) {
@@ -120,7 +122,9 @@ class Finder {
     try {
       Tool tool = identify_tool(candidate.kind, candidate.path);
       tool.found_in = place.name;
-      if (ids_.insert(tool.id).second) found_.tools.push_back(std::move(tool));
+      if (!ids_.insert(tool.id).second) return;
+      found_.tools.push_back(std::move(tool));
+      if (on_found_) on_found_(found_.tools.back());
     } catch (const base::Error& error) {
       found_.rejected.push_back({candidate.path, error.cause(), place.name, candidate.kind});
       if (error.code() == ANYSM_ERROR_OUT_OF_MEMORY && !found_.failure) {
@@ -132,6 +136,7 @@ class Finder {
     }
   }
 
+  const OnFound& on_found_;
   std::vector<ToolName> names_ = tool_file_names();
   Toolchains found_;
   std::set<std::string> roots_;
@@ -150,8 +155,8 @@ std::string Tool::describe() const {
   return base::format("{} {} ({})", tool_name(kind), version.text(), path);
 }
 
-Toolchains find_toolchains(const Search& search) {
-  Finder finder;
+Toolchains find_toolchains(const Search& search, const OnFound& on_found) {
+  Finder finder(on_found);
   for (const Place& place : search_places(search)) finder.search(place);
   return finder.take();
 }

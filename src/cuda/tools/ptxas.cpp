@@ -49,12 +49,17 @@ Outcome outcome_of(PtxasRun& run, const Tool& tool, const PtxasJob& job) {
   return failed(process_failure(tool, subject, exit_status, outcome.log));
 }
 
-// Throws Error if it cannot be started.
-Outcome run_ptxas(const Tool& tool, const PtxasJob& job, WaitingPtxas& waiting) {
+std::vector<std::string> words_for(const Tool& tool, const PtxasJob& job) {
   std::vector<std::string> words{tool.path, "-arch", arch::spelled_for(tool.version, job.sm).name(),
                                  "-v"};
   if (job.relocatable) words.emplace_back("-c");
   words.insert(words.end(), job.options.begin(), job.options.end());
+  return words;
+}
+
+// Throws Error if it cannot be started.
+Outcome run_ptxas(const Tool& tool, const PtxasJob& job, WaitingPtxas& waiting) {
+  const std::vector<std::string> words = words_for(tool, job);
   const bool is_one_of_many =
       job.may_be_followed && job.ptx.size() <= kLargestSmallPtx && !tool.is_script;
   if (const auto early = is_one_of_many ? waiting.take(words, job.ptx) : nullptr) {
@@ -89,6 +94,10 @@ std::vector<arch::Sm> Ptxas::supported_sms() const {
 bool Ptxas::supports(arch::Sm sm) const {
   const std::vector<arch::Sm> sms = supported_sms();
   return std::find(sms.begin(), sms.end(), arch::spelled_for(tool_.version, sm)) != sms.end();
+}
+
+void Ptxas::expect_job(arch::Sm sm) const {
+  if (!tool_.is_script) compilers_.waiting_ptxas().start(words_for(tool_, {.sm = sm}));
 }
 
 Outcome Ptxas::assemble(const PtxasJob& job) const {

@@ -30,7 +30,8 @@ std::vector<Declared> parameters_to_copy(const Code& kernel) {
   const auto is_named = [&](const Declared& parameter) { return named.contains(parameter.name); };
   parameters.erase(std::find_if(parameters.rbegin(), parameters.rend(), is_named).base(),
                    parameters.end());
-  parameters.erase(parameters.begin(), std::find_if(parameters.begin(), parameters.end(), is_named));
+  parameters.erase(parameters.begin(),
+                   std::find_if(parameters.begin(), parameters.end(), is_named));
   return parameters;
 }
 

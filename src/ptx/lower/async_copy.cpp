@@ -11,7 +11,7 @@ struct AsyncCopy {
   std::string_view to;
   std::string_view from;
   int size = 0;
-  std::string count{};  // a register with the bytes to read; empty if that is all of them
+  std::string count{};        // a register with the bytes to read; empty if that is all of them
   bool may_be_short = false;  // and not only all or none
 };
 

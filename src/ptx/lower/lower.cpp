@@ -13,7 +13,8 @@ namespace {
 // No chain of rules is this long. It ends the search on nonsense, such as a repeated modifier.
 constexpr int kMaxRuleDepth = 10;
 
-std::optional<Lowered> lower_at_depth(std::span<const Instruction> run, const LowerContext& context, int depth);
+std::optional<Lowered> lower_at_depth(std::span<const Instruction> run, const LowerContext& context,
+                                      int depth);
 
 bool rule_covers(const rules::Rule& rule, std::string_view opcode) {
   return rule.opcodes.empty() || is_one_of(opcode, rule.opcodes);
@@ -121,7 +122,8 @@ size_t longest_run(const Instruction& instruction) {
   if (!instruction.guard.empty()) return 1;
   if (instruction.opcode == "mma") return 32;
   if (instruction.opcode == "wmma" && instruction.has("mma")) return 16;
-  const bool is_copy = instruction.opcode == "cp" && (instruction.has("ca") || instruction.has("cg"));
+  const bool is_copy =
+      instruction.opcode == "cp" && (instruction.has("ca") || instruction.has("cg"));
   return is_copy ? 16 : 1;
 }
 

@@ -49,8 +49,8 @@ struct Lowered {
 /// is no faithful replacement, or if the instruction is malformed. Whether the code around it is
 /// safe without independent thread scheduling is the caller's question.
 std::optional<Lowered> lower(const Instruction& instruction, const LowerContext& context);
-/// The same for a run: instructions with one mnemonic and no guard, none of which reads or writes what
-/// another writes. The text stands for all of them.
+/// The same for a run: instructions with one mnemonic and no guard, none of which reads or writes
+/// what another writes. The text stands for all of them.
 std::optional<Lowered> lower(std::span<const Instruction> run, const LowerContext& context);
 /// How many instructions like this one a run may have; 1 if nothing is gained by joining them.
 size_t longest_run(const Instruction& instruction);

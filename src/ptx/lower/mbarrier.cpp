@@ -66,7 +66,8 @@ bool lower_arrival(Rewrite& r, std::string_view operation) {
 // `try_wait` may give up at any time, and so also at once.
 bool lower_phase_test(Rewrite& r) {
   const std::string parity = r.take_option({"parity"});
-  if (!r.name_operands({"done", "at", "phase"}) && !r.name_operands({"done", "at", "phase", "time"}))
+  if (!r.name_operands({"done", "at", "phase"}) &&
+      !r.name_operands({"done", "at", "phase", "time"}))
     return false;
   if (has_mbarrier(r)) {
     r.emit("mbarrier.test_wait$1$space.b64 $done, $at, $phase;", parity);

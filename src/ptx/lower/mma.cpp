@@ -11,8 +11,8 @@ namespace {
 // Takes all but `.sp`. `steps` counts those of B.
 std::optional<ProductForm> take_mma_form(Rewrite& r) {
   ProductForm form;
-  const std::string_view shape = r.take_any(
-      {"m8n8k4", "m8n8k16", "m16n8k4", "m16n8k8", "m16n8k16", "m16n8k32", "m16n8k64"});
+  const std::string_view shape =
+      r.take_any({"m8n8k4", "m8n8k16", "m16n8k4", "m16n8k8", "m16n8k16", "m16n8k32", "m16n8k64"});
   if (shape.empty() || !r.take("sync") || !r.take("aligned") ||
       r.take_any({"row", "col"}) != "row" || !r.take("col") || !take_product_types(r, form)) {
     return std::nullopt;
@@ -69,8 +69,8 @@ class SparseRows {
     for (size_t step = 0; step < form_.steps; ++step) {
       for (size_t half = 0; half < 2; ++half) {
         const std::string& word = sparse[step / 2 * 2 + half];
-        const auto [place, is_new] =
-            expanded_.try_emplace(base::format("{} {} {} {} {}", word, metadata, selector, step, half));
+        const auto [place, is_new] = expanded_.try_emplace(
+            base::format("{} {} {} {} {}", word, metadata, selector, step, half));
         if (is_new) {
           fetch(word, metadata, selector, step, half);
           place->second = scatter();
@@ -218,10 +218,10 @@ bool lower_volta_mma(Rewrite& r) {
     const Registers b = copies.of(one.operands[2], "f16", 2);
     const Registers c = copies.of(one.operands[3], form.c_type, form.c_type == "f16" ? 4 : 8);
     if (a.empty() || b.empty() || c.empty()) return false;
-    const Registers d = multiply_quad_pairs(
-        r, form, {r, a_order == "row" ? by_rows : by_columns, "f16", a},
-        {r, (b_order == "col" ? by_rows : by_columns).transposed(), "f16", b},
-        {r, quad_pair_sums(form.c_type), form.c_type, c});
+    const Registers d =
+        multiply_quad_pairs(r, form, {r, a_order == "row" ? by_rows : by_columns, "f16", a},
+                            {r, (b_order == "col" ? by_rows : by_columns).transposed(), "f16", b},
+                            {r, quad_pair_sums(form.c_type), form.c_type, c});
     return set_results(r, one.operands[0], form.d_type, d);
   });
 }

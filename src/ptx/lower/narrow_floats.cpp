@@ -38,23 +38,26 @@ std::string widen_half(Rewrite& r, std::string_view type, std::string_view half,
   return single;
 }
 
-// An .e5m2 is the top byte of an .f16. An .e4m3 moved one bit further down is 2^-8 of its value; the
-// one code that is a NaN carries into the bit that this leaves free.
-std::string widen_fp8_pair(Rewrite& r, std::string_view type, std::string_view word) {
+// An .e5m2 is the top byte of an .f16. An .e4m3 moved one bit further down is 2^-8 of its value;
+// the one code that is a NaN carries into the bit that this leaves free. Spreading the sign first
+// lets a shift to the left do the move, which unlike one to the right runs on the multiplier.
+std::string widen_fp8_pair(Rewrite& r, std::string_view type, std::string_view word,
+                           int pair_index) {
+  const int bytes = 0x0100 + 0x0202 * pair_index;
   std::string pair = r.fresh('r');
   if (type == "e5m2") {
-    r.emit("and.b32 $1, $2, 0xff00ff00;", pair, word);
+    r.emit("prmt.b32 $1, $2, 0, $3;", pair, word, bytes << 4 | 0x0404);
     return pair;
   }
   r.emit(R"(
-    shr.u32 %r_sizes, $2, 1;
-    and.b32 %r_sizes, %r_sizes, 0x3f803f80;
-    add.u32 %r_nans, %r_sizes, 0x00800080;
-    lop3.b32 $1, %r_sizes, %r_nans, 0x40004000, 0xf8;
-    lop3.b32 $1, $1, $2, 0x80008000, 0xf8;
+    prmt.b32 %r_codes, $2, 0, $3;
+    shl.b32 %r_codes, %r_codes, 7;
+    and.b32 %r_codes, %r_codes, 0xbf80bf80;
+    add.u32 %r_nans, %r_codes, 0x00800080;
+    lop3.b32 $1, %r_codes, %r_nans, 0x40004000, 0xf8;
     mov.b32 %r_scale, 0x5c005c00;
     mul.rn.f16x2 $1, $1, %r_scale;)",
-         pair, word);
+         pair, word, bytes << 4 | bytes | 0x8080);
   return pair;
 }
 

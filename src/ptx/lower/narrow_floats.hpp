@@ -21,8 +21,9 @@ std::vector<std::string> unpack_halves(Rewrite& r, std::string_view type, std::s
 void flush_for_f16(Rewrite& r, std::string_view single);
 /// The exact .f32 of an .f16 or .bf16.
 std::string widen_half(Rewrite& r, std::string_view type, std::string_view half, bool flush);
-/// The exact .f16x2 of the two .e4m3 or .e5m2 in bytes 1 and 3 of a word.
-std::string widen_fp8_pair(Rewrite& r, std::string_view type, std::string_view word);
+/// The exact .f16x2 of the two .e4m3 or .e5m2 in the low (0) or high (1) half of a word.
+std::string widen_fp8_pair(Rewrite& r, std::string_view type, std::string_view word,
+                           int pair_index);
 /// Computes `opcode.<rounding>.types` of the sources as an .f32 that is odd whenever it is inexact.
 /// Rounding that to a narrower format gives what rounding the exact result once would.
 std::string round_to_odd(Rewrite& r, std::string_view opcode, std::string_view types,

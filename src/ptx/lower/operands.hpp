@@ -23,7 +23,8 @@ std::string operand_list(const Rewrite& rewrite, size_t count);
 /// The width of a register; 1 for a predicate, and 0 for anything that is no register.
 int register_bits(const Rewrite& rewrite, std::string_view operand);
 
-/// For an instruction that acts for the whole warp at once, so that no lane's accesses may cross it.
+/// For an instruction that acts for the whole warp at once, so that no lane's accesses may cross
+/// it.
 inline void hold_warp_together(Rewrite& r) { r.emit("bar.warp.sync -1;"); }
 
 /// An address in a new register, which the rule may change.

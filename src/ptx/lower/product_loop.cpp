@@ -1,8 +1,8 @@
-// Products without tensor cores. In round j, a lane fetches word j of its two rows of A from its own
-// four lanes, and word j of its two columns of B from lanes 8t+j and 8t+4+j.
+// Products without tensor cores. In round j, a lane fetches word j of its two rows of A from its
+// own four lanes, and word j of its two columns of B from lanes 8t+j and 8t+4+j.
 //
-// The rounds are a loop on purpose. Given them in a straight line, the assembler merges the repeated
-// shuffles, keeps all their results alive, spills, and takes several times as long.
+// The rounds are a loop on purpose. Given them in a straight line, the assembler merges the
+// repeated shuffles, keeps all their results alive, spills, and takes several times as long.
 #include "ptx/lower/narrow_floats.hpp"
 #include "ptx/lower/products.hpp"
 
@@ -17,13 +17,13 @@ class ProductRound {
     for (size_t half = 0; half < form_.halves; ++half) {
       const size_t word = form_.halves * step + half;
       const Registers& a = fetch(product.a[word], kRow);
-      const Registers guards = product.present.empty() ? Registers(a.size())
-                                                       : guards_of(product.present[word]);
+      const Registers guards =
+          product.present.empty() ? Registers(a.size()) : guards_of(product.present[word]);
       for (size_t column = 0; column < 2; ++column) {
         const Registers& b = fetch(product.b[step], column);
         for (size_t at = 0; at < a.size(); ++at)
-          r_.emit("$1 $2 $3, $4, $5, $3;", guards[at], multiply_add(),
-                  product.c[2 * half + column], a[at], b[at]);
+          r_.emit("$1 $2 $3, $4, $5, $3;", guards[at], multiply_add(), product.c[2 * half + column],
+                  a[at], b[at]);
       }
     }
   }
@@ -32,7 +32,8 @@ class ProductRound {
   static constexpr size_t kRow = 2;  // beside the columns 0 and 1
 
   std::string multiply_add() const {
-    if (form_.c_type == "s32") return base::format("dp4a.{}32.{}32", form_.a_type[0], form_.b_type[0]);
+    if (form_.c_type == "s32")
+      return base::format("dp4a.{}32.{}32", form_.a_type[0], form_.b_type[0]);
     return base::format("fma{}.{}", form_.rounding.empty() ? ".rn" : form_.rounding, form_.c_type);
   }
 
@@ -48,8 +49,9 @@ class ProductRound {
   // The factors in another lane's word, as the multiply-add takes them.
   const Registers& fetch(const std::string& word, size_t source) {
     const auto [place, is_new] = fetched_.try_emplace({word, source});
-    if (is_new) place->second = form_.a_type == "f64" ? fetch_double(word, source)
-                                                      : unpack(shuffle(word, source));
+    if (is_new)
+      place->second =
+          form_.a_type == "f64" ? fetch_double(word, source) : unpack(shuffle(word, source));
     return place->second;
   }
 

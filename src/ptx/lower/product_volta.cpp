@@ -1,9 +1,9 @@
-// Products on Volta's tensor cores. Its m8n8k4 is four separate products, each among the eight lanes
-// that have the same g % 4; those lanes hold just the rows g and g + 8 of two values of g.
+// Products on Volta's tensor cores. Its m8n8k4 is four separate products, each among the eight
+// lanes that have the same g % 4; those lanes hold just the rows g and g + 8 of two values of g.
 //
-// With A by columns, lane t supplies one k for four rows, so A needs no shuffle: the four are its two
-// rows, twice each. A lane then gets four columns of both, and keeps the two that are its own. B is
-// taken by rows, and its columns are put in the order that makes this so.
+// With A by columns, lane t supplies one k for four rows, so A needs no shuffle: the four are its
+// two rows, twice each. A lane then gets four columns of both, and keeps the two that are its own.
+// B is taken by rows, and its columns are put in the order that makes this so.
 #include <array>
 
 #include "ptx/lower/products.hpp"

@@ -73,9 +73,7 @@ void widen_factors(Rewrite& r, ProductForm& form, std::vector<Product>& products
       const std::string& word = words[at / (2 * in_step) * in_step + at % in_step];
       const auto [place, is_new] = widened.try_emplace({word, type});
       if (is_new) {
-        const std::string even = r.fresh('r');
-        r.emit("shl.b32 $1, $2, 8;", even, word);
-        place->second = {widen_fp8_pair(r, type, even), widen_fp8_pair(r, type, word)};
+        place->second = {widen_fp8_pair(r, type, word, 0), widen_fp8_pair(r, type, word, 1)};
       }
       pairs.push_back(place->second[at / in_step % 2]);
     }

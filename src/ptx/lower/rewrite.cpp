@@ -20,7 +20,7 @@ std::string_view leading_word(std::string_view text) {
 
 Rewrite::Rewrite(std::span<const Instruction> run, const LowerContext& context, std::string prefix)
     : run_(run),
- instruction_(run.front()),
+      instruction_(run.front()),
       context_(context),
       prefix_(std::move(prefix)),
       modifiers_(instruction_.modifiers) {}

@@ -1,4 +1,5 @@
-// Conversions to and from pairs of 8-, 6- and 4-bit floats, and the scale factors that go with them.
+// Conversions to and from pairs of 8-, 6- and 4-bit floats, and the scale factors that go with
+// them.
 #include "ptx/lower/narrow_floats.hpp"
 #include "ptx/lower/rules.hpp"
 
@@ -91,7 +92,10 @@ bool convert_to_small(Rewrite& r, bool is_fp8) {
 // Sets $d to a pair, as `cvt` gives it: with .relu if that is asked for, and one NaN for all.
 void set_halves(Rewrite& r, const std::string& pair, bool is_canonical) {
   if (r.take("relu")) {
-    r.emit("mov.b32 %r_one, 0x3c003c00; mov.b32 %r_zero, 0; fma.rn.relu.f16x2 $d, $1, %r_one, %r_zero;", pair);
+    r.emit(
+        "mov.b32 %r_one, 0x3c003c00; mov.b32 %r_zero, 0; fma.rn.relu.f16x2 $d, $1, %r_one, "
+        "%r_zero;",
+        pair);
   } else if (!is_canonical) {
     r.emit("mov.b32 %r_one, 0x3c003c00; mul.rn.f16x2 $d, $1, %r_one;", pair);
   } else {
@@ -110,9 +114,9 @@ bool lower_cvt_from_fp8(Rewrite& r) {
   const SmallFormat* const format = take_small_format(r, true);
   if (format == nullptr || !r.take("rn") || !r.name_operands({"d", "a"})) return false;
   const std::string codes = r.fresh('r');
-  r.emit("cvt.u32.u16 $1, $a; prmt.b32 $1, $1, 0, 0x1404;", codes);
+  r.emit("cvt.u32.u16 $1, $a;", codes);
   const std::string_view type = element_type(format->pair);
-  set_halves(r, widen_fp8_pair(r, type, codes), type == "e4m3");
+  set_halves(r, widen_fp8_pair(r, type, codes, 0), type == "e4m3");
   return true;
 }
 
@@ -133,8 +137,9 @@ bool lower_cvt_from_fp4_or_fp6(Rewrite& r) {
     or.b32 $1, $1, %r_signs;
     mov.b32 %r_scale, $7;
     mul.rn.f16x2 $1, $1, %r_scale;)",
-         pair, 2 * format->distance(), format->distance(), ((1 << (format->bits - 1)) - 1) * 0x10001,
-         10 - format->fraction_bits, 16 - format->bits, ((30 - format->bias) << 10) * 0x10001);
+         pair, 2 * format->distance(), format->distance(),
+         ((1 << (format->bits - 1)) - 1) * 0x10001, 10 - format->fraction_bits, 16 - format->bits,
+         ((30 - format->bias) << 10) * 0x10001);
   set_halves(r, pair, true);
   return true;
 }

@@ -1,6 +1,6 @@
-// `wmma`. CUDA leaves the layout of its fragments open, but programs rely on it, so the replacements
-// keep the one that the code was compiled for. The tables say what the real instructions load: on
-// Hopper, and in the machine code that ptxas makes for Volta and Turing.
+// `wmma`. CUDA leaves the layout of its fragments open, but programs rely on it, so the
+// replacements keep the one that the code was compiled for. The tables say what the real
+// instructions load: on Hopper, and in the machine code that ptxas makes for Volta and Turing.
 #include <algorithm>
 #include <climits>
 
@@ -82,8 +82,8 @@ std::optional<Layout> fragment_layout(const Rewrite& r, std::string_view shape,
                                       std::string_view type) {
   const std::string ordered = base::format("{}.{}", matrix, order);
   using Table = std::pair<int, std::span<const FragmentRow>>;
-  for (const auto& [next_sm, rows] :
-       {Table{75, kVoltaFragments}, Table{80, kTuringFragments}, Table{INT_MAX, kAmpereFragments}}) {
+  for (const auto& [next_sm, rows] : {Table{75, kVoltaFragments}, Table{80, kTuringFragments},
+                                      Table{INT_MAX, kAmpereFragments}}) {
     for (const FragmentRow& row : rows) {
       if (r.fragment_sm() < next_sm && is_one_of(shape, row.shapes) && is_one_of(type, row.types) &&
           (row.matrix == matrix || row.matrix == ordered)) {
@@ -116,7 +116,8 @@ class FragmentAccess {
     const size_t count = r_.operands().size();
     if (!layout || order.empty() || count < 2 || count > 3) return false;
     layout_ = order == "row" ? *layout : layout->transposed();
-    const std::string space = r_.take("shared::cta") ? ".shared" : r_.take_option({"shared", "global"});
+    const std::string space =
+        r_.take("shared::cta") ? ".shared" : r_.take_option({"shared", "global"});
     const std::optional<Pointer> start = load_pointer(r_, r_.operands()[address_operand], space);
     if (!start) return false;
     r_.let("space", space);
@@ -204,12 +205,18 @@ class FragmentAccess {
   std::map<unsigned, std::string> rows_;
 };
 
-// Cuts a wmma.mma into products. One with 8 rows is transposed, unless `mma` has that shape and layout.
+// Cuts a wmma.mma into products. One with 8 rows is transposed, unless `mma` has that shape and
+// layout.
 class Tiling {
  public:
   Tiling(ProductForm form, Layout a, Layout b, Layout c, Layout d)
-      : form_(std::move(form)), a_(std::move(a)), b_(std::move(b)), c_(std::move(c)), d_(std::move(d)),
-        is_transposed_(row_of(extent_of(c_)) == 8 && (element_bits(form_.a_type) == 16 || row_of(c_.lanes[0]) != 0)) {
+      : form_(std::move(form)),
+        a_(std::move(a)),
+        b_(std::move(b)),
+        c_(std::move(c)),
+        d_(std::move(d)),
+        is_transposed_(row_of(extent_of(c_)) == 8 &&
+                       (element_bits(form_.a_type) == 16 || row_of(c_.lanes[0]) != 0)) {
     if (is_transposed_) {
       a_ = std::exchange(b_, a_.transposed()).transposed();
       c_ = c_.transposed();
@@ -236,9 +243,10 @@ class Tiling {
     if (!a || !b || !c) return false;
     for (unsigned column = 0; column < column_of(extent_); column += 8) {
       for (unsigned row = 0; row < row_of(extent_); row += 8 * form_.halves) {
-        products.push_back({a->as(factor_layout(form_.halves), place_of(row, 0)),
-                            b->as(factor_layout(1).transposed(), place_of(0, column)),
-                            c->as(sum_layout(place_of(8 * form_.halves, 8)), place_of(row, column))});
+        products.push_back(
+            {a->as(factor_layout(form_.halves), place_of(row, 0)),
+             b->as(factor_layout(1).transposed(), place_of(0, column)),
+             c->as(sum_layout(place_of(8 * form_.halves, 8)), place_of(row, column))});
       }
     }
     return true;

@@ -11,7 +11,8 @@ std::vector<bool> find_dead_ends(const Flow& flow) {
   const DominatorTree& tree = graph.dominators();
   const auto returns = [&](BlockId block) {
     const Block& steps = flow.blocks()[block];
-    return block == graph.exit() || (flow.steps()[steps.begin].is("ret exit trap") && !flow.steps()[steps.begin].guard);
+    return block == graph.exit() ||
+           (flow.steps()[steps.begin].is("ret exit trap") && !flow.steps()[steps.begin].guard);
   };
   std::vector<uint32_t> least_depths(graph.size(), kNoNode);  // of the dominators of their targets
   std::vector<bool> dead_ends(graph.size());
@@ -21,7 +22,9 @@ std::vector<bool> find_dead_ends(const Flow& flow) {
     }
     dead_ends[block] = returns(block) || (least_depths[block] > tree.depth(block) &&
                                           graph.predecessors(block).size() == 1);
-    if (block != 0) least_depths[tree.parent(block)] = std::min(least_depths[tree.parent(block)], least_depths[block]);
+    if (block != 0)
+      least_depths[tree.parent(block)] =
+          std::min(least_depths[tree.parent(block)], least_depths[block]);
   }
   return dead_ends;
 }
@@ -29,7 +32,10 @@ std::vector<bool> find_dead_ends(const Flow& flow) {
 class Partings {
  public:
   Partings(const Flow& flow, const Divergence& divergence)
-      : graph_(flow.graph()), last_branches_(graph_.size(), kNoNode), passed_by_(graph_.size(), kNoNode), parting_loops_(graph_.size(), kNoNode) {
+      : graph_(flow.graph()),
+        last_branches_(graph_.size(), kNoNode),
+        passed_by_(graph_.size(), kNoNode),
+        parting_loops_(graph_.size(), kNoNode) {
     const std::vector<bool> dead_ends = find_dead_ends(flow);
     for (auto block = graph_.order().rbegin(); block != graph_.order().rend(); ++block) {
       if (!divergence.parts_lanes(*block)) continue;
@@ -47,8 +53,8 @@ class Partings {
   BlockId parting_loop(BlockId block) const { return parting_loops_[block]; }
 
  private:
-  // What comes earlier in a loop is in another round, and lanes that stay in a loop when others leave
-  // it are still together.
+  // What comes earlier in a loop is in another round, and lanes that stay in a loop when others
+  // leave it are still together.
   uint32_t first_position_apart(BlockId branch) const {
     if (graph_.position(graph_.join_of(branch)) <= graph_.position(branch)) return 0;
     const BlockId loop = graph_.loop_of(branch);
@@ -70,7 +76,8 @@ class Partings {
       BlockId& mark = graph_.position(block) >= first ? last_branches_[block] : passed_by_[block];
       if (mark == kNoNode) {
         mark = branch;
-        pending.insert(pending.end(), graph_.successors(block).begin(), graph_.successors(block).end());
+        pending.insert(pending.end(), graph_.successors(block).begin(),
+                       graph_.successors(block).end());
       } else {
         pending.push_back(graph_.join_of(mark));
       }
@@ -78,9 +85,11 @@ class Partings {
   }
 
   void find_parting_loops() {
-    std::vector<std::pair<uint32_t, uint32_t>> joins(graph_.size(), {kNoNode, 0});  // first and last
+    std::vector<std::pair<uint32_t, uint32_t>> joins(graph_.size(),
+                                                     {kNoNode, 0});  // first and last
     const auto add = [&](BlockId loop, uint32_t first, uint32_t last) {
-      if (loop != kNoNode) joins[loop] = {std::min(joins[loop].first, first), std::max(joins[loop].second, last)};
+      if (loop != kNoNode)
+        joins[loop] = {std::min(joins[loop].first, first), std::max(joins[loop].second, last)};
     };
     for (const BlockId branch : branches_) {
       const uint32_t join = graph_.position(graph_.join_of(branch));
@@ -125,7 +134,8 @@ bool is_chosen_by_path(const Flow& flow, const Partings& partings, const Value& 
     if (loop != kNoNode && (first_read < graph.position(loop) || last_read >= graph.loop_end(loop)))
       return true;
     const BlockId branch = partings.last_branch(block);
-    if (value.writers.size() == 1 || branch == kNoNode || graph.position(branch) < graph.position(top))
+    if (value.writers.size() == 1 || branch == kNoNode ||
+        graph.position(branch) < graph.position(top))
       return false;
     return caution == Caution::strict || first_read <= graph.position(branch) ||
            last_read >= graph.position(graph.join_of(branch));

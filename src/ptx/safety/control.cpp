@@ -36,10 +36,12 @@ std::vector<uint32_t> Arms::take_deciding(BlockId block) {
   const DominatorTree& tree = graph_.post_dominators();
   const auto leaf_at = [&](uint32_t place) {
     const auto is_before = [&](const Arm& arm) { return tree.search().entered[arm.first] < place; };
-    return arms_.size() + (std::partition_point(arms_.begin(), arms_.end(), is_before) - arms_.begin());
+    return arms_.size() +
+           (std::partition_point(arms_.begin(), arms_.end(), is_before) - arms_.begin());
   };
   std::vector<size_t> pending;
-  for (size_t low = leaf_at(tree.search().entered[block]), high = leaf_at(tree.search().left[block]);
+  for (size_t low = leaf_at(tree.search().entered[block]),
+              high = leaf_at(tree.search().left[block]);
        low < high; low /= 2, high /= 2) {
     if (low % 2 == 1) pending.push_back(low++);
     if (high % 2 == 1) pending.push_back(--high);
@@ -88,7 +90,8 @@ bool has_one_entry(const Graph& graph, BlockId block) {
 ArmContents::ArmContents(const Graph& graph, Arms& arms, std::vector<BlockId> blocks)
     : graph_(graph) {
   const std::vector<uint32_t>& places = graph.dominators().search().entered;
-  std::sort(blocks.begin(), blocks.end(), [&](BlockId a, BlockId b) { return places[a] < places[b]; });
+  std::sort(blocks.begin(), blocks.end(),
+            [&](BlockId a, BlockId b) { return places[a] < places[b]; });
   firsts_ = arms.first_on_each(blocks);
   std::reverse(blocks.begin(), blocks.end());
   lasts_ = arms.first_on_each(blocks);

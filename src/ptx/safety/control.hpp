@@ -8,8 +8,8 @@
 
 namespace anysm::ptx {
 
-/// One way out of a branch, and all that runs from there up to the branch's join. In a loop that may
-/// include the branch itself, and its other arms.
+/// One way out of a branch, and all that runs from there up to the branch's join. In a loop that
+/// may include the branch itself, and its other arms.
 struct Arm {
   BlockId branch = 0;
   BlockId first = 0;

@@ -19,7 +19,8 @@ class Divergence {
   /// Of a register, a number, a variable, or an address in brackets.
   Spread of(const Step& step, size_t operand) const;
   bool parts_lanes(BlockId block) const;
-  /// Whether a value comes, in a few steps, from a number that no two lanes share in any shape of block.
+  /// Whether a value comes, in a few steps, from a number that no two lanes share in any shape of
+  /// block.
   bool comes_from_rank(const Values& values, int depth = 4) const;
 
  private:
@@ -40,8 +41,8 @@ class Divergence {
   mutable std::map<std::string_view, uint32_t> bases_;
 };
 
-/// The values that differ among lanes because of the paths that these took: those that are set on the
-/// arms of a branch that parts lanes, or in a loop that lanes leave in different rounds.
+/// The values that differ among lanes because of the paths that these took: those that are set on
+/// the arms of a branch that parts lanes, or in a loop that lanes leave in different rounds.
 Values values_chosen_by_path(const Flow& flow, const Divergence& divergence, Caution caution);
 
 }  // namespace anysm::ptx

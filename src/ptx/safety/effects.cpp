@@ -71,7 +71,9 @@ bool is_count(const Flow& flow, const Step& step) {
 bool is_pause(const Step& step) { return step.is("membar fence nanosleep"); }
 
 bool tells_lanes_apart(const Step& step) {
-  return step.is("atom elect") || is_matrix_step(step) || (step.is("mbarrier") && is_signal(step)) || (step.is("ld") && step.address && step.instruction.has("local"));
+  return step.is("atom elect") || is_matrix_step(step) ||
+         (step.is("mbarrier") && is_signal(step)) ||
+         (step.is("ld") && step.address && step.instruction.has("local"));
 }
 
 bool is_lane_barrier(const Step& step) {
@@ -99,7 +101,8 @@ bool is_signal(const Step& step) {
   return step.is("atom red") ||
          (step.is("st") && std::any_of(instruction.modifiers.begin(), instruction.modifiers.end(),
                                        [](std::string_view modifier) {
-                                         return is_one_of(modifier, "volatile relaxed release mmio cg wt");
+                                         return is_one_of(modifier,
+                                                          "volatile relaxed release mmio cg wt");
                                        }));
 }
 

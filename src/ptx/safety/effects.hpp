@@ -16,8 +16,8 @@ struct Effects {
   bool pauses = false;
   bool tells_lanes_apart = false;  // its result may differ among lanes whose arguments do not
   bool swaps = false;              // atom.cas
-  bool writes = false;  // to memory that others see
-  bool meets = false;  // lanes, in any way
+  bool writes = false;             // to memory that others see
+  bool meets = false;              // lanes, in any way
   bool meets_at_barrier = false;
   bool meets_all_lanes = false;    // with a full mask
   bool meets_given_lanes = false;  // with a mask that is a parameter

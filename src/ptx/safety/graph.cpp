@@ -34,7 +34,8 @@ Edges Graph::drop_dead_blocks() {
     for (std::vector<BlockId> pending{last}; !pending.empty();) {
       const BlockId block = pending.back();
       pending.pop_back();
-      if (!is_alive[block]) pending.insert(pending.end(), backwards[block].begin(), backwards[block].end());
+      if (!is_alive[block])
+        pending.insert(pending.end(), backwards[block].begin(), backwards[block].end());
       is_alive[block] = true;
     }
   };

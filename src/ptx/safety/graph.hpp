@@ -15,8 +15,8 @@ using BlockId = Node;
 /// A control-flow graph that starts at block 0 and ends at its last block.
 ///
 /// Blocks that never run, and those that lead nowhere, are left out with their edges. A loop is
-/// known by its header. The *join* of a block is where all paths from it meet again, and its *region*
-/// is what runs before that.
+/// known by its header. The *join* of a block is where all paths from it meet again, and its
+/// *region* is what runs before that.
 class Graph {
  public:
   Graph(Edges successors, const base::Deadline& deadline);
@@ -39,7 +39,8 @@ class Graph {
   uint32_t loop_end(BlockId header) const { return loop_ends_[header]; }
   /// All blocks are in the loop kNoNode.
   bool is_in_loop(BlockId block, BlockId header) const {
-    return header == kNoNode || (position(header) <= position(block) && position(block) < loop_end(header));
+    return header == kNoNode ||
+           (position(header) <= position(block) && position(block) < loop_end(header));
   }
   std::span<const BlockId> loop_blocks(BlockId header) const {
     return std::span(order_).subspan(position(header), loop_end(header) - position(header));

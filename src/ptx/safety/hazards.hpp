@@ -28,10 +28,12 @@ std::vector<Wait> find_waits(const Flow& flow, const CallEffects& calls, Arms& a
 
 /// A wait that a lane of the same warp may have to end, while that lane stands still.
 std::optional<Hazard> find_endless_wait(const Flow& flow, const CallEffects& calls, Arms& arms,
-                                        const Divergence& divergence, const std::vector<Wait>& waits);
+                                        const Divergence& divergence,
+                                        const std::vector<Wait>& waits);
 
 /// Lanes that part at a branch and then synchronise with each other at two different instructions.
-std::optional<Hazard> find_divergent_meeting(const Flow& flow, const CallEffects& calls, Arms& arms);
+std::optional<Hazard> find_divergent_meeting(const Flow& flow, const CallEffects& calls,
+                                             Arms& arms);
 
 /// A branch that parts lanes which may then come to one instruction apart, since that is before the
 /// branch's join.
@@ -44,7 +46,8 @@ std::vector<EarlyMeeting> find_early_meetings(const Flow& flow, Arms& arms,
                                               const Divergence& divergence,
                                               const std::vector<StepId>& steps);
 
-/// Reroutes branches so that the lanes are together at those meetings. Nothing if that cannot be done.
+/// Reroutes branches so that the lanes are together at those meetings. Nothing if that cannot be
+/// done.
 std::optional<std::vector<Edit>> rejoin_lanes(const Code& code, const Flow& flow, Arms& arms,
                                               const std::vector<EarlyMeeting>& meetings);
 

@@ -23,19 +23,22 @@ Meeting meeting_with(const Flow& flow, StepId id, ValueId mask) {
   return {id, number ? Meeting::number : Meeting::value, number.value_or(flow.origin(mask))};
 }
 
-void add_meetings(const Flow& flow, const CallEffects& calls, StepId id, std::vector<Meeting>& all) {
+void add_meetings(const Flow& flow, const CallEffects& calls, StepId id,
+                  std::vector<Meeting>& all) {
   const Step& step = flow.steps()[id];
   const Effects effects = step.is("call") ? calls(step) : Effects{};
   if (is_block_barrier(step) || effects.meets_at_barrier) all.push_back({id});
   if (const std::optional<size_t> operand = mask_operand(step)) {
-    all.push_back(step.operands[*operand].empty()
-                      ? Meeting{id, Meeting::number, flow.constant(step, *operand).value_or(kAllLanes)}
-                      : meeting_with(flow, id, step.operands[*operand][0]));
+    all.push_back(
+        step.operands[*operand].empty()
+            ? Meeting{id, Meeting::number, flow.constant(step, *operand).value_or(kAllLanes)}
+            : meeting_with(flow, id, step.operands[*operand][0]));
   } else if (is_lane_barrier(step) || effects.meets_all_lanes) {
     all.push_back({id, Meeting::number, kAllLanes});
   } else if (effects.meets_given_lanes && !step.arguments.empty() &&
              !flow.values()[step.arguments[0]].is_wide) {
-    all.push_back(meeting_with(flow, id, step.arguments[0]));  // CUDA's functions take the mask first
+    all.push_back(
+        meeting_with(flow, id, step.arguments[0]));  // CUDA's functions take the mask first
   }
 }
 
@@ -66,7 +69,9 @@ class MeetingCheck {
         return with_meetings.size() == 2 && !graph.dominators().dominates(first, block) &&
                has_one_entry(graph, first) && graph.dominators().dominates(first, entries.back());
       };
-      if (leads_to(with_meetings[0], with_meetings[1]) || leads_to(with_meetings[1], with_meetings[0])) continue;
+      if (leads_to(with_meetings[0], with_meetings[1]) ||
+          leads_to(with_meetings[1], with_meetings[0]))
+        continue;
       if (auto hazard = check_arms(block)) return hazard;
     }
     return check_guards();
@@ -134,7 +139,8 @@ class MeetingCheck {
 
 }  // namespace
 
-std::optional<Hazard> find_divergent_meeting(const Flow& flow, const CallEffects& calls, Arms& arms) {
+std::optional<Hazard> find_divergent_meeting(const Flow& flow, const CallEffects& calls,
+                                             Arms& arms) {
   std::vector<Meeting> meetings;
   for (StepId id = 0; id < flow.steps().size(); ++id) {
     if (flow.graph().has(flow.steps()[id].block)) add_meetings(flow, calls, id, meetings);
@@ -146,7 +152,8 @@ std::optional<Hazard> find_divergent_meeting(const Flow& flow, const CallEffects
   return MeetingCheck(flow, calls, meetings).run(arms);
 }
 
-// Lanes stay together if one arm at most has such steps, or if each has its own that only it leads to.
+// Lanes stay together if one arm at most has such steps, or if each has its own that only it leads
+// to.
 std::vector<EarlyMeeting> find_early_meetings(const Flow& flow, Arms& arms,
                                               const Divergence& divergence,
                                               const std::vector<StepId>& steps) {
@@ -154,7 +161,8 @@ std::vector<EarlyMeeting> find_early_meetings(const Flow& flow, Arms& arms,
   std::map<BlockId, StepId> first_steps;
   std::vector<BlockId> blocks;
   for (const StepId id : steps) {
-    if (first_steps.try_emplace(flow.steps()[id].block, id).second) blocks.push_back(flow.steps()[id].block);
+    if (first_steps.try_emplace(flow.steps()[id].block, id).second)
+      blocks.push_back(flow.steps()[id].block);
   }
   const ArmContents contents(graph, arms, blocks);
   std::vector<EarlyMeeting> found;

@@ -1,8 +1,8 @@
-// Makes lanes meet as early as they can. The stretch of code around a branch is cut into parts, which
-// are put in the graph's order. A lane no longer jumps from part to part: it notes the number of its
-// next one in a register, and the whole warp passes each part in turn, which those lanes run that
-// want it. Every branch is then an `if` or a `do`-`while` with one way out, and the assembler joins
-// the lanes after each of those.
+// Makes lanes meet as early as they can. The stretch of code around a branch is cut into parts,
+// which are put in the graph's order. A lane no longer jumps from part to part: it notes the number
+// of its next one in a register, and the whole warp passes each part in turn, which those lanes run
+// that want it. Every branch is then an `if` or a `do`-`while` with one way out, and the assembler
+// joins the lanes after each of those.
 //
 // The parts stay where they are in the text. Only their ends change, and the tests between them are
 // added after the function's last instruction.
@@ -40,7 +40,8 @@ Knot knot_around(const Graph& graph, BlockId branch) {
       if (block == knot.join || !knot.blocks.insert(block).second) continue;
       pending.insert(pending.end(), graph.successors(block).begin(), graph.successors(block).end());
       if (block == knot.entry) continue;
-      unchecked.insert(unchecked.end(), graph.predecessors(block).begin(), graph.predecessors(block).end());
+      unchecked.insert(unchecked.end(), graph.predecessors(block).begin(),
+                       graph.predecessors(block).end());
     } else if (const BlockId from = unchecked.back(); knot.blocks.contains(from)) {
       unchecked.pop_back();
     } else if (graph.dominators().dominates(knot.entry, from)) {
@@ -50,7 +51,8 @@ Knot knot_around(const Graph& graph, BlockId branch) {
       unchecked.insert(unchecked.end(), entries.begin(), entries.end());
       knot.entry = graph.dominators().common(knot.entry, from);
       pending.push_back(knot.entry);
-      while (knot.join == knot.entry || !graph.post_dominators().dominates(knot.join, knot.entry)) move_join();
+      while (knot.join == knot.entry || !graph.post_dominators().dominates(knot.join, knot.entry))
+        move_join();
     }
   }
   return knot;
@@ -99,27 +101,35 @@ class Rerouter {
   Rerouter(const Code& code, const Flow& flow, const SoundRegions& sound)
       : code_(code), flow_(flow), graph_(flow.graph()), sound_(sound) {
     while (code.text().find(prefix_) != std::string::npos) prefix_ += '_';
-    edits_.push_back({Edit::body_start, 0, base::format(".reg .b32 %{0}next; .reg .pred %{0}p; ", prefix_)});
+    edits_.push_back(
+        {Edit::body_start, 0, base::format(".reg .b32 %{0}next; .reg .pred %{0}p; ", prefix_)});
   }
 
   bool reroute(const Knot& knot) {
     knot_ = &knot;
     find_parts();
     std::vector<BlockId> loops;
-    added_ += base::format("{}: mov.b32 %{}next, {}; ", label("enter", knot.entry), prefix_, knot.entry);
+    added_ +=
+        base::format("{}: mov.b32 %{}next, {}; ", label("enter", knot.entry), prefix_, knot.entry);
     for (const BlockId head : heads_) {
-      for (; !loops.empty() && !graph_.is_in_loop(head, loops.back()); loops.pop_back()) end_loop(loops.back());
+      for (; !loops.empty() && !graph_.is_in_loop(head, loops.back()); loops.pop_back())
+        end_loop(loops.back());
       if (graph_.is_header(head) && !keeps_loop(head)) loops.push_back(head);
-      const std::string jump = head == knot.entry ? base::format("bra {}; ", label("enter", head)) : "";
+      const std::string jump =
+          head == knot.entry ? base::format("bra {}; ", label("enter", head)) : "";
       if (!mark_start(head, jump + label("run", head) + ": ", starts_)) return false;
-      added_ += base::format("{1}: setp.ne.b32 %{0}p, %{0}next, {2}; @%{0}p bra {3}; bra {4}; {3}: ", prefix_,
-                             label("test", head), head, label("after", head), label("run", head));
+      added_ += base::format(
+          "{1}: setp.ne.b32 %{0}p, %{0}next, {2}; @%{0}p bra {3}; bra {4}; {3}: ", prefix_,
+          label("test", head), head, label("after", head), label("run", head));
     }
     for (; !loops.empty(); loops.pop_back()) end_loop(loops.back());
-    if (knot.join != graph_.exit() && !mark_start(knot.join, label("join", knot.entry) + ": ", joins_)) return false;
+    if (knot.join != graph_.exit() &&
+        !mark_start(knot.join, label("join", knot.entry) + ": ", joins_))
+      return false;
     added_ += knot.join == graph_.exit() ? other_endings() + "ret; "
                                          : base::format("bra {}; ", label("join", knot.entry));
-    return std::all_of(parts_.begin(), parts_.end(), [&](const auto& item) { return reroute_end(item.first); });
+    return std::all_of(parts_.begin(), parts_.end(),
+                       [&](const auto& item) { return reroute_end(item.first); });
   }
 
   std::vector<Edit> take() {
@@ -141,8 +151,11 @@ class Rerouter {
   // A part is a chain of sound regions, each the only way to the next, and perhaps one more block.
   void find_parts() {
     std::vector<BlockId> blocks(knot_->blocks.begin(), knot_->blocks.end());
-    const auto place = [&](BlockId block) { return std::pair(block != knot_->entry, graph_.position(block)); };
-    std::sort(blocks.begin(), blocks.end(), [&](BlockId a, BlockId b) { return place(a) < place(b); });
+    const auto place = [&](BlockId block) {
+      return std::pair(block != knot_->entry, graph_.position(block));
+    };
+    std::sort(blocks.begin(), blocks.end(),
+              [&](BlockId a, BlockId b) { return place(a) < place(b); });
     heads_.clear();
     parts_.clear();
     std::set<BlockId> inner;  // those in a sound region, other than its first
@@ -165,9 +178,12 @@ class Rerouter {
   std::string other_endings() const {
     std::string tests;
     for (const std::string_view opcode : {"trap", "exit"}) {
-      const auto ends_so = [&](BlockId block) { return flow_.steps()[flow_.blocks()[block].end - 1].is(opcode); };
+      const auto ends_so = [&](BlockId block) {
+        return flow_.steps()[flow_.blocks()[block].end - 1].is(opcode);
+      };
       if (std::none_of(knot_->blocks.begin(), knot_->blocks.end(), ends_so)) continue;
-      tests += base::format("setp.eq.b32 %{0}p, %{0}next, {1}; @%{0}p {2}; ", prefix_, ending_of(opcode), opcode);
+      tests += base::format("setp.eq.b32 %{0}p, %{0}next, {1}; @%{0}p {2}; ", prefix_,
+                            ending_of(opcode), opcode);
     }
     return tests;
   }
@@ -180,9 +196,9 @@ class Rerouter {
   // False if the block starts inside braces, which a jump from outside cannot enter.
   bool mark_start(BlockId block, const std::string& text, std::vector<Edit>& starts) {
     const Block& steps = flow_.blocks()[block];
-    const Edit edit = steps.label ? Edit{Edit::after, *steps.label}
-                      : block == 0    ? Edit{Edit::body_start}
-                                      : Edit{Edit::after, flow_.steps()[steps.begin - 1].statement};
+    const Edit edit = steps.label  ? Edit{Edit::after, *steps.label}
+                      : block == 0 ? Edit{Edit::body_start}
+                                   : Edit{Edit::after, flow_.steps()[steps.begin - 1].statement};
     starts.push_back({edit.place, edit.statement, ' ' + text});
     return code_.statements()[edit.statement].scope <= 1;
   }
@@ -190,16 +206,19 @@ class Rerouter {
   bool is_rerouted(BlockId from, BlockId to) const {
     if (to == knot_->join) return true;
     const auto part = parts_.find(to);
-    return part != parts_.end() && part->second == to && !(keeps_loop(to) && graph_.is_in_loop(from, to));
+    return part != parts_.end() && part->second == to &&
+           !(keeps_loop(to) && graph_.is_in_loop(from, to));
   }
 
   // Where a jump to `to` goes instead.
   std::string detour(BlockId from, BlockId to, bool falls = false) {
     const BlockId part = parts_.at(from);
-    if (to == graph_.exit() && !falls) to = ending_of(flow_.steps()[flow_.blocks()[from].end - 1].instruction.opcode);
+    if (to == graph_.exit() && !falls)
+      to = ending_of(flow_.steps()[flow_.blocks()[from].end - 1].instruction.opcode);
     std::string name = base::format("{}_{}", label("from", part), to);
     if (detours_.insert(name).second) {
-      added_ += base::format("{}: mov.b32 %{}next, {}; bra {}; ", name, prefix_, to, label("after", part));
+      added_ += base::format("{}: mov.b32 %{}next, {}; bra {}; ", name, prefix_, to,
+                             label("after", part));
     }
     return name;
   }
@@ -222,15 +241,18 @@ class Rerouter {
       if (std::any_of(targets.begin(), targets.end(), stays)) {
         edits_.push_back({Edit::before, last.statement, tests});
       } else {
-        edits_.push_back({Edit::instead, last.statement, tests + base::format("bra {};", detour(block, targets[0]))});
+        edits_.push_back({Edit::instead, last.statement,
+                          tests + base::format("bra {};", detour(block, targets[0]))});
       }
       return !falls;
     }
     if (jumps && is_rerouted(block, targets.front())) {
-      edits_.push_back({Edit::instead, last.statement, base::format("{}bra {};", guard, detour(block, targets.front()))});
+      edits_.push_back({Edit::instead, last.statement,
+                        base::format("{}bra {};", guard, detour(block, targets.front()))});
     }
     if (falls && is_rerouted(block, targets.back()))
-      edits_.push_back({Edit::after, last.statement, base::format(" bra {};", detour(block, targets.back(), true))});
+      edits_.push_back({Edit::after, last.statement,
+                        base::format(" bra {};", detour(block, targets.back(), true))});
     return true;
   }
 

@@ -70,7 +70,8 @@ bool SafetyAnalysis::call_waits(std::string_view callee) {
   const auto [place, is_new] = call_waits_.try_emplace(symbol != nullptr ? symbol->name : "");
   if (!is_new) return place->second;
   const std::vector<SymbolId> reached = reached_by_call(place->first);
-  place->second = std::any_of(reached.begin(), reached.end(), [&](SymbolId id) { return has_wait(id); });
+  place->second =
+      std::any_of(reached.begin(), reached.end(), [&](SymbolId id) { return has_wait(id); });
   return place->second;
 }
 
@@ -79,7 +80,10 @@ Safety SafetyAnalysis::analyse(SymbolId id, const Piece& body) {
   const Flow flow(code, deadline_);
   const auto obstacle = [&](Obstacle::Kind kind, const Hazard& hazard) {
     const Step& step = flow.steps()[hazard.step];
-    return Obstacle{kind, {{70}}, id, step.instruction.line,
+    return Obstacle{kind,
+                    {{70}},
+                    id,
+                    step.instruction.line,
                     base::format("{}{}", mnemonic_of(step.instruction), hazard.detail),
                     source_of(code, step.statement)};
   };
@@ -104,7 +108,8 @@ Safety SafetyAnalysis::analyse(SymbolId id, const Piece& body) {
   if (early.empty()) return {};
   const uint32_t line = flow.branch_of(early[0].branch)->instruction.line;
   return {obstacle(Obstacle::divergent_meeting,
-                   {early[0].step, base::format(", which lanes that part on line {} reach apart", line)}),
+                   {early[0].step,
+                    base::format(", which lanes that part on line {} reach apart", line)}),
           rejoin_lanes(code, flow, arms, early).value_or(std::vector<Edit>())};
 }
 

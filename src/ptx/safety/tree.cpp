@@ -30,7 +30,8 @@ Edges dominator_edges(const Edges& edges, Node root) {
   Edges waiting(edges.size());
   for (size_t at = search.preorder.size() - 1; at > 0; --at) {
     const Node node = search.preorder[at];
-    for (const Node from : predecessors[node]) semi[node] = std::min(semi[node], semi[least_above(from)]);
+    for (const Node from : predecessors[node])
+      semi[node] = std::min(semi[node], semi[least_above(from)]);
     waiting[search.preorder[semi[node]]].push_back(node);
     const Node parent = linked[node] = search.parents[node];
     for (const Node other : waiting[parent]) {
@@ -42,7 +43,8 @@ Edges dominator_edges(const Edges& edges, Node root) {
   Edges children(edges.size());
   for (const Node node : search.preorder) {
     if (node == root) continue;
-    if (dominators[node] != search.preorder[semi[node]]) dominators[node] = dominators[dominators[node]];
+    if (dominators[node] != search.preorder[semi[node]])
+      dominators[node] = dominators[dominators[node]];
     children[dominators[node]].push_back(node);
   }
   return children;
@@ -81,7 +83,9 @@ Search::Search(const Edges& edges, Node root)
 }
 
 DominatorTree::DominatorTree(const Edges& edges, Node root)
-    : search_(dominator_edges(edges, root), root), depths_(edges.size()), jumps_(edges.size(), root) {
+    : search_(dominator_edges(edges, root), root),
+      depths_(edges.size()),
+      jumps_(edges.size(), root) {
   for (const Node node : search_.preorder) {
     if (node == root) continue;
     const Node above = parent(node);

@@ -124,8 +124,8 @@ class LoopCheck {
     return mask && *mask != 0xff && *mask != 0xffff && *mask != kAllLanes;
   }
 
-  // For each value, the blocks that move it on: where an index is counted up, or a pointer is chased.
-  // The nodes of the graph are the loop's steps, and then the values.
+  // For each value, the blocks that move it on: where an index is counted up, or a pointer is
+  // chased. The nodes of the graph are the loop's steps, and then the values.
   void find_advances() {
     Edges feeds(steps_.size());
     const auto node_of = [&](ValueId value) {
@@ -151,7 +151,8 @@ class LoopCheck {
         add_blocks(blocks, advances_[node]);
         if (node >= steps_.size()) continue;
         const Step& step = flow_.steps()[steps_[node]];
-        if (!step.is_copy() && (members.size() > 1 || counts(step))) add_blocks(blocks, {step.block});
+        if (!step.is_copy() && (members.size() > 1 || counts(step)))
+          add_blocks(blocks, {step.block});
       }
       for (const Node node : members) {
         for (const Node next : feeds[node]) add_blocks(advances_[next], blocks);
@@ -198,7 +199,8 @@ class LoopCheck {
   void add_deciders(const std::unordered_set<BlockId>& cycle, StepSet& deciders) const {
     std::vector<StepId> pending;
     const auto add = [&](StepId id) {
-      if (cycle.contains(flow_.steps()[id].block) && deciders.insert(id).second) pending.push_back(id);
+      if (cycle.contains(flow_.steps()[id].block) && deciders.insert(id).second)
+        pending.push_back(id);
     };
     for (const BlockId block : cycle) {
       for (const BlockId next : flow_.blocks()[block].targets) {

@@ -36,10 +36,13 @@ std::string nearest_code(const TinyFloat& type, const char* to, const char* from
   std::string code = base::format("abs.f32 scratch, {}; mov.b32 {}, 0;", from, to);
   for (int below = 0; below + 1 < type.sign(); ++below) {
     code += base::format("setp.{0}u.f32 q, scratch, {1:#f}; @q add.s32 {2}, {2}, 1;",
-                         below % 2 == 0 ? "gt" : "ge", (type.value(below) + type.value(below + 1)) / 2, to);
+                         below % 2 == 0 ? "gt" : "ge",
+                         (type.value(below) + type.value(below + 1)) / 2, to);
   }
-  return code + base::format("setp.num.f32 q, {0}, {0}; setp.lt.and.s32 q, {0}, 0, q; @q {1};", from,
-                             relu ? base::format("mov.b32 {}, 0", to) : base::format("or.b32 {0}, {0}, {1}", to, type.sign()));
+  return code + base::format("setp.num.f32 q, {0}, {0}; setp.lt.and.s32 q, {0}, 0, q; @q {1};",
+                             from,
+                             relu ? base::format("mov.b32 {}, 0", to)
+                                  : base::format("or.b32 {0}, {0}, {1}", to, type.sign()));
 }
 
 std::string value_of_code(const TinyFloat& type, const char* to, int shift, bool relu) {
@@ -47,40 +50,54 @@ std::string value_of_code(const TinyFloat& type, const char* to, int shift, bool
   for (int at = 0; at < 2 * type.sign(); ++at) {
     const double size = type.value(at % type.sign());
     code += base::format("setp.eq.u32 q, scratch, {}; @q mov.f32 {}, {:#f};", at, to,
-                         at < type.sign() ? size : relu ? 0 : -size);
+                         at < type.sign() ? size
+                         : relu           ? 0
+                                          : -size);
   }
   return code;
 }
 
 void add_tiny_float_forms(std::vector<Form>& forms) {
-  for (const TinyFloat& type : {TinyFloat{"e2m1x2", 4, 1, 1}, {"e2m3x2", 6, 3, 1}, {"e3m2x2", 6, 2, 3}}) {
+  for (const TinyFloat& type :
+       {TinyFloat{"e2m1x2", 4, 1, 1}, {"e2m3x2", 6, 3, 1}, {"e3m2x2", 6, 2, 3}}) {
     for (const bool relu : {false, true}) {
       const int width = 2 * type.distance();
-      forms.push_back({Inputs::f32,
-                       base::format("{{ .reg .b{0} x; cvt.rn.satfinite{1}.{2}.f32 x, a, b; cvt.u32.u{0} d, x; }}",
-                                    width, relu ? ".relu" : "", type.name),
-                       {},
-                       nearest_code(type, "c", "a", relu) + nearest_code(type, "d", "b", relu) +
-                           base::format("mad.lo.s32 d, c, {}, d;", 1 << type.distance())});
-      forms.push_back({Inputs::f16,
-                       base::format("{{ .reg .b{0} x; cvt.u{0}.u32 x, a; cvt.rn{1}.f16x2.{2} d, x; }}", width,
-                                    relu ? ".relu" : "", type.name),
-                       {},
-                       value_of_code(type, "b", type.distance(), relu) + value_of_code(type, "c", 0, relu) +
-                           "cvt.rn.f16x2.f32 d, b, c;"});
+      forms.push_back(
+          {Inputs::f32,
+           base::format(
+               "{{ .reg .b{0} x; cvt.rn.satfinite{1}.{2}.f32 x, a, b; cvt.u32.u{0} d, x; }}", width,
+               relu ? ".relu" : "", type.name),
+           {},
+           nearest_code(type, "c", "a", relu) + nearest_code(type, "d", "b", relu) +
+               base::format("mad.lo.s32 d, c, {}, d;", 1 << type.distance())});
+      forms.push_back(
+          {Inputs::f16,
+           base::format("{{ .reg .b{0} x; cvt.u{0}.u32 x, a; cvt.rn{1}.f16x2.{2} d, x; }}", width,
+                        relu ? ".relu" : "", type.name),
+           {},
+           value_of_code(type, "b", type.distance(), relu) + value_of_code(type, "c", 0, relu) +
+               "cvt.rn.f16x2.f32 d, b, c;"});
     }
   }
   // Both halves of the pair are alike, and 2^-127 is the least that a scale can be.
-  forms.push_back({Inputs::f32, "cvt.rz.ue8m0x2.f32 hd, a, a;", {},
+  forms.push_back({Inputs::f32,
+                   "cvt.rz.ue8m0x2.f32 hd, a, a;",
+                   {},
                    "bfe.u32 c, a, 23, 8; mul.lo.s32 c, c, 257; cvt.u16.u32 hd, c;"});
-  forms.push_back({Inputs::f32, "cvt.rp.satfinite.ue8m0x2.f32 hd, a, a;", {},
-                   "abs.f32 b, a; cvt.f64.f32 db, b; max.f64 db, db, 0d3800000000000000;"
-                   "add.s64 db, db, 0xfffffffffffff; shr.u64 db, db, 52; cvt.u32.u64 c, db; sub.s32 c, c, 896;"
-                   "min.s32 c, c, 254; testp.notanumber.f32 q, a; selp.b32 c, 255, c, q;"
-                   "mul.lo.s32 c, c, 257; cvt.u16.u32 hd, c;"});
-  forms.push_back({Inputs::f16, "prmt.b32 c, a, 0, 0; cvt.u16.u32 ha, c; cvt.rn.bf16x2.ue8m0x2 d, ha;", {},
-                   "and.b32 c, a, 255; setp.eq.u32 q, c, 255; add.s32 c, c, 896; cvt.u64.u32 db, c;"
-                   "shl.b64 db, db, 52; cvt.rn.f32.f64 c, db; @q mov.b32 c, -1; cvt.rn.bf16x2.f32 d, c, c;"});
+  forms.push_back(
+      {Inputs::f32,
+       "cvt.rp.satfinite.ue8m0x2.f32 hd, a, a;",
+       {},
+       "abs.f32 b, a; cvt.f64.f32 db, b; max.f64 db, db, 0d3800000000000000;"
+       "add.s64 db, db, 0xfffffffffffff; shr.u64 db, db, 52; cvt.u32.u64 c, db; sub.s32 c, c, 896;"
+       "min.s32 c, c, 254; testp.notanumber.f32 q, a; selp.b32 c, 255, c, q;"
+       "mul.lo.s32 c, c, 257; cvt.u16.u32 hd, c;"});
+  forms.push_back(
+      {Inputs::f16,
+       "prmt.b32 c, a, 0, 0; cvt.u16.u32 ha, c; cvt.rn.bf16x2.ue8m0x2 d, ha;",
+       {},
+       "and.b32 c, a, 255; setp.eq.u32 q, c, 255; add.s32 c, c, 896; cvt.u64.u32 db, c;"
+       "shl.b64 db, db, 52; cvt.rn.f32.f64 c, db; @q mov.b32 c, -1; cvt.rn.bf16x2.f32 d, c, c;"});
 }
 
 }  // namespace

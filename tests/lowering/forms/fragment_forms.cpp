@@ -12,7 +12,8 @@ Form fragment_form(const std::string& access, const std::string& type, int count
                    const std::string& address) {
   const bool is_wide = type == "f64";
   std::vector<std::string> names;
-  std::string before = base::format("{{ .reg .{} x0, x1, x2, x3, x4, x5, x6, x7;", type[0] == 'f' && type != "f16" ? type : "b32");
+  std::string before = base::format("{{ .reg .{} x0, x1, x2, x3, x4, x5, x6, x7;",
+                                    type[0] == 'f' && type != "f16" ? type : "b32");
   std::string after;
   for (int at = 0; at < count; ++at) {
     names.push_back(base::format("x{}", at));
@@ -23,12 +24,15 @@ Form fragment_form(const std::string& access, const std::string& type, int count
   }
   const std::string list = '{' + base::join(names, ", ") + '}';
   const size_t stride = std::min(address.find(','), address.size());
-  const std::string operands = access.starts_with("load") ? list + ", " + address
-                                   : address.substr(0, stride) + ", " + list + address.substr(stride);
-  return {Inputs::integers,
-          base::format("{} and.b32 scratch, thread, 31; mad.lo.s32 sa, scratch, -32, sa;"
-                       "mad.wide.s32 sg, scratch, -32, sg; wmma.{}.{} {}; {} mad.lo.s32 sa, scratch, 32, sa; }}",
-                       before, access, type, operands, after)};
+  const std::string operands =
+      access.starts_with("load") ? list + ", " + address
+                                 : address.substr(0, stride) + ", " + list + address.substr(stride);
+  return {
+      Inputs::integers,
+      base::format(
+          "{} and.b32 scratch, thread, 31; mad.lo.s32 sa, scratch, -32, sa;"
+          "mad.wide.s32 sg, scratch, -32, sg; wmma.{}.{} {}; {} mad.lo.s32 sa, scratch, 32, sa; }}",
+          before, access, type, operands, after)};
 }
 
 }  // namespace

@@ -44,7 +44,8 @@ __device__ __noinline__ const void* read_through(const void* const* pointer) {
   return *pointer;
 }
 
-extern "C" __global__ void grid_constant(const void* const __grid_constant__ in, Record<unsigned>* out,
+extern "C" __global__ void grid_constant(const void* const __grid_constant__ in,
+                                         Record<unsigned>* out,
                                          const void* const __grid_constant__ memory) {
   const unsigned t = blockIdx.x * 256 + threadIdx.x;
   out[t] = static_cast<const Record<unsigned>*>(read_through(t % 3 == 0 ? &in : &memory))[t];

@@ -75,8 +75,9 @@ class TensorKernel {
       const std::string b = load("b", form_.b_type, form_.b_elements(), kOffsetOfB + at);
       const std::string c = load("c", form_.c_type, form_.c_elements(), kOffsetOfC + at);
       const std::vector<std::string> d = declare("d", form_.d_type, form_.c_elements());
-      products += base::format("{} {{{}}}, {}, {}, {}{};\n", form_.mnemonic(), base::join(d, ", "), a, b, c,
-                               form_.is_sparse() ? base::format(", metadata, {}", form_.selector) : "");
+      products +=
+          base::format("{} {{{}}}, {}, {}, {}{};\n", form_.mnemonic(), base::join(d, ", "), a, b, c,
+                       form_.is_sparse() ? base::format(", metadata, {}", form_.selector) : "");
       stores += access("d", form_.d_type, d, at);
     }
     return text_ + products + stores;
@@ -87,9 +88,11 @@ class TensorKernel {
     return type == "f64" ? "f64" : type == "f32" ? "f32" : "b32";
   }
 
-  std::vector<std::string> declare(const std::string& matrix, const std::string& type, int elements) {
+  std::vector<std::string> declare(const std::string& matrix, const std::string& type,
+                                   int elements) {
     const bool has_copies = form_.opcode == "wmma" && type == "f16" && matrix < "c";
-    std::vector<std::string> names(has_copies ? 8 : elements * std::min(bytes_of_type(type), 4) / 4);
+    std::vector<std::string> names(has_copies ? 8
+                                              : elements * std::min(bytes_of_type(type), 4) / 4);
     for (std::string& name : names) name = base::format("x{}", registers_++);
     text_ += base::format(".reg .{} {};\n", register_type(type), base::join(names, ", "));
     return names;
@@ -101,13 +104,16 @@ class TensorKernel {
     const std::string address = base::format("{}+{}", stores ? "to" : "from", offset);
     if (form_.opcode == "wmma") {
       const std::string list = '{' + base::join(names, ", ") + '}';
-      const std::string order = matrix == "a" ? form_.a_order : matrix == "b" ? form_.b_order : "row";
-      return base::format("wmma.{}.{}.sync.aligned.{}.m{}n{}k{}.global.{} {};\n", stores ? "store" : "load",
-                          matrix, order, form_.m, form_.n, form_.k, type,
+      const std::string order = matrix == "a"   ? form_.a_order
+                                : matrix == "b" ? form_.b_order
+                                                : "row";
+      return base::format("wmma.{}.{}.sync.aligned.{}.m{}n{}k{}.global.{} {};\n",
+                          stores ? "store" : "load", matrix, order, form_.m, form_.n, form_.k, type,
                           stores ? '[' + address + "], " + list : list + ", [" + address + ']');
     }
     const size_t width = std::max(bytes_of_type(type), 4);
-    std::string text = base::format("mad.wide.u32 at, lane, {}, {};\n", width * names.size(), stores ? "to" : "from");
+    std::string text = base::format("mad.wide.u32 at, lane, {}, {};\n", width * names.size(),
+                                    stores ? "to" : "from");
     for (size_t at = 0; at < names.size(); ++at) {
       const std::string place = base::format("[at+{}]", offset + at * width);
       text += base::format("{}.global.{} {}, {};\n", stores ? "st" : "ld", register_type(type),
@@ -116,7 +122,8 @@ class TensorKernel {
     return text;
   }
 
-  std::string load(const std::string& matrix, const std::string& type, int elements, size_t offset) {
+  std::string load(const std::string& matrix, const std::string& type, int elements,
+                   size_t offset) {
     const std::vector<std::string> names = declare(matrix, type, elements);
     text_ += access(matrix, type, names, offset);
     return '{' + base::join(names, ", ") + '}';
@@ -127,7 +134,8 @@ class TensorKernel {
   int registers_ = 0;
 };
 
-constexpr std::string_view kTensorKernelStart = R"((.param .u64 in, .param .u64 out, .param .u64 memory) {
+constexpr std::string_view kTensorKernelStart =
+    R"((.param .u64 in, .param .u64 out, .param .u64 memory) {
 .reg .b64 from, to, at; .reg .b32 lane, block, metadata;
 mov.u32 lane, %laneid; mov.u32 block, %ctaid.x;
 ld.param.u64 from, [in]; mad.wide.u32 from, block, 8192, from;
@@ -146,8 +154,9 @@ std::string TensorForm::mnemonic() const {
   const std::string types = opcode == "wmma" && a_type == "f16"
                                 ? base::format("{}.{}", d_type, c_type)
                                 : base::format("{}.{}.{}.{}", d_type, a_type, b_type, c_type);
-  return base::format("{}.sync.aligned.m{}n{}k{}.{}.{}{}.{}", opcode == "wmma" ? "wmma.mma" : opcode,
-                      m, n, k, a_order, b_order, options, types);
+  return base::format("{}.sync.aligned.m{}n{}k{}.{}.{}{}.{}",
+                      opcode == "wmma" ? "wmma.mma" : opcode, m, n, k, a_order, b_order, options,
+                      types);
 }
 
 const std::vector<TensorForm>& tensor_forms() {

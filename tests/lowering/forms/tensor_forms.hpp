@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-// Every product that the rules replace. A kernel is one warp, which multiplies one A with two Bs, so
-// that it has a run. Its block has 8 KB of the inputs, of the results and of the memory.
+// Every product that the rules replace. A kernel is one warp, which multiplies one A with two Bs,
+// so that it has a run. Its block has 8 KB of the inputs, of the results and of the memory.
 namespace anysm::test {
 
 inline constexpr size_t kOffsetOfB = 2048;

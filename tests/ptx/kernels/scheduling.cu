@@ -1,4 +1,5 @@
-// Each kernel's name says what the safety analysis must find in it: waits_, meets_, rejoins_ or safe_.
+// Each kernel's name says what the safety analysis must find in it: waits_, meets_, rejoins_ or
+// safe_.
 #define KERNEL extern "C" __global__ void
 constexpr unsigned kAll = 0xffffffff;
 

@@ -32,7 +32,7 @@ bool ScratchFile::hold() {
   if (!memory_) return false;
   Descriptor named = above_standard_streams(open(path_.c_str(), O_RDWR | O_CLOEXEC));
   if (!named) return false;
-  memory_ = std::move(named);
+  std::swap(memory_, named);
   named.close();
   path_ = base::format("/proc/self/fd/{}", memory_.number());
   return fcntl(memory_.number(), F_SETLEASE, F_WRLCK) == 0 &&
