@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(anysm VERSION 0.1.0 DESCRIPTION "Ship a CUDA kernel once; run it on any SM" LANGUAGES C CXX)
+project(anysm VERSION 0.2.0 DESCRIPTION "Ship a CUDA kernel once; run it on any SM" LANGUAGES C CXX)
 
 option(ANYSM_BUILD_TESTS "Build the tests" OFF)
 option(ANYSM_BUILD_BENCH "Build the benchmark" ${ANYSM_BUILD_TESTS})

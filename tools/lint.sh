@@ -67,7 +67,8 @@ lint_tidy() {
   is_reference "$tidy" || options+=('--warnings-as-errors=-*')
   targets=$(IFS='|' && echo "${*:-[^/]*}")
   say "clang-tidy"
-  configure "$build/lint" -DANYSM_BUILD_TESTS=ON -DCMAKE_CXX_FLAGS_RELEASE=
+  configure "$build/lint" -DANYSM_BUILD_TESTS=ON -DCMAKE_CXX_FLAGS_RELEASE= \
+    "-DANYSM_TOOLKIT_DIR=$build/toolkits"
   sed -i 's/ -fno-gnu-unique//' "$build/lint/compile_commands.json"
   for folder in "$build"/src/generated "$build"/{tools,tests,examples}/**/anysm_embed/*/; do
     if [ -d "$folder" ]; then options+=("--extra-arg=-isystem$folder"); fi

@@ -101,7 +101,10 @@ need_toolkit() {
       rm -rf "$folder.wheels"
       install_wheels "$folder.wheels" nvidia-{cuda-nvrtc,cuda-nvcc,cuda-crt,nvvm,nvjitlink}==13.0.88 \
         nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85 nvidia-curand==10.4.0.35
-      if [ -d "$folder.wheels/nvidia/cu13/lib" ]; then ln -s lib "$folder.wheels/nvidia/cu13/lib64"; fi
+      if [ -d "$folder.wheels/nvidia/cu13/lib" ]; then # as a toolkit has them
+        ln -s lib "$folder.wheels/nvidia/cu13/lib64"
+        ln -s libcudart.so.13 "$folder.wheels/nvidia/cu13/lib/libcudart.so"
+      fi
       mv -T "$folder.wheels/nvidia/cu13" "$folder"
       rm -rf "$folder.wheels"
       ;;

@@ -133,7 +133,7 @@ test_first_release() {
 test_missing_libraries() {
   mkdir nothing
   local configure=(cmake -S "$source" -G Ninja "-DCMAKE_FIND_ROOT_PATH=$work/nothing"
-    -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,LIBRARY,PACKAGE}=ONLY)
+    -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,LIBRARY,PACKAGE}"=ONLY")
   if "${configure[@]}" -B all >printed 2>&1; then fail "it needs no library"; fi
   grep -q 'apt-get install libfmt-dev libspdlog-dev .* libmbedtls-dev libstb-dev$' printed
   grep -q 'conda install .* lz4-c ' printed

@@ -34,7 +34,7 @@ echo 'extern "C" __global__ void k(float* y, const float* x, int n) {
   if (i < n) y[i] += __shfl_xor_sync(~0u, 2 * x[i], 1);
 }' >plain.cu
 # Each of the three platforms gives this another value.
-echo "extern \"C\" __global__ void k(long* x) { *x = sizeof(long) + ('\\xff' < 0); }" >layout.cu
+echo 'extern "C" __global__ void k(long* x) { *x = sizeof(long) + (char(255) < 0); }' >layout.cu
 hit='"origin": *"(cache|remote)"' miss='"origin": *"compiled"'
 
 install_and_move() {
@@ -153,6 +153,7 @@ test_any_language() {
   export ANYSM_TOOLKITS="C:\\absent;$folder\\toolkit" ANYSM_CACHE_DIR="$folder\\缓存"
   cd "$odd"
   # Wine sets TMP itself.
+  # shellcheck disable=SC2317 # expect calls it
   theirs() { "$build/run" cmd /c "set TMP=$folder\\temp&& Z:$build/bin/anysm.exe" "$@"; }
   expect "$miss" theirs compile 核.cu -I include --arch 86 -o 核.cubin --json
   cmp ../ours.cubin 核.cubin

@@ -8,7 +8,7 @@ function(anysm_example_test name script)
     ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};FAKE_DRIVER_DIR=$<TARGET_FILE_DIR:anysm_fake_driver>")
 endfunction()
 
-foreach(example IN ITEMS tracing_jit renderer torch_wheel rust_build)
+foreach(example IN ITEMS tutorial tracing_jit renderer torch_wheel rust_build)
   set(work "${CMAKE_CURRENT_BINARY_DIR}/${example}")
   anysm_example_test(${example}.build build.sh ${example} "${work}" "${ANYSM_TOOLKIT_DIR}"
     "${PROJECT_BINARY_DIR}")
@@ -29,6 +29,8 @@ set(examples "${PROJECT_SOURCE_DIR}/examples")
 set(consumers "${PROJECT_SOURCE_DIR}/tests/consumers/projects")
 anysm_lint_only(lint_tracing_jit "${examples}/tracing_jit/*.cpp")
 anysm_lint_only(lint_renderer "${examples}/renderer/*.cpp")
+anysm_lint_only(lint_tutorial "${examples}/tutorial/*.cpp")
+target_include_directories(lint_tutorial SYSTEM PRIVATE "${ANYSM_TOOLKIT_DIR}/cuda-13/include")
 anysm_lint_only(lint_c "${consumers}/*/*.c")
 anysm_lint_only(lint_consumers "${consumers}/*/*.cpp")
 target_compile_definitions(lint_consumers PRIVATE SPDLOG_COMPILED_LIB SPDLOG_FMT_EXTERNAL)
@@ -37,6 +39,6 @@ set_source_files_properties("${consumers}/cpp/loader.cpp" "${consumers}/from_sou
 
 # They include generated headers, which depend on the module's name alone.
 add_library(lint_headers OBJECT)
-foreach(name IN ITEMS integrator checker brushed_gold answer)
+foreach(name IN ITEMS integrator checker brushed_gold answer saxpy)
   anysm_embed(lint_headers NAME ${name} SOURCES ../cases/sum_squares_sm61.ptx)
 endforeach()

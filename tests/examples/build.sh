@@ -9,7 +9,8 @@ source "$(dirname "$0")/../support/fail.sh"
 example=$1 work=$2 toolkits=$3 build=$4
 rm -rf "$work"
 mkdir -p "$work"
-cp -R "$(dirname "$0")/../../examples/$example" "$work/source"
+root=$(realpath "$(dirname "$0")/../..")
+cp -R "$root/examples/$example" "$work/source"
 cmake --install "$build" --prefix "$work/prefix" >/dev/null
 cd "$work"
 export CMAKE_PREFIX_PATH=$work/prefix CMAKE_GENERATOR=Ninja
@@ -31,6 +32,23 @@ expect_lines() { [ "$(grep -cE "$2" printed)" = "$1" ] || fail "expected $1 of: 
 with_cmake() {
   cmake -S source -B out --log-level=WARNING
   cmake --build out
+}
+
+build_tutorial() {
+  local file
+  for file in source/*; do
+    [[ $(<"$root/docs/tutorial.md") == *"$(<"$file")"* ]] || fail "the tutorial differs from $file"
+  done
+  CUDAToolkit_ROOT=$toolkits/cuda-13 with_cmake
+  "$toolkits/cuda-13/bin/nvcc" -gencode arch=compute_120,code=compute_120 source/unchanged.cu \
+    "-L$toolkits/cuda-13/lib64" -o out/unchanged
+  prefix/bin/anysm check out/unchanged --arch '61;90' | tee printed
+  expect_lines 1 'sm_61 .* lowered, under anysm'
+  expect_lines 1 'sm_90 .* native, under anysm'
+  prefix/bin/anysm warm out/saxpy.anysm --arch '61;75;86;90'
+  # The fake driver is not enough for CUDA's runtime, but the kernel is loaded before that starts.
+  ANYSM_CACHE_ONLY=1 on_fake_gpu 61 1 out/saxpy
+  expect_lines 0 .
 }
 
 build_tracing_jit() {

@@ -22,6 +22,25 @@ run_program() {
   done
 }
 
+# Takes a pattern, and a command whose output is to match it.
+expect_output() { "${@:2}" | tee /dev/stderr | grep -q "$1"; }
+
+# It takes the tool and the package from the kit's wheel, or else from the build.
+run_tutorial() {
+  export ANYSM_CACHE_DIR=$scratch/cache PYTHONPATH=${PYTHONPATH:-$PWD/../../../site}
+  if ! python3 -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' 2>/dev/null; then
+    echo "skipped: no GPU, or no PyTorch"
+    exit 77
+  fi
+  expect_output '^sum: 496' python3 -m anysm run -- out/unchanged
+  ANYSM_MAX_ARCH=sm_61 expect_output '^sum: 496' python3 -m anysm run -- out/unchanged
+  for origin in compiled cache; do
+    expect_output "^1 3 5 7 from: $origin" out/saxpy
+    (cd source && ANYSM_CACHE_DIR=$scratch/python \
+      expect_output "^.1.0, 3.0, 5.0, 7.0. from: $origin" python3 saxpy.py)
+  done
+}
+
 run_tracing_jit() { run_program out/tracing_jit; }
 run_rust_build() { run_program out/debug/rust_build; }
 run_renderer() {

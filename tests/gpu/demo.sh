@@ -2,17 +2,9 @@
 # usage: demo.sh bundle|cold_and_warm|lowered|from_bundle BUILD_DIR TOOLKIT_DIR
 # Runs the demo on the real GPU, where it checks its own picture; with none, the status is 77.
 # `bundle` needs no GPU, and warms what `from_bundle` runs.
-set -euo pipefail
-# shellcheck source=tests/support/fail.sh
-source "$(dirname "$0")/../support/fail.sh"
-test=$1 build=$2 toolkits=$3
-fleet=$(realpath "$(dirname "$0")/../cases/fleet.csv")
-anysm=$build/bin/anysm
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work"
-unset "${!ANYSM_@}"
-export ANYSM_CACHE_DIR=$work/cache ANYSM_TOOLKITS=$toolkits/cuda-13:$toolkits/cuda-12
+# shellcheck source=tests/gpu/set_up.sh
+source "$(dirname "$0")/set_up.sh"
+fleet=$all_cases/fleet.csv
 
 need_gpu() {
   "$anysm" doctor --json >doctor.json || true

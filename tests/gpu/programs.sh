@@ -2,17 +2,9 @@
 # usage: programs.sh TEST BUILD_DIR TOOLKIT_DIR
 # Builds a program of tests/cases/programs with PTX that is too new for Hopper, or that is treated
 # so, and runs it under the hooks on the real GPU; with none, the status is 77.
-set -euo pipefail
-# shellcheck source=tests/support/fail.sh
-source "$(dirname "$0")/../support/fail.sh"
-test=$1 build=$2 toolkits=$3
-cases=$(realpath "$(dirname "$0")/../cases/programs")
-anysm=$build/bin/anysm
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work"
-unset "${!ANYSM_@}"
-export ANYSM_CACHE_DIR=$work/cache ANYSM_TOOLKITS=$toolkits/cuda-13:$toolkits/cuda-12
+# shellcheck source=tests/gpu/set_up.sh
+source "$(dirname "$0")/set_up.sh"
+cases=$all_cases/programs
 
 if ! "$anysm" check --arch native "$cases/../sum_squares_sm61.ptx" >/dev/null 2>&1; then
   echo "skipped: no GPU"

@@ -27,6 +27,8 @@ cp "$build/demo.bundle" dist/anysm-*.whl "$kit"
 
 examples=$build/tests/examples
 for example in tracing_jit renderer; do add "examples/$example/out" "$examples/$example/out/$example"; done
+add examples/tutorial/out "$examples"/tutorial/out/{saxpy,unchanged}
+cp -R "$examples/tutorial/source" "$kit/examples/tutorial"
 add examples/rust_build/out/debug "$examples/rust_build/out/debug/rust_build"
 cp -R "$examples/renderer/source" "$kit/examples/renderer"
 mkdir "$kit/examples/torch_wheel"

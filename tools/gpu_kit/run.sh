@@ -69,6 +69,8 @@ start_consumer() {
 for example in torch_wheel renderer tracing_jit rust_build; do
   start "examples.$example" bash "$root/tests/examples/run.sh" "$example" "$kit/examples/$example" "$work"
 done
+start examples.tutorial env "PYTHONPATH=$work/site" bash "$root/tests/examples/run.sh" tutorial \
+  "$kit/examples/tutorial" "$work"
 for name in cold_and_warm lowered from_bundle; do
   start "demo.$name" bash "$root/tests/gpu/demo.sh" "$name" "$kit" "$work"
 done

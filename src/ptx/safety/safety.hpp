@@ -20,7 +20,7 @@ struct Safety {
 };
 
 /// Finds code that needs the lanes of a warp to make progress independently, as they do from sm_70
-/// on. docs/ptx.md says what it sees and what it cannot.
+/// on. docs/scheduling.md says what it sees and what it cannot.
 class SafetyAnalysis {
  public:
   SafetyAnalysis(const Index& index, base::Limit limit) : index_(index), deadline_(limit) {}
