@@ -19,19 +19,22 @@ std::string trace(int number) {
 
 TEST_F(FakeGpu, AWaitingPtxasTakesTheNextTrace) {
   const auto waiting = [] { return children_of(getpid()); };
+  const auto the_one_waiting = [&] {
+    EXPECT_TRUE(eventually([&] { return waiting().size() == 1; }));
+    return waiting().at(0);
+  };
   {
     const Runtime jit = runtime();
     jit.load(Spec().ptx(trace(1))).kernel<>("k1");
-    ASSERT_THAT(waiting(), SizeIs(1));
-    const int first = waiting()[0];
+    const int first = the_one_waiting();
     jit.load(Spec().ptx(trace(2))).kernel<>("k2");
-    EXPECT_FALSE(is_alive(first));
+    EXPECT_NE(the_one_waiting(), first);
     const BuildResult cached = jit.compile(Spec().ptx(trace(2)), {"90"});
     EXPECT_TRUE(cached.cached);
     EXPECT_TRUE(cached.code ==
                 runtime({{"ANYSM_CACHE_DIR", "none"}}).compile(Spec().ptx(trace(2)), {"90"}).code);
 
-    kill(waiting().at(0), SIGKILL);
+    kill(the_one_waiting(), SIGKILL);
     EXPECT_STREQ(jit.load(Spec().ptx(trace(3))).kernel<>("k3").report().compiler, "ptxas 13.0");
     std::thread([&] { jit.load(Spec().ptx(trace(4))).kernel<>("k4"); }).join();
     EXPECT_STREQ(jit.load(Spec().ptx(trace(5))).kernel<>("k5").report().compiler, "ptxas 13.0");

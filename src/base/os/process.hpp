@@ -35,8 +35,8 @@ class Process {
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
 
-  /// False if the deadline came before the child ended.
-  bool wait(const Deadline& deadline);
+  /// False if the deadline came before the child ended, or before it had printed enough.
+  bool wait(const Deadline& deadline, bool (*is_enough)(std::string_view printed) = nullptr);
   /// Messages to and from serve_host(). These give up if the child ends or the deadline comes.
   bool send(std::string_view message, const Deadline& deadline);
   std::optional<std::string> receive(const Deadline& deadline);

@@ -13,7 +13,7 @@
 #include "base/hash.hpp"
 #include "base/per_process.hpp"
 #include "cuda/tools/compiler_process.hpp"
-#include "cuda/tools/ptxas_run.hpp"
+#include "cuda/tools/waiting_ptxas.hpp"
 
 namespace anysm::cuda {
 

@@ -30,25 +30,6 @@ bool is_whole_cubin(std::string_view bytes) {
   }
 }
 
-Outcome outcome_of(PtxasRun& run, const Tool& tool, const PtxasJob& job) {
-  const base::Deadline deadline(job.limit);
-  if (!run.process->wait(deadline)) return failed(deadline.error(tool.describe()));
-  const std::optional<int> exit_status = run.process->end();
-
-  Outcome outcome;
-  read_verbose_log(replace_all(run.process->take_printed(), run.input.path(), job.name), outcome);
-  const std::string subject = base::format("'{}'", job.name);
-  // The exit status is lost in a host that ignores SIGCHLD, so the output has to speak for itself.
-  const int status = exit_status.value_or(0);
-  if (status >= 0 && (contains(outcome.log, "error   :") || contains(outcome.log, "fatal   :"))) {
-    if (tells_of_failure(outcome.log)) return failed(tool_failure(tool, subject, outcome.log));
-    return rejected(classify_ptxas_errors(outcome.log), outcome.log);
-  }
-  if (status == 0) outcome.code = run.output.read();
-  if (is_whole_cubin(outcome.code)) return outcome;
-  return failed(process_failure(tool, subject, exit_status, outcome.log));
-}
-
 std::vector<std::string> words_for(const Tool& tool, const PtxasJob& job) {
   std::vector<std::string> words{tool.path, "-arch", arch::spelled_for(tool.version, job.sm).name(),
                                  "-v"};
@@ -57,21 +38,41 @@ std::vector<std::string> words_for(const Tool& tool, const PtxasJob& job) {
   return words;
 }
 
-// Throws Error if it cannot be started.
-Outcome run_ptxas(const Tool& tool, const PtxasJob& job, WaitingPtxas& waiting) {
+std::optional<Outcome> run_waiting_ptxas(const Tool& tool, const PtxasJob& job,
+                                         WaitingPtxas& waiting, const base::Deadline& deadline) {
+  if (!job.may_be_followed || job.ptx.size() > kLargestSmallPtx || tool.is_script)
+    return std::nullopt;
   const std::vector<std::string> words = words_for(tool, job);
-  const bool is_one_of_many =
-      job.may_be_followed && job.ptx.size() <= kLargestSmallPtx && !tool.is_script;
-  if (const auto early = is_one_of_many ? waiting.take(words, job.ptx) : nullptr) {
-    waiting.start(words);
-    Outcome outcome = outcome_of(*early, tool, job);
-    // It dies with the thread that started it, so its failure need not be this job's.
-    if (!outcome.failure || outcome.failure->code() != ANYSM_ERROR_COMPILER_FAILED) return outcome;
+  waiting.start(words);
+  auto made = waiting.assemble(words, job.ptx, deadline);
+  if (!made || !is_whole_cubin(made->cubin)) return std::nullopt;
+  Outcome outcome{.code = std::move(made->cubin)};
+  read_verbose_log(replace_all(made->log, made->input_path, job.name), outcome);
+  return outcome;
+}
+
+// Throws Error if it cannot be started.
+Outcome run_ptxas(const Tool& tool, const PtxasJob& job, const base::Deadline& deadline) {
+  const base::ScratchFile input(job.ptx);
+  const base::ScratchFile output;
+  base::Command command{words_for(tool, job), {&input, &output}};
+  command.arguments.insert(command.arguments.begin() + 1, {input.path(), "-o", output.path()});
+  base::Process process(command);
+  if (!process.wait(deadline)) return failed(deadline.error(tool.describe()));
+  const std::optional<int> exit_status = process.end();
+
+  Outcome outcome;
+  read_verbose_log(replace_all(process.take_printed(), input.path(), job.name), outcome);
+  const std::string subject = base::format("'{}'", job.name);
+  // The exit status is lost in a host that ignores SIGCHLD, so the output has to speak for itself.
+  const int status = exit_status.value_or(0);
+  if (status >= 0 && (contains(outcome.log, "error   :") || contains(outcome.log, "fatal   :"))) {
+    if (tells_of_failure(outcome.log)) return failed(tool_failure(tool, subject, outcome.log));
+    return rejected(classify_ptxas_errors(outcome.log), outcome.log);
   }
-  PtxasRun run(job.ptx);
-  run.start(words);
-  if (is_one_of_many) waiting.start(words);
-  return outcome_of(run, tool, job);
+  if (status == 0) outcome.code = output.read();
+  if (is_whole_cubin(outcome.code)) return outcome;
+  return failed(process_failure(tool, subject, exit_status, outcome.log));
 }
 
 }  // namespace
@@ -104,7 +105,9 @@ Outcome Ptxas::assemble(const PtxasJob& job) const {
   const auto turn = compilers_.take_turn(tool_, job.limit);
   if (!turn) return failed(base::Deadline(job.limit).error(tool_.describe()));
   try {
-    return run_ptxas(tool_, job, compilers_.waiting_ptxas());
+    const base::Deadline deadline(job.limit);
+    auto early = run_waiting_ptxas(tool_, job, compilers_.waiting_ptxas(), deadline);
+    return early ? std::move(*early) : run_ptxas(tool_, job, deadline);
   } catch (const base::Error& error) {
     return failed(start_failure(tool_, error));
   }

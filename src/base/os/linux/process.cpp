@@ -68,11 +68,12 @@ Process::Process(const std::string& name, std::string_view program, Addresses ad
                .fixed_addresses = addresses == Addresses::fixed_if_allowed});
 }
 
-bool Process::wait(const Deadline& deadline) {
+bool Process::wait(const Deadline& deadline, bool (*is_enough)(std::string_view)) {
   while (!deadline.has_come()) {
     pollfd output{output_.number(), POLLIN, 0};
     const bool is_quiet = poll(&output, 1, kChildCheckMs) <= 0;
     if (is_quiet ? !is_running() : !read_printed()) return reap(true);
+    if (is_enough != nullptr && is_enough(printed_)) return true;
   }
   return false;
 }

@@ -94,9 +94,10 @@ Process::Process(const std::string& name, std::string_view program, Addresses /*
              handle_of(job_)}));
 }
 
-bool Process::wait(const Deadline& deadline) {
+bool Process::wait(const Deadline& deadline, bool (*is_enough)(std::string_view)) {
   while (!deadline.has_come()) {
     read_printed();
+    if (is_enough != nullptr && is_enough(printed_)) return true;
     if (id_ == 0 || WaitForSingleObject(LongToHandle(id_), kChildCheckMs) != WAIT_TIMEOUT) {
       return reap(true);
     }
