@@ -83,7 +83,8 @@ make_wine_prefix() {
 }
 
 set_up_windows() {
-  need_packages g++-mingw-w64-x86-64-posix wine wine64 lld llvm googletest libstd-rust-dev-windows rustc cargo
+  need_packages g++-mingw-w64-x86-64-posix wine wine64 lld llvm clang:clang googletest \
+    libstd-rust-dev-windows rustc cargo
   [ -d "$native/tools/wheel-builder" ] || install_wheels "$native/tools/wheel-builder" scikit-build-core==1.2.1
   for_platform=(--no-deps --platform win_amd64)
   write_toolchain Windows AMD64 x86_64-w64-mingw32-{gcc,g++}-posix "$build/run"

@@ -218,17 +218,17 @@ std::vector<std::string> Cache::explain_miss(const Subject& subject, const Key& 
   return last ? differences(*last, key) : std::vector<std::string>();
 }
 
-bool Cache::has_note(base::Digest name) {
+std::optional<std::string> Cache::note(base::Digest name) {
   return stores_->with_local(
-      [&] { return stores_->local->folder().read(Kind::last_key, name.hex()).has_value(); });
+      [&] { return stores_->local->folder().read(Kind::last_key, name.hex()); });
 }
 
 // A folder that has been made read-only gives hits all the same, and without a warning.
-void Cache::put_note(base::Digest name) {
+void Cache::put_note(base::Digest name, std::string_view bytes) {
   try {
     if (!stores_->local || !stores_->local->usable()) return;
-    stores_->local->folder().write(Kind::last_key, name.hex(), "note\n");
-    account_for(stores_->local->folder().path(), 1, options().max_size);
+    stores_->local->folder().write(Kind::last_key, name.hex(), bytes);
+    account_for(stores_->local->folder().path(), bytes.size(), options().max_size);
   } catch (const base::Error& error) {
     stores_->log.debug(error.cause());
   }

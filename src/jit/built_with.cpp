@@ -12,6 +12,38 @@ bool ToolFile::is_unchanged() const {
          file->inode == inode;
 }
 
+std::vector<ToolFile> files_of(const cuda::Tool& tool, const Runtime& runtime) {
+  const Installation& installation = runtime.installation(tool);
+  std::vector<ToolFile> files;
+  for (const auto& [path, file] : installation.files) {
+    files.push_back({tool.kind, installation.id, path, file.size,
+                     static_cast<uint64_t>(file.modified_ns), file.inode});
+  }
+  return files;
+}
+
+std::vector<ToolFile> read_tool_files(base::BinaryReader& in) {
+  return in.list([&] {
+    return ToolFile{spec::read_enum(in, cuda::ToolKind::ptxas),
+                    in.string(),
+                    in.string(),
+                    in.number(),
+                    in.number(),
+                    in.number()};
+  });
+}
+
+void write_tool_files(base::BinaryWriter& out, const std::vector<ToolFile>& files) {
+  out.list(files, [&](const ToolFile& file) {
+    out.number(static_cast<uint64_t>(file.kind));
+    out.bytes(file.id);
+    out.bytes(file.path);
+    out.number(file.size);
+    out.number(file.modified_ns);
+    out.number(file.inode);
+  });
+}
+
 BuiltWith BuiltWith::of(const compile::BuildContext& context, const Runtime& runtime) {
   const compile::BuildRecord& record = context.record;
   BuiltWith made{.wanted_tool = record.wanted_tool,
@@ -22,11 +54,7 @@ BuiltWith BuiltWith::of(const compile::BuildContext& context, const Runtime& run
                  .headers = record.headers,
                  .generation = kGeneration};
   for (const cuda::Tool& tool : record.used) {
-    const Installation& installation = runtime.installation(tool);
-    for (const auto& [path, file] : installation.files) {
-      made.used.push_back({tool.kind, installation.id, path, file.size,
-                           static_cast<uint64_t>(file.modified_ns), file.inode});
-    }
+    for (ToolFile& file : files_of(tool, runtime)) made.used.push_back(std::move(file));
     const auto is_its = [&](const compile::HeaderUse& use) {
       return use.major == tool.version.major;
     };
@@ -45,30 +73,15 @@ BuiltWith BuiltWith::of(const compile::BuildContext& context, const Runtime& run
 }
 
 BuiltWith BuiltWith::read(base::BinaryReader& in) {
-  const auto read_tool = [&] {
-    return ToolFile{spec::read_enum(in, cuda::ToolKind::ptxas),
-                    in.string(),
-                    in.string(),
-                    in.number(),
-                    in.number(),
-                    in.number()};
-  };
   const uint64_t reach = in.number();
-  return {reach != 0, in.number() != 0, in.digest(), in.list(read_tool), in.strings(), reach == 2};
+  return {reach != 0, in.number() != 0, in.digest(), read_tool_files(in), in.strings(), reach == 2};
 }
 
 void BuiltWith::write(base::BinaryWriter& out) const {
   out.number(for_any_driver ? 2 : portable ? 1 : 0);
   out.number(wanted_tool ? 1 : 0);
   out.digest(search);
-  out.list(used, [&](const ToolFile& tool) {
-    out.number(static_cast<uint64_t>(tool.kind));
-    out.bytes(tool.id);
-    out.bytes(tool.path);
-    out.number(tool.size);
-    out.number(tool.modified_ns);
-    out.number(tool.inode);
-  });
+  write_tool_files(out, used);
   out.strings(offered);
 }
 

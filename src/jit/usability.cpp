@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "jit/keys.hpp"
+#include "jit/search_notes.hpp"
 #include "spec/source_checks.hpp"
 
 namespace anysm::jit {
@@ -32,25 +33,9 @@ bool is_still_installed(const BuiltWith& with) {
   return !has_any(with.used, [](const ToolFile& file) { return !file.is_unchanged(); });
 }
 
-// Says that a search under other settings than the entry's has led to the same tools and headers.
-base::Digest note_of_search(const BuiltWith& with, const Asker& asker, base::Digest search) {
-  base::BinaryWriter note;
-  note.digest(search);
-  note.digest(with.search);
-  for (const ToolFile& tool : with.used) note.bytes(tool.id);
-  note.strings(with.offered);
-  for (const auto& item : with.header_folders) note.strings(item.second);
-  note.number(static_cast<uint64_t>(asker.target.sm.number));
-  note.number(static_cast<uint64_t>(asker.target.driver.value_or(arch::Cuda{}).major));
-  return base::hash(note.take());
-}
-
 // Spares a hit the search for compilers.
 bool nothing_has_moved(const BuiltWith& with, const Asker& asker) {
-  if (with.portable) return false;
-  const base::Digest search = cuda::search_fingerprint(asker.runtime.settings.search);
-  return (search == with.search ||
-          asker.runtime.cache.has_note(note_of_search(with, asker, search))) &&
+  return !with.portable && is_search_known(with, asker.target, asker.runtime) &&
          is_still_installed(with);
 }
 
@@ -95,17 +80,10 @@ std::optional<std::vector<std::string>> header_folders(int major, const Asker& a
   return cuda::toolkit_include_folders(*chosen);
 }
 
-// For an entry whose tools a search has just chosen again, or has found nothing in the place of.
-void note_search(const BuiltWith& with, const Asker& asker) {
-  const auto has_moved = [&](const auto& item) {
+bool has_same_header_folders(const BuiltWith& with, const Asker& asker) {
+  return !has_any(with.header_folders, [&](const auto& item) {
     return header_folders(item.first, asker).value_or(item.second) != item.second;
-  };
-  if (with.used.empty() || !is_still_installed(with) || asker.runtime.toolchains().failure ||
-      has_any(with.header_folders, has_moved)) {
-    return;
-  }
-  const base::Digest search = cuda::search_fingerprint(asker.runtime.settings.search);
-  asker.runtime.cache.put_note(note_of_search(with, asker, search));
+  });
 }
 
 enum class Headers { same, appeared, changed };
@@ -187,7 +165,10 @@ Use usability(const EntryFacts& entry, const Asker& asker) {
     if (by_other_driver || (!unmoved && !would_choose_same_tools(with, asker))) {
       return !with.used.empty() && is_still_installed(with) ? Use::other_compiler : Use::no;
     }
-    if (!unmoved) note_search(with, asker);
+    if (!unmoved && !with.used.empty() && is_still_installed(with) &&
+        has_same_header_folders(with, asker)) {
+      note_search(with, asker.target, asker.runtime);
+    }
   }
 
   const Headers headers = compare_headers(with, asker, unmoved);

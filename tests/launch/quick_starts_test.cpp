@@ -95,6 +95,19 @@ TEST_F(FakeGpu, SettingsThatLeadToAnotherCompilerAreNeverNoted) {
   }
 }
 
+TEST_F(FakeGpu, ANoteEndsWhenTheCopyThatItLedToIsReplaced) {
+  const Spec spec = Spec().ptx(kEmptyPtx);
+  route_of(runtime(), spec);
+  const SettingMap copy{{"ANYSM_TOOLKITS", link_into("copy", {"bin/ptxas"})}};
+  for (int start = 0; start < 2; ++start) {
+    EXPECT_EQ(route_of(runtime(copy), spec), "cache module.ptx native ptx");
+  }
+  std::filesystem::remove(path("copy/bin/ptxas"));
+  std::filesystem::create_symlink(toolkit_root(12) + "/nvidia/cuda_nvcc/bin/ptxas",
+                                  path("copy/bin/ptxas"));
+  EXPECT_EQ(route_of(runtime(copy), spec), "compiled module.ptx native ptx");
+}
+
 TEST_F(FakeGpu, ALargeModuleFromTheCacheHasEveryKernelAsItWasBuilt) {
   std::string ptx = ".version 8.0\n.target sm_90\n.address_size 64\n";
   for (int i = 0; i < 200; ++i) {
