@@ -96,8 +96,7 @@ TEST(Refusal, CoversUnknownModifiersAndMalformedOperands) {
            "ldmatrix.sync.aligned.m8n8.x4.b16 {%r1}, [%rd1]",
            "cp.async.ca.shared.global [%r1], [%rd1], 12",
            "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r1}, {%r1, %r2}, {%r1}, {%r1, %r2}",
-           "mma.sync.aligned.m16n8k8.row.col.f16.bf16.f16.f16 {%r1,%r2}, {%r1,%r2}, {%r1}, "
-           "{%r1,%r2}",
+           "mma.sync.aligned.m16n8k8.row.col.f16.bf16.f16.f16 {%r1,%r2},{%r1,%r2},{%r1},{%r1,%r2}",
            "mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%r1, %r2}",
            "wmma.mma.sync.aligned.row.col.m16n16k16.f16.f16 {%r1}, {%r1}, {%r1}, {%r1}",
            "add.f16x2",
