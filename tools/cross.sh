@@ -9,7 +9,7 @@ source "$(dirname "$0")/setup.sh"
 platform=${1:-}
 [[ $platform == windows || $platform == aarch64 ]] || fail "usage: cross.sh windows|aarch64"
 shift
-flags="${OPTIMIZE:--O0} -DNDEBUG"
+flags="${OPTIMIZE:--O0} -DNDEBUG" test_options=()
 
 # Takes a folder, and a function that fills the one that it is given.
 make_once() {
@@ -106,9 +106,11 @@ endforeach()
 END
   cat >"$build/run" <<'END'
 #!/bin/sh
-# Runs a program for Windows.
+# Runs a program for Windows. With random addresses, Wine's heap now and then lands on one that
+# Windows has fixed, and the start fails.
+if setarch -R true 2>/dev/null; then fixed='setarch -R'; fi
 WINEPREFIX=$(dirname "$(realpath "$0")")/wine WINEDEBUG=-all LC_ALL=C.UTF-8 \
-  WINEDLLOVERRIDES='mscoree=;mshtml=;wbemprox=' exec /usr/lib/wine/wine64 "$@"
+  WINEDLLOVERRIDES='mscoree=;mshtml=;wbemprox=' exec $fixed /usr/lib/wine/wine64 "$@"
 END
   chmod +x "$build/run"
   export WINEPREFIX=$build/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree=;mshtml=' LC_ALL=C.UTF-8
@@ -119,6 +121,7 @@ END
   trap 'wineserver -k || true' EXIT
   wineserver -p >/dev/null 2>&1 || true
   "$build/run" cmd /c exit >/dev/null 2>&1
+  test_options=(--repeat until-pass:2) # Wine itself can fail to start a process
   options=("-DANYSM_PYTHON_PREFIX=$build/conda")
   export ANYSM_TOOLKITS=Z:$build/toolkits/cuda-12
 }
@@ -184,4 +187,4 @@ cmake --build "$build" -j "$(nproc)"
 
 say "testing"
 unset ANYSM_TOOLKITS
-ctest --test-dir "$build" -j "$(nproc)" --output-on-failure --no-tests=error "$@"
+ctest --test-dir "$build" -j "$(nproc)" --output-on-failure --no-tests=error "${test_options[@]}" "$@"

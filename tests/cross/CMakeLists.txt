@@ -14,8 +14,9 @@ endfunction()
 foreach(suite arch base cache)
   anysm_cross_suite(${suite})
 endforeach()
-# The others compare with ptxas, which they start thousands of times.
-anysm_cross_suite(ptx WITHOUT Requirements.Agree* Cutting.Random*)
+# These start ptxas hundreds of times, or have large inputs.
+anysm_cross_suite(ptx WITHOUT Requirements.Agree* Cutting.Random* Spelling.Changes*
+  Safety.LibraryCode* Safety.TakesFunctionsWithVeryMany*)
 
 if(WIN32)
   set(scripts same_cubin own_layout foreign_package c_consumer host_tool cpp_consumer exports
