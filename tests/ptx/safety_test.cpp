@@ -79,6 +79,13 @@ TEST(Safety, SeesGuardsJumpTablesAndUnknownInstructions) {
           "st.u32 [d], 0;"));
 }
 
+TEST(Safety, TakesARegisterThatOnlyDeadCodeWrites) {
+  check_by_name(".version 8.0\n.target sm_70\n" +
+                kernel_of("reads",
+                          "membar.gl; bra done; mov.u32 r, 1; mov.u32 r, 2;"
+                          "done: st.u32 [d], r; bar.warp.sync -1;"));
+}
+
 TEST(Safety, ReroutesJumpTablesTrapsAndFunctionsButNotIntoBraces) {
   const std::string head = "mov.u32 r, %laneid; setp.lt.u32 p, r, 7;";
   const std::string tail = "b: bar.warp.sync r; c: st.u32 [d], r;";

@@ -49,7 +49,8 @@ class ReaderFinder {
       if (at < start) first.step = id;
       start = std::min(start, at);
     }
-    return value.is_input || value.writers.size() < 2 ? FirstWrite() : first;
+    const bool is_ever_written = start != kNoNode;  // not if all its writers are dead code
+    return value.is_input || value.writers.size() < 2 || !is_ever_written ? FirstWrite() : first;
   }
 
   // Not under a guard, and not one element of a vector or a slot.
