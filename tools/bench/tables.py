@@ -114,7 +114,7 @@ def comparisons(results: Results) -> Iterator[Comparison]:
 
 
 def verdict(ratio: float, target: float | None) -> list[str]:
-    faster = ratio < 1 if target is None else target > 0
+    faster = ratio < 1 and (target is None or target > 0)
     text = f"{digits(1 / ratio)}x faster" if faster else f"{digits(ratio)}x the time"
     if target is None:
         return [text, ""]
