@@ -378,7 +378,11 @@ class Runtime {
     detail::check(anysm_module_load(handle_.get(), spec.handle(), &loaded));
     return Module(loaded);
   }
-  Module load(anysm_package embedded) const { return load(Spec().package(embedded)); }
+  Module load(anysm_package embedded) const {
+    anysm_module* loaded = nullptr;
+    detail::check(anysm_module_load_package(handle_.get(), embedded, &loaded));
+    return Module(loaded);
+  }
   Module load_file(const std::string& path) const { return load(Spec().file(path)); }
   Module load_ptx(std::string_view text) const { return load(Spec().ptx(text)); }
   Module load_source(std::string_view text) const { return load(Spec().source(text)); }

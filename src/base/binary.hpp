@@ -17,6 +17,12 @@ namespace anysm::base {
 
 class BinaryWriter {
  public:
+  BinaryWriter() = default;
+  /// Goes on after what another writer has made.
+  explicit BinaryWriter(std::string start) : out_(std::move(start)) {}
+
+  /// Adds what another writer has made, as it is.
+  void encoded(std::string_view values) { out_ += values; }
   void number(uint64_t value);
   void bytes(std::string_view value);
   void digest(Digest value);

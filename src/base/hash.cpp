@@ -6,11 +6,9 @@
 namespace anysm::base {
 
 std::string Digest::hex() const {
-  std::string bytes;
-  for (const uint64_t half : {high, low}) {
-    for (int shift = 56; shift >= 0; shift -= 8) bytes += static_cast<char>(half >> shift);
-  }
-  return to_hex(bytes);
+  XXH128_canonical_t bytes;
+  XXH128_canonicalFromHash(&bytes, {low, high});
+  return to_hex({reinterpret_cast<const char*>(bytes.digest), sizeof bytes.digest});
 }
 
 Digest hash(std::string_view bytes) {
@@ -20,12 +18,12 @@ Digest hash(std::string_view bytes) {
 
 std::string to_hex(std::string_view bytes) {
   constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string out;
-  out.reserve(bytes.size() * 2);
+  std::string out(bytes.size() * 2, '\0');
+  char* next = out.data();
   for (const char c : bytes) {
     const auto byte = static_cast<unsigned char>(c);
-    out += kDigits[byte >> 4];
-    out += kDigits[byte & 15];
+    *next++ = kDigits[byte >> 4];
+    *next++ = kDigits[byte & 15];
   }
   return out;
 }

@@ -15,14 +15,14 @@ std::string encode_entry(const Entry& entry) {
   writer.bytes(entry.name);
   writer.bytes(entry.target);
   writer.bytes(entry.compiler);
-  write_key(writer, entry.key);
+  entry.key.write(writer);
   writer.bytes(entry.payload);
   return seal(kEntryFormat, writer.take());
 }
 
 Entry decode_entry(std::string bytes) {
   base::BinaryReader reader(unseal(kEntryFormat, bytes));
-  Entry entry{reader.string(), reader.string(), reader.string(), read_key(reader)};
+  Entry entry{reader.string(), reader.string(), reader.string(), Key::read(reader)};
   const std::string_view payload = reader.bytes();
   if (!reader.rest().empty()) throw base::Error(ANYSM_ERROR_BAD_INPUT, "it is damaged");
   // Reusing the buffer saves a large payload's page faults.

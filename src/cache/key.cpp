@@ -4,12 +4,14 @@
 #include <map>
 
 #include "base/strings.hpp"
-#include "cache/sealed.hpp"
 
 namespace anysm::cache {
 namespace {
 
 constexpr size_t kLongestPlainValue = 80;
+constexpr size_t kUsualSize = 320;
+// Far above real use; without it, two bytes of input could ask for a whole Field of memory.
+constexpr uint64_t kMostFields = 1 << 20;
 
 bool stays_plain(std::string_view text) {
   return text.size() <= kLongestPlainValue && !text.starts_with('#') &&
@@ -40,21 +42,48 @@ std::string describe_change(const std::string& tag, FieldValues before, FieldVal
 
 }  // namespace
 
-Key& Key::add(std::string_view tag, std::string_view text) {
-  if (!stays_plain(text)) return add(tag, base::hash(text));
-  fields_.push_back({std::string(tag), std::string(text)});
-  return *this;
+Key Key::read(base::BinaryReader& in) {
+  Key key;
+  key.count_ = in.number_up_to(kMostFields);
+  const std::string_view start = in.rest();
+  for (uint64_t left = 2 * key.count_; left > 0; --left) in.bytes();
+  key.encoded_ = start.substr(0, start.size() - in.rest().size());
+  return key;
 }
 
-Key& Key::add(std::string_view tag, base::Digest digest) {
-  fields_.push_back({std::string(tag), '#' + digest.hex()});
+void Key::write(base::BinaryWriter& out) const {
+  out.number(count_);
+  out.encoded(encoded_);
+}
+
+Key& Key::add(std::string_view tag, std::string_view text) {
+  return stays_plain(text) ? append(tag, text) : add(tag, base::hash(text));
+}
+
+Key& Key::add(std::string_view tag, base::Digest digest) { return append(tag, '#' + digest.hex()); }
+
+Key& Key::append(std::string_view tag, std::string_view value) {
+  if (encoded_.empty()) encoded_.reserve(kUsualSize);
+  base::BinaryWriter out(std::move(encoded_));
+  out.bytes(tag);
+  out.bytes(value);
+  encoded_ = out.take();
+  ++count_;
   return *this;
 }
 
 base::Digest Key::digest() const {
-  base::BinaryWriter writer;
-  write_key(writer, *this);
-  return base::hash(writer.take());
+  base::BinaryWriter out;
+  write(out);
+  return base::hash(out.take());
+}
+
+std::vector<Field> Key::fields() const {
+  std::vector<Field> fields;
+  fields.reserve(count_);
+  base::BinaryReader in(encoded_);
+  while (!in.rest().empty()) fields.push_back({in.string(), in.string()});
+  return fields;
 }
 
 std::vector<std::string> differences(const Key& before, const Key& after) {

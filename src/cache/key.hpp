@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/binary.hpp"
 #include "base/hash.hpp"
 
 namespace anysm::cache {
@@ -16,21 +17,28 @@ struct Field {
 };
 
 /// Everything that a cached result depends on, as tagged fields. Order counts, a tag may repeat,
-/// and no two different sequences of fields are encoded alike.
+/// and no two different sequences of fields are encoded alike:
+///   key   = list(field)
+///   field = bytes (tag) bytes (value)
 class Key {
  public:
-  Key() = default;
-  explicit Key(std::vector<Field> fields) : fields_(std::move(fields)) {}
+  /// Throws Error (bad_input) for anything but what write() gave.
+  static Key read(base::BinaryReader& in);
+  void write(base::BinaryWriter& out) const;
 
   Key& add(std::string_view tag, std::string_view text);
   Key& add(std::string_view tag, base::Digest digest);
 
   base::Digest digest() const;
-  const std::vector<Field>& fields() const { return fields_; }
+  std::vector<Field> fields() const;
   bool operator==(const Key&) const = default;
 
  private:
-  std::vector<Field> fields_;
+  Key& append(std::string_view tag, std::string_view value);
+
+  // The fields are kept as they are stored, so that a copy of a key is one allocation.
+  uint64_t count_ = 0;
+  std::string encoded_;
 };
 
 /// One phrase for each tag that differs, such as "option: -DN=1 -> -DN=2" or "source changed".

@@ -46,7 +46,7 @@ void LocalStore::put(const Entry& entry, std::string_view bytes) {
   uint64_t space = space_for(bytes.size());
   try {
     base::BinaryWriter writer;
-    write_key(writer, entry.key);
+    entry.key.write(writer);
     const std::string note = seal(kLastKeyFormat, writer.take());
     const std::string hex = subject_hex({entry.name, entry.target});
     // Renaming over a file makes ext4 flush the new one, which takes milliseconds.
@@ -68,7 +68,7 @@ std::optional<Key> LocalStore::last_key(const Subject& subject) const {
     const std::optional<std::string> bytes = folder_.read(Kind::last_key, subject_hex(subject));
     if (!bytes) return std::nullopt;
     base::BinaryReader reader(unseal(kLastKeyFormat, *bytes));
-    return read_key(reader);
+    return Key::read(reader);
   } catch (const base::Error&) {
     return std::nullopt;  // the next put replaces it
   }

@@ -7,8 +7,6 @@ namespace anysm::cache {
 namespace {
 
 constexpr size_t kChecksumSize = 32;
-// Far above real use; without it, two bytes of input could ask for a whole Field of memory.
-constexpr uint64_t kMostFields = 1 << 20;
 
 }  // namespace
 
@@ -39,21 +37,6 @@ std::string_view unseal(Format format, std::string_view bytes) {
         base::format("it has format version {}, and this anysm reads {}", version, format.version));
   }
   return reader.rest();
-}
-
-void write_key(base::BinaryWriter& writer, const Key& key) {
-  writer.list(key.fields(), [&](const Field& field) {
-    writer.bytes(field.tag);
-    writer.bytes(field.value);
-  });
-}
-
-Key read_key(base::BinaryReader& reader) {
-  std::vector<Field> fields;
-  for (uint64_t left = reader.number_up_to(kMostFields); left > 0; --left) {
-    fields.push_back({reader.string(), reader.string()});
-  }
-  return Key(std::move(fields));
 }
 
 }  // namespace anysm::cache

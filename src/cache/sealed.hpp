@@ -4,15 +4,12 @@
 #include <string_view>
 
 #include "base/binary.hpp"
-#include "cache/key.hpp"
 
 // What the cache's formats share. This frame stays the same in every version, so that a file from
 // another release can be told from a damaged one.
 //   sealed(body) = magic version body checksum
 //   version      = number
 //   checksum     = the digest of all that precedes it, as 32 hexadecimal digits
-//   key          = list(field)
-//   field        = bytes (tag) bytes (value)
 namespace anysm::cache {
 
 struct Format {
@@ -24,8 +21,5 @@ std::string seal(Format format, std::string_view body);
 /// The body. Throws Error: unsupported for another version, bad_input for anything else. The cause
 /// is a phrase such as "it is cut off or damaged".
 std::string_view unseal(Format format, std::string_view bytes);
-
-void write_key(base::BinaryWriter& writer, const Key& key);
-Key read_key(base::BinaryReader& reader);
 
 }  // namespace anysm::cache

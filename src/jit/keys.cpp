@@ -13,10 +13,11 @@ namespace {
 // on serving. To retire entries, raise the format of BuiltWith instead: see jit/usability.cpp.
 constexpr int kBuildVersion = 1;
 // That of the first release's standard headers, which stands for every later release's too.
-constexpr std::string_view kFirstHeadersDigest =
+constexpr const char* kFirstHeadersDigest =
     "8156c9c070380ae39328a50aebe60816c844facc1c12a6bf6095e9be270d14b5";
 constexpr int kOldestSlot = 11;
 constexpr int kNewestSlotWithoutDriver = 14;
+constexpr size_t kUsualSlots = 6;
 
 }  // namespace
 
@@ -73,6 +74,7 @@ std::string own_ptx_slot(const arch::Target& target) {
 std::vector<std::string> slots_for(const arch::Target& target) {
   std::vector<std::string> slots;
   const int newest = target.driver ? target.driver->major : kNewestSlotWithoutDriver;
+  slots.reserve(kUsualSlots);
   for (int major = std::max(newest, kOldestSlot); major >= kOldestSlot; --major) {
     slots.push_back("cuda" + std::to_string(major));
   }

@@ -13,9 +13,10 @@ Found<compile::BuiltModule> CachedBuild::ModuleRequest::find(cache::Reach reach)
   const arch::Target& target = owner_.target_;
   Result found;
   std::vector<cache::Key> keys;
-  for (const std::string& slot : slots_for(target)) keys.push_back(slot_key(request_, slot));
   // A hit should not pay for the rarer keys, and the remote store should get all in one go.
-  if (reach == cache::Reach::folders) {
+  for (const std::string& slot : slots_for(target)) {
+    keys.push_back(slot_key(request_, slot));
+    if (reach != cache::Reach::folders) continue;
     owner_.cache_.find(keys, reach, found);
     if (found.usable) return found;
     keys.clear();

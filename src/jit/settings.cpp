@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/os/platform.hpp"
 #include "base/os/system.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"
@@ -17,9 +18,9 @@ class SettingReader {
 
   std::optional<std::string> text(const char* name) {
     const auto found = overrides_.find(name);
-    if (found == overrides_.end()) return base::env(name);
+    if (found == overrides_.end()) return variable(name);
     used_.insert(name);
-    return found->second.empty() ? base::env(name) : found->second;
+    return found->second.empty() ? variable(name) : found->second;
   }
 
   bool flag(const char* name) {
@@ -50,6 +51,13 @@ class SettingReader {
   }
 
  private:
+  // Most are unset, and one pass through the environment says which.
+  std::optional<std::string> variable(const char* name) const {
+    const bool may_be_set = base::on_windows() || ours_.find(name) != std::string::npos;
+    return may_be_set ? base::env(name) : std::nullopt;
+  }
+
+  const std::string ours_ = base::variables_starting("ANYSM_");
   const Overrides& overrides_;
   std::set<std::string> used_;
 };

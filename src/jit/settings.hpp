@@ -13,7 +13,7 @@
 namespace anysm::jit {
 
 /// Values that take the place of environment variables, unless they are empty.
-using Overrides = std::map<std::string, std::string>;
+using Overrides = std::map<std::string, std::string, std::less<>>;
 
 struct Settings {
   cache::Options cache;

@@ -7,8 +7,9 @@
 namespace anysm::launch {
 namespace {
 
-// Drivers before CUDA 12 give contexts no id. An allocation has one, and dies with its context, so
-// each context gets one byte of ours, for the life of the process.
+// Drivers before CUDA 12 give contexts no id, and later ones read freed memory if they are asked
+// for that of a destroyed context, unless it is a primary one. An allocation has an id too, and
+// dies with its context. So such a context gets one byte of ours, for the life of the process.
 class ContextMarkers {
  public:
   static ContextMarkers& get() {
@@ -27,18 +28,22 @@ class ContextMarkers {
     Marker& marker = markers_[context.handle];
     context.id = live_id(driver, marker);
     if (context.id != 0) return cuda::kSuccess;
-    const RelaxedCapture relaxed(driver);
-    Marker made;
-    cuda::Result result = driver.memory_allocate(&made.address, 1);
-    if (result != cuda::kSuccess) return result;
-    result = driver.pointer_get_attribute(&made.buffer_id, cuda::kPointerBufferId, made.address);
-    if (result != cuda::kSuccess) {
-      driver.memory_free(made.address);
-      return result;
-    }
-    marker = made;
-    context.id = made.buffer_id + 1;
-    return cuda::kSuccess;
+    const cuda::Result result = allocate(driver, marker);
+    if (result == cuda::kSuccess) context.id = marker.buffer_id + 1;
+    return result;
+  }
+
+  // For the current context, which has an id from the driver. With no memory left, it goes without.
+  void watch_current(const cuda::Driver& driver, uint64_t id) {
+    const std::lock_guard lock(mutex_);
+    Marker marker;
+    if (!watched_.contains(id) && allocate(driver, marker) == cuda::kSuccess) watched_[id] = marker;
+  }
+
+  bool has_seen_end(const cuda::Driver& driver, uint64_t id) {
+    const std::lock_guard lock(mutex_);
+    const auto found = watched_.find(id);
+    return found != watched_.end() && live_id(driver, found->second) == 0;
   }
 
  private:
@@ -46,6 +51,20 @@ class ContextMarkers {
     cuda::DevicePointer address = 0;
     unsigned long long buffer_id = 0;
   };
+
+  static cuda::Result allocate(const cuda::Driver& driver, Marker& marker) {
+    const RelaxedCapture relaxed(driver);
+    Marker made;
+    cuda::Result result = driver.memory_allocate(&made.address, 1);
+    if (result != cuda::kSuccess) return result;
+    result = driver.pointer_get_attribute(&made.buffer_id, cuda::kPointerBufferId, made.address);
+    if (result == cuda::kSuccess) {
+      marker = made;
+    } else {
+      driver.memory_free(made.address);
+    }
+    return result;
+  }
 
   static uint64_t live_id(const cuda::Driver& driver, Marker marker) {
     unsigned long long now = 0;
@@ -58,6 +77,7 @@ class ContextMarkers {
 
   std::mutex mutex_;
   std::map<cuda::Context, Marker> markers_;
+  std::map<uint64_t, Marker> watched_;  // by the driver's id
 };
 
 cuda::Result identify_current(const cuda::Driver& driver, ContextRef& context) {
@@ -76,8 +96,16 @@ bool is_default_stream(cuda::Stream stream) { return reinterpret_cast<uintptr_t>
 bool is_alive(const cuda::Driver& driver, ContextRef context) {
   if (driver.context_get_id == nullptr)
     return ContextMarkers::get().id_of(driver, context.handle) == context.id;
+  if (ContextMarkers::get().has_seen_end(driver, context.id)) return false;
   unsigned long long id = 0;
   return driver.context_get_id(context.handle, &id) == cuda::kSuccess && id == context.id;
+}
+
+bool has_primary_context(const cuda::Driver& driver, cuda::Device device) {
+  unsigned flags = 0;
+  int is_active = 0;
+  return driver.primary_context_get_state(device, &flags, &is_active) == cuda::kSuccess &&
+         is_active != 0;
 }
 
 void HomeContext::offer(ContextRef context, cuda::Device device) {
@@ -144,6 +172,20 @@ cuda::Device ActiveContext::device() const {
   cuda::Device device = 0;
   driver().check(driver().context_get_device(&device), "find the context's GPU");
   return device;
+}
+
+bool ActiveContext::is_primary() const {
+  const cuda::Device gpu = device();
+  if (!has_primary_context(driver(), gpu)) return false;  // to retain it would start it
+  cuda::Context primary = nullptr;
+  driver().check(driver().primary_context_retain(&primary, gpu), "find the primary context");
+  driver().check(driver().primary_context_release(gpu), "find the primary context");
+  return primary == ref_.handle;
+}
+
+void ActiveContext::watch() const {
+  if (driver().library_load != nullptr && !is_primary())
+    ContextMarkers::get().watch_current(driver(), ref_.id);
 }
 
 RelaxedCapture::RelaxedCapture(const cuda::Driver& driver)

@@ -14,7 +14,10 @@ struct ContextRef {
   uint64_t id = 0;
 };
 
+/// Safe for a destroyed context only if ActiveContext::watch() was called for it.
 bool is_alive(const cuda::Driver& driver, ContextRef context);
+/// False before its first use, and after a reset until the next. Needs a driver for CUDA 12.
+bool has_primary_context(const cuda::Driver& driver, cuda::Device device);
 
 /// Where a module runs when a thread has no context: the one that it first used, and once that is
 /// gone, the primary context of the same GPU. Thread-safe.
@@ -42,6 +45,11 @@ class ActiveContext {
   const cuda::Driver& driver() const { return pushed_.driver; }
   ContextRef ref() const { return ref_; }
   cuda::Device device() const;
+  /// Whether it is its GPU's primary context, whose handle the driver never frees. Needs a driver
+  /// for CUDA 12.
+  bool is_primary() const;
+  /// Makes it safe to ask is_alive() about this context after it has been destroyed.
+  void watch() const;
 
  private:
   struct Pushed {

@@ -61,7 +61,7 @@ cuda::LaunchConfig LoadedKernel::shape(const anysm_launch& launch) const {
                             0};
   const bool covers = (launch.flags & ANYSM_LAUNCH_COVER) != 0;
   if (covers && config.block == std::array<unsigned, 3>{})
-    config.block = block_to_cover(launch, max_threads_);
+    config.block = block_to_cover(launch, max_threads());
   for (size_t axis = 0; axis < 3; ++axis) {
     uint64_t blocks = launch.extent[axis];
     if (blocks == 0 || config.block[axis] == 0) {
@@ -135,9 +135,9 @@ base::Error LoadedKernel::launch_error(const std::string& cause, const std::stri
 
 void LoadedKernel::explain_failure(cuda::Result result, const cuda::LaunchConfig& config) const {
   const uint64_t threads = uint64_t{config.block[0]} * config.block[1] * config.block[2];
-  if (threads > max_threads_) {
+  if (threads > max_threads()) {
     throw launch_error(
-        base::format("the block has {} threads, and the kernel allows {}", threads, max_threads_),
+        base::format("the block has {} threads, and the kernel allows {}", threads, max_threads()),
         "use a smaller block, or give the kernel __launch_bounds__ for this size");
   }
   const std::string action = base::format(

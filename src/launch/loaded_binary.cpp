@@ -17,7 +17,8 @@ LoadedBinary::LoadedBinary(const ActiveContext& context,
       binary.kind == compile::Binary::Kind::ptx ? cuda::JitOptions(binary.jit) : cuda::JitOptions();
   const unsigned count = options.count();
   cuda::Result result = cuda::kSuccess;
-  if (driver_.library_load == nullptr) {
+  if (driver_.library_load != nullptr && context.is_primary()) primary_of_ = context.device();
+  if (driver_.library_load == nullptr || primary_of_) {
     result = driver_.module_load(&module_, binary.code.c_str(), count, options.names(),
                                  options.values());
   } else {
@@ -39,6 +40,9 @@ LoadedBinary::LoadedBinary(const ActiveContext& context,
 
 LoadedBinary::~LoadedBinary() {
   if (is_pinned() || !driver_.usable()) return;
+  // Programs often end with a reset. Asking for the context's id then would be an error, which
+  // compute-sanitizer reports.
+  if (primary_of_ && !has_primary_context(driver_, *primary_of_)) return;
   const RelaxedCapture relaxed(driver_);
   if (library_ != nullptr) {
     driver_.library_unload(library_);

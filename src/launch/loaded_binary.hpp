@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "jit/cached_build.hpp"
@@ -31,8 +32,10 @@ class LoadedBinary {
  private:
   const cuda::Driver& driver_;
   ContextRef context_;
+  std::optional<cuda::Device> primary_of_;
   std::shared_ptr<const jit::CachedBinary> cached_;
-  // Where the driver has libraries, since one can be unloaded whatever became of the context.
+  // A library can be unloaded whatever became of the context, but is slower to load than a module.
+  // So it serves only in a context whose handle may be freed: one that is not primary.
   cuda::Library library_ = nullptr;
   cuda::Module module_ = nullptr;
   double load_seconds_ = 0;

@@ -1,5 +1,7 @@
 #include "launch/loaded_kernel.hpp"
 
+#include <limits>
+
 #include "base/os/system.hpp"
 #include "base/strings.hpp"
 #include "cuda/driver/driver_devices.hpp"
@@ -19,7 +21,6 @@ LoadedKernel::LoadedKernel(const ActiveContext& context, const compile::BuiltMod
       driver_.module_get_function(&function_, binary.handle(), info.symbol.c_str());
   if (result != cuda::kSuccess)
     driver_.fail(result, base::format("load the kernel '{}'", info.display_name()));
-  max_threads_ = static_cast<unsigned>(attribute(cuda::kMaxThreadsPerBlock));
   load_seconds_ = binary.load_seconds() + watch.seconds();
 }
 
@@ -27,6 +28,19 @@ int LoadedKernel::attribute(cuda::FunctionAttribute which) const {
   int value = 0;
   driver_.check(driver_.function_get_attribute(&value, which, function_), "read a kernel's limits");
   return value;
+}
+
+// A launch that names its block never asks, and the first question costs the driver page faults.
+unsigned LoadedKernel::max_threads() const {
+  int threads = max_threads_.load(std::memory_order_relaxed);
+  if (threads == 0) {
+    if (driver_.function_get_attribute(&threads, cuda::kMaxThreadsPerBlock, function_) !=
+        cuda::kSuccess) {
+      return std::numeric_limits<unsigned>::max();  // the context is broken, as the launch will say
+    }
+    max_threads_.store(threads, std::memory_order_relaxed);
+  }
+  return static_cast<unsigned>(threads);
 }
 
 anysm_report LoadedKernel::report(Strings& strings) const {
@@ -47,7 +61,7 @@ anysm_report LoadedKernel::report(Strings& strings) const {
           cuda::device_target(driver_, device_).sm.number,
           built_.cuda_arch,
           attribute(cuda::kRegisterCount),
-          static_cast<int>(max_threads_),
+          attribute(cuda::kMaxThreadsPerBlock),
           attribute(cuda::kStaticSharedBytes),
           attribute(cuda::kLocalBytes),
           spill_bytes,

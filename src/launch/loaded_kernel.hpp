@@ -44,6 +44,7 @@ class LoadedKernel {
 
  private:
   int attribute(cuda::FunctionAttribute which) const;
+  unsigned max_threads() const;
   cuda::LaunchConfig shape(const anysm_launch& launch) const;
   void allow_shared_bytes(unsigned dynamic);
   cuda::Result launch_in_clusters(const anysm_launch& launch, cuda::LaunchConfig config,
@@ -57,7 +58,7 @@ class LoadedKernel {
   const compile::KernelInfo& info_;
   LoadedBinary& binary_;
   cuda::Function function_ = nullptr;
-  unsigned max_threads_ = 0;
+  mutable std::atomic<int> max_threads_{0};  // 0 until it is needed
   double load_seconds_ = 0;
   std::mutex raising_;
   std::atomic<unsigned> allowed_shared_bytes_{0};

@@ -69,10 +69,12 @@ Module::Versions& Module::current() {
 }
 
 void Module::meet(const ActiveContext& context) {
-  home_.offer(context.ref(), context.device());
   const std::lock_guard lock(mutex_);
   const auto is_this = [&](ContextRef known) { return known.id == context.ref().id; };
-  if (std::any_of(contexts_.begin(), contexts_.end(), is_this)) return;
+  const bool is_new = std::none_of(contexts_.begin(), contexts_.end(), is_this);
+  if (is_new) context.watch();
+  home_.offer(context.ref(), context.device());
+  if (!is_new) return;
   std::erase_if(contexts_, [&](ContextRef known) {
     // A worker may still be in a context that was destroyed too early.
     if (!background_.idle() || is_alive(context.driver(), known)) return false;

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <filesystem>
+
 #include "cli/tool.hpp"
 #include "cuda/binary/cubin.hpp"
 #include "support/paths.hpp"
@@ -29,6 +31,28 @@ class CompileCommand : public testing::Test {
 
   Tool tool_;
 };
+
+TEST_F(CompileCommand, ALinkToAnotherReleaseOfTheProgramLeadsToThatOnesCompiler) {
+  namespace fs = std::filesystem;
+  const std::map<std::string, std::string> releases{
+      {"13.0", toolkit_root(13)}, {"12.9", toolkit_root(12) + "/nvidia/cuda_nvcc"}};
+  for (const auto& [version, root] : releases) {
+    fs::create_directories(tool_.path(version + "/bin"));
+    fs::copy_file(tool_.program_file, tool_.path(version + "/bin/anysm"));
+    fs::create_directories(tool_.path(version + "/toolkits"));
+    fs::create_directory_symlink(root, tool_.path(version + "/toolkits/cuda"));
+  }
+  tool_.environment["ANYSM_TOOLKITS"] = "";
+  for (const char* linked : {"", "/bin/anysm"}) {  // the release's folder, and then the program
+    tool_.program_file = tool_.path(*linked == 0 ? "current/bin/anysm" : "current");
+    for (const char* version : {"13.0", "12.9"}) {
+      fs::remove(tool_.path("current"));
+      fs::create_symlink(tool_.path(version) + linked, tool_.path("current"));
+      const ToolRun run = compile(case_path("counters.ptx"), "sm_86");
+      EXPECT_EQ(run.json["compiler"]["version"], version) << linked << run;
+    }
+  }
+}
 
 TEST_F(CompileCommand, SecondRunComesFromTheCacheEvenWithNoToolkit) {
   ToolRun first =

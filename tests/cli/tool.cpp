@@ -27,7 +27,7 @@ std::ostream& operator<<(std::ostream& stream, const ToolRun& run) {
   return stream << "status " << run.status << "\nout: " << run.out << "\nerr: " << run.err;
 }
 
-Tool::Tool() {
+Tool::Tool() : program_file(build_path("bin/anysm")) {
   for (const std::string& text : base::split(base::variables_starting("ANYSM_"), {"\0", 1})) {
     environment[text.substr(0, text.find('='))] = "";
   }
@@ -40,7 +40,7 @@ ToolRun Tool::run(const std::vector<std::string>& arguments) const {
   const base::TempFolder streams;
   Program program{arguments, environment, folder_.path(), streams.path() + "/out",
                   streams.path() + "/err"};
-  program.arguments.insert(program.arguments.begin(), build_path("bin/anysm"));
+  program.arguments.insert(program.arguments.begin(), program_file);
   program.in_file = streams.path() + "/in";
   base::write_file(program.in_file, input);
   const auto start = [&] {

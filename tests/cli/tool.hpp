@@ -32,6 +32,7 @@ class Tool {
   /// Writes a file there, with the folders on its way, and gives its path.
   std::string write(std::string_view relative, std::string_view bytes) const;
 
+  std::string program_file;  // the build's, unless it is changed
   Environment environment;
   std::string input;  // its standard input
   /// A cap on its address space, in bytes; 0 for none.

@@ -33,7 +33,7 @@ if(WIN32)
   anysm_cross_suite(cli WITHOUT *.ABundleFilteredBySmBecomesASharedFolder *.NeverStartsTheDriver
     *.PtxOfEachCompiler* *.WhatIsTooLargeOrDeep* *.JsonResultsAreNotHeldInMemory
     *.ControlCharactersNeverReachTheTerminal *.PathsAndOptionsAreOnlyText
-    *.NamesMayHaveAThousandCharacters)
+    *.NamesMayHaveAThousandCharacters *.ALinkToAnotherRelease*)
 else()
   set(scripts same_cubin own_layout foreign_package c_consumer host_tool)
   # Each of these parses large headers or builds for many SMs, which takes up to a minute here; and

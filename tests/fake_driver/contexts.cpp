@@ -9,6 +9,7 @@ namespace {
 Result get_context_id(CUctx_st* context, unsigned long long* id) {
   FAKE_ENTER_AS("cuCtxGetId");
   if (context == nullptr) context = this_thread().top();
+  if (context != nullptr && !context->alive) ++state->calls[kIdOfDestroyedContext];
   FAKE_CHECK(check_context(context));
   *id = context->id;
   return cuda::kSuccess;

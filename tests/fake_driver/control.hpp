@@ -41,6 +41,8 @@ void fail_call(const std::string& function, int nth, int result);
 bool failure_pending();
 /// How often an exported function was called; all of them, for an empty name.
 int calls(const std::string& function = {});
+/// For calls(): those in which the real driver would read a context that it has freed.
+inline constexpr const char* kIdOfDestroyedContext = "cuCtxGetId of a destroyed context";
 /// Whether this thread is inside the driver. It neither locks nor allocates.
 bool is_in_call();
 

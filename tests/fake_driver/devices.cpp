@@ -114,4 +114,17 @@ FAKE_EXPORT cuDevicePrimaryCtxRetain(CUctx_st** context, int device) {
   return cuda::kSuccess;
 }
 
+FAKE_EXPORT cuDevicePrimaryCtxGetState(int device, unsigned* flags, int* is_active) {
+  FAKE_ENTER();
+  FAKE_CHECK(check_device(*state, device));
+  *flags = 0;
+  *is_active = state->primary_contexts[device] != nullptr ? 1 : 0;
+  return cuda::kSuccess;
+}
+
+FAKE_EXPORT cuDevicePrimaryCtxRelease_v2(int device) {
+  FAKE_ENTER();
+  return check_device(*state, device);
+}
+
 }  // namespace anysm::fake

@@ -1,6 +1,9 @@
+#include <malloc.h>
+
 #include <thread>
 
 #include "gpu/device.hpp"
+#include "support/isolated.hpp"
 
 namespace anysm::test {
 namespace {
@@ -15,6 +18,37 @@ TEST_F(Gpu, KernelFollowsContextsThatComeAndGo) {
     cu("cuCtxDestroy_v2", own);
   }
   EXPECT_EQ(answer_of(peek), 5);
+}
+
+TEST_F(Gpu, ADestroyedContextsMemoryMayGoBackToTheSystem) {
+  mallopt(M_MMAP_THRESHOLD, 1024);  // so that reading a context after its end is a crash
+  const auto peek = runtime().load_file(case_path("counters.ptx")).kernel<int*>("peek");
+  const auto other = runtime().load_file(case_path("counters.ptx")).kernel<int*>("peek");
+  cuda::Context first = nullptr;
+  cuda::Context second = nullptr;
+  cu("cuCtxCreate_v2", &second, 0U, 0);
+  cu("cuCtxCreate_v2", &first, 0U, 0);
+  EXPECT_EQ(answer_of(peek), 5);
+  EXPECT_EQ(answer_of(other), 5);
+  cu("cuCtxDestroy_v2", first);
+  EXPECT_EQ(answer_of(peek), 5);
+  cu("cuCtxDestroy_v2", second);
+}
+
+TEST_F(Gpu, AModuleLeavesThePrimaryContextToItsOwner) {
+  const auto is_active = [] {
+    unsigned flags = 0;
+    int active = 0;
+    cu("cuDevicePrimaryCtxGetState", 0, &flags, &active);
+    return active != 0;
+  };
+  isolated([&] {
+    const auto peek = runtime().load_file(case_path("counters.ptx")).kernel<int*>("peek");
+    EXPECT_EQ(answer_of(peek), 5);
+    EXPECT_TRUE(is_active());
+    cu("cuDevicePrimaryCtxRelease_v2", 0);
+    EXPECT_FALSE(is_active());
+  });
 }
 
 TEST_F(Gpu, ThreadWithNoContextUsesTheModulesAndThenThePrimary) {

@@ -25,12 +25,11 @@ TEST_F(FakeGpu, PreloadReportsAFailureOnce) {
 }
 
 TEST_F(FakeGpu, ModuleMayGoWhileItsWorkersRun) {
-  const fake::Live before = fake::live();
   runtime({{"ANYSM_JOBS", "1"}})
       .load_source("template <int> __global__ void t() {}")
       .preload({"t<1>", "t<2>", "t<3>", "t<4>"});
   EXPECT_LT(count_notes("compiling"), 4);
-  EXPECT_EQ(fake::live(), before);
+  EXPECT_EQ(fake::live(), (fake::Live{.contexts = 1, .allocations = 1}));  // the context's marker
 }
 
 TEST_F(FakeGpu, ExitWhileWorkersCompileIsClean) {

@@ -49,7 +49,7 @@ TEST_F(FakeGpu, TenThousandLoadsLeaveMemoryAndDescriptorsFlat) {
   const Runtime jit = runtime({{"ANYSM_LOG", "warning"}});
   expect_flat_over_ten_thousand([&](int count) {
     for (int i = 0; i < count; ++i) sum_squares(jit);
-    EXPECT_EQ(fake::live().libraries, 0);
+    EXPECT_EQ(fake::live().modules + fake::live().libraries, 0);
     use({});  // the fake driver's own record of loads
   });
 }

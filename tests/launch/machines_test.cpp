@@ -105,6 +105,44 @@ TEST_P(DriverAge, ContextsAreToldApartAtTheSameAddress) {
   });
 }
 
+TEST_P(DriverAge, ADestroyedContextIsNeverAskedForItsId) {
+  isolated([&] {
+    use(machine_of(75, GetParam()));
+    CUctx_st* next = fake::create_context(0);
+    {
+      const auto kernel = sum_squares(runtime());
+      fake::destroy_context(context_);
+      fake::set_current(next);
+      kernel.launch(cover(1), nullptr, nullptr, 1);
+      fake::destroy_context(next);
+      kernel.launch(cover(1), nullptr, nullptr, 1);
+    }
+    EXPECT_EQ(fake::launches().size(), 2);
+    EXPECT_EQ(fake::calls(fake::kIdOfDestroyedContext), 0);
+  });
+}
+
+TEST_P(DriverAge, CodeInThePrimaryContextIsUnloadedUnlessAResetTookIt) {
+  isolated([&] {
+    use(machine_of(75, GetParam()));
+    fake::set_current(nullptr);
+    sum_squares(runtime());
+    EXPECT_EQ(fake::calls("cuModuleUnload"), 1);
+    EXPECT_EQ(fake::live().modules + fake::live().libraries, 0);
+    for (const bool is_used_again : {true, false}) {
+      const auto kernel = sum_squares(runtime());
+      kernel.launch(cover(1), nullptr, nullptr, 1);
+      if (is_used_again) {
+        fake::reset_primary_context(0);
+      } else {
+        fake::destroy_context(fake::launches().back().context);
+      }
+    }
+    EXPECT_EQ(fake::calls("cuModuleUnload"), 1);
+    EXPECT_EQ(fake::calls(fake::kIdOfDestroyedContext), 0);
+  });
+}
+
 TEST_P(DriverAge, CaptureSurvivesLoadsAndUnloads) {
   isolated([&] {
     use(machine_of(75, GetParam()));

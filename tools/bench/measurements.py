@@ -94,7 +94,7 @@ class Measurements:
         path = {"PATH": f"{self.runner.work}:{os.environ['PATH']}"}
         moved = replace(quick[1], series="small/moved", settings=path)
         self.runner.run([moved])
-        self.measure("warm", [*quick, moved], 7 * self.few)
+        self.measure("warm", [*quick, moved], 15 * self.few)
         self.measure("warm", peers, self.few)
 
     def cold(self) -> None:

@@ -16,7 +16,9 @@ write_script() {
     echo "/* The functions that a cache hit runs and their strings, side by side, to save page faults."
     echo "   Written by tools/bench/order_hit_path.sh. */"
     echo "SECTIONS { .text.hot : {"
+    echo "  HIDDEN(hit_path_begin = .);"
     cat
+    echo "  HIDDEN(hit_path_end = .);"
     echo "} } INSERT BEFORE .text;"
   } >"$script"
   cmake --build "$build" --target anysm anysm_cli anysm_fake_driver
@@ -37,15 +39,13 @@ int main(void) {
   void* arguments[] = {&nothing, &nothing, &nothing};
   const anysm_runtime_options options = {sizeof options};
   anysm_runtime* runtime;
-  anysm_spec* spec;
   anysm_module* module;
   anysm_kernel* kernel;
   for (int i = 0; i < 2; ++i) {
-    if (anysm_runtime_create(&options, &runtime) || anysm_spec_create("", &spec) ||
-        anysm_spec_add_package(spec, packages[i]) || anysm_module_load(runtime, spec, &module) ||
+    if (anysm_runtime_create(&options, &runtime) ||
+        anysm_module_load_package(runtime, packages[i], &module) ||
         anysm_module_kernel(module, "k", parameters, 3, &kernel) ||
         anysm_kernel_launch(kernel, &launch, arguments)) return 1;
-    anysm_spec_destroy(spec);
   }
 }
 C
@@ -60,7 +60,7 @@ done
 cc "$work"/{host,source,cut}.c -I include -L "$build/lib" -lanysm -o "$work/host"
 
 collect=()
-for call in runtime_create 'spec_*' module_load module_kernel kernel_launch; do
+for call in runtime_create module_load_package module_kernel kernel_launch; do
   collect+=("--toggle-collect=anysm_$call")
 done
 for _ in fill hit; do # both under Valgrind, or its variables would make the hit search for compilers
@@ -69,7 +69,18 @@ for _ in fill hit; do # both under Valgrind, or its variables would make the hit
 done
 
 # Aliases of constructors and destructors, and clones, differ in a digit or a suffix.
-awk '/^ob=/ { ours = /libanysm\.so/ } ours && /^fn=(_Z|XXH)/ { print substr($0, 4, 160) }' "$work/calls" |
-  sed -E "s/[.'].*//; s/([CD])[12]([EI])/\1?\2/g; s/.*/  *(.text.&* .rodata.&*)/" | LC_ALL=C sort -u >"$work/names"
+patterns() { cut -c -160 | sed -E "s/[.'].*//; s/([CD])[12]([EI])/\1?\2/g; s/.*/  *($1)/" | LC_ALL=C sort -u; }
+awk '/^ob=/ { ours = /libanysm\.so/ } ours && /^fn=(_Z|XXH)/ { print substr($0, 4) }' "$work/calls" >"$work/hot"
+patterns '.text.&* .rodata.&*' <"$work/hot" >"$work/names"
+
+# Their tables, and their strings that lie with another function because it used them first.
+find "$build"/src/CMakeFiles/anysm_*_objects.dir -name '*.o' -exec objdump -tr {} + | awk -v list="$work/hot" '
+  function owner(section) { sub(/^\[?\.[a-z]+\./, "", section); sub(/[].].*/, "", section); return section }
+  BEGIN { while (getline name <list) { sub(/[.\047].*/, "", name); hot[name] = 1 } }
+  / file format / { split("", home); is_hot = 0 }
+  /^RELOCATION RECORDS/ { is_hot = owner($4) in hot }
+  /\t/ && match($0, /\.rodata\._Z[^\t]*/) { home[$NF] = owner(substr($0, RSTART, RLENGTH)) }
+  is_hot { sub(/[-+]0x.*/, "", $3); if ($3 in home && !(home[$3] in hot) && home[$3] !~ /^_ZTS/) print home[$3] }
+' | patterns '.rodata.&*' >>"$work/names"
 printf '  %s\n' '*(.text.anysm_* .rodata.anysm_*) *libc_nonshared.a:*(.text)' \
-  '*(.rodata.cst* .rodata.*XXH3_kSecret .rodata._ZN5anysm4arch*L[0-9]*k*)' | cat - "$work/names" | write_script
+  '*(.rodata.cst* .rodata.*XXH3_kSecret)' | cat - "$work/names" | write_script

@@ -14,8 +14,13 @@ std::vector<std::string> loaded_libraries();
 std::string own_library_path();
 /// Keeps that library loaded for good, for a thread that goes on running its code.
 void keep_own_library();
+/// At the first call, brings the code of a cache hit into the processor's cache. That takes less
+/// time than waiting for each piece of it as it runs.
+void prefetch_hit_path();
 /// The program as it was started, before links were resolved: a virtual environment's Python.
 std::string started_path();
+/// Text that differs between programs in different folders, and stays when one is built again.
+std::string program_place();
 /// The folders searched for a bare library name, and those where the loader's index has a library
 /// whose name starts with one of `prefixes`.
 std::vector<std::string> loader_folders(const std::vector<std::string_view>& prefixes);

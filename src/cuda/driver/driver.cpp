@@ -40,6 +40,9 @@ Driver Driver::open(const std::string& library_name) {
 #define ANYSM_BIND(member, symbol, parameters) library->bind(driver.member, #symbol);
   ANYSM_NEWER_DRIVER_FUNCTIONS(ANYSM_BIND)
 #undef ANYSM_BIND
+#define ANYSM_BIND(member, symbol, parameters) driver.member = {library, #symbol};
+  ANYSM_RARE_DRIVER_FUNCTIONS(ANYSM_BIND)
+#undef ANYSM_BIND
 
   driver.forks_at_start = base::fork_count();
   driver.check(driver.init(0), "start the NVIDIA driver");

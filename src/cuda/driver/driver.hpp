@@ -105,11 +105,6 @@ struct LaunchConfig {
 #define ANYSM_DRIVER_FUNCTIONS(X)                                                                  \
   X(init, cuInit, (unsigned))                                                                      \
   X(driver_get_version, cuDriverGetVersion, (int*))                                                \
-  X(get_error_name, cuGetErrorName, (Result, const char**))                                        \
-  X(get_error_string, cuGetErrorString, (Result, const char**))                                    \
-  X(device_get_count, cuDeviceGetCount, (int*))                                                    \
-  X(device_get, cuDeviceGet, (Device*, int))                                                       \
-  X(device_get_name, cuDeviceGetName, (char*, int, Device))                                        \
   X(device_get_attribute, cuDeviceGetAttribute, (int*, int, Device))                               \
   X(primary_context_retain, cuDevicePrimaryCtxRetain, (Context*, Device))                          \
   X(context_get_current, cuCtxGetCurrent, (Context*))                                              \
@@ -125,28 +120,52 @@ struct LaunchConfig {
   X(module_load, cuModuleLoadDataEx, (Module*, const void*, unsigned, int*, void**))               \
   X(module_unload, cuModuleUnload, (Module))                                                       \
   X(module_get_function, cuModuleGetFunction, (Function*, Module, const char*))                    \
-  X(module_get_global, cuModuleGetGlobal_v2, (DevicePointer*, size_t*, Module, const char*))       \
   X(function_get_attribute, cuFuncGetAttribute, (int*, int, Function))                             \
-  X(function_set_attribute, cuFuncSetAttribute, (Function, int, int))                              \
-  X(link_create, cuLinkCreate_v2, (unsigned, int*, void**, LinkState*))                            \
-  X(link_add_data, cuLinkAddData_v2,                                                               \
-    (LinkState, int, void*, size_t, const char*, unsigned, int*, void**))                          \
-  X(link_complete, cuLinkComplete, (LinkState, void**, size_t*))                                   \
-  X(link_destroy, cuLinkDestroy, (LinkState))                                                      \
   X(launch, cuLaunchKernel, (Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
                              unsigned, Stream, void**, void**))                                    \
   X(launch_cooperative, cuLaunchCooperativeKernel, (Function, unsigned, unsigned, unsigned,        \
                              unsigned, unsigned, unsigned, unsigned, Stream, void**))
 
-// Null on drivers before CUDA 11.8 (cuLaunchKernelEx) or 12.0 (the others).
+// Looked up at each call, which spares every start the look-up. None that a load or a launch needs
+// belongs here: a look-up waits for the system's loader, which may be waiting for this thread.
+#define ANYSM_RARE_DRIVER_FUNCTIONS(X)                                                             \
+  X(get_error_name, cuGetErrorName, (Result, const char**))                                        \
+  X(get_error_string, cuGetErrorString, (Result, const char**))                                    \
+  X(device_get_count, cuDeviceGetCount, (int*))                                                    \
+  X(device_get, cuDeviceGet, (Device*, int))                                                       \
+  X(device_get_name, cuDeviceGetName, (char*, int, Device))                                        \
+  X(module_get_global, cuModuleGetGlobal_v2, (DevicePointer*, size_t*, Module, const char*))       \
+  X(function_set_attribute, cuFuncSetAttribute, (Function, int, int))                              \
+  X(link_create, cuLinkCreate_v2, (unsigned, int*, void**, LinkState*))                            \
+  X(link_add_data, cuLinkAddData_v2,                                                               \
+    (LinkState, int, void*, size_t, const char*, unsigned, int*, void**))                          \
+  X(link_complete, cuLinkComplete, (LinkState, void**, size_t*))                                   \
+  X(link_destroy, cuLinkDestroy, (LinkState))
+
+// May be null: cuLaunchKernelEx before CUDA 11.8, and the others before 12.0.
 #define ANYSM_NEWER_DRIVER_FUNCTIONS(X)                                                            \
   X(launch_ex, cuLaunchKernelEx, (const LaunchConfig*, Function, void**, void**))                  \
+  X(primary_context_get_state, cuDevicePrimaryCtxGetState, (Device, unsigned*, int*))              \
+  X(primary_context_release, cuDevicePrimaryCtxRelease_v2, (Device))                               \
   X(context_get_id, cuCtxGetId, (Context, unsigned long long*))                                    \
   X(library_load, cuLibraryLoadData,                                                               \
     (Library*, const void*, int*, void**, unsigned, int*, void**, unsigned))                       \
   X(library_get_module, cuLibraryGetModule, (Module*, Library))                                    \
   X(library_unload, cuLibraryUnload, (Library))
 // clang-format on
+
+template <class Signature>
+struct RareFunction;
+template <class... Parameters>
+struct RareFunction<Result(Parameters...)> {
+  Result operator()(Parameters... arguments) const {
+    Result (*function)(Parameters...) = nullptr;
+    return library && library->bind(function, symbol) ? function(arguments...) : kNeedsNewerDriver;
+  }
+
+  std::optional<base::SharedLibrary> library;
+  const char* symbol = nullptr;
+};
 
 /// The CUDA driver, opened at run time.
 struct Driver {
@@ -176,6 +195,9 @@ struct Driver {
   Result(*member) parameters = nullptr;  // NOLINT(bugprone-macro-parentheses)
   ANYSM_DRIVER_FUNCTIONS(ANYSM_DECLARE)
   ANYSM_NEWER_DRIVER_FUNCTIONS(ANYSM_DECLARE)
+#undef ANYSM_DECLARE
+#define ANYSM_DECLARE(member, symbol, parameters) RareFunction<Result parameters> member;
+  ANYSM_RARE_DRIVER_FUNCTIONS(ANYSM_DECLARE)
 #undef ANYSM_DECLARE
 };
 

@@ -56,7 +56,7 @@ constexpr auto kDriverFailures = std::to_array<DriverFailure>({
 });
 
 // The stub driver leaves these strings unset.
-std::string driver_text(Result (*ask)(Result, const char**), Result result) {
+std::string driver_text(const RareFunction<Result(Result, const char**)>& ask, Result result) {
   const char* text = nullptr;
   return ask(result, &text) == kSuccess && text != nullptr ? text : "";
 }

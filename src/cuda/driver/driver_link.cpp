@@ -26,7 +26,8 @@ std::string link_with_driver(const Driver& driver, const std::vector<DriverLinkI
   LinkState state = nullptr;
   driver.check(driver.link_create(options.count(), options.names(), options.values(), &state),
                "start the driver's linker");
-  const std::unique_ptr<CUlinkState_st, Result (*)(LinkState)> owner(state, driver.link_destroy);
+  const std::unique_ptr<CUlinkState_st, decltype(driver.link_destroy)> owner(state,
+                                                                             driver.link_destroy);
   for (const DriverLinkInput& input : inputs) {
     const size_t size = input.bytes.size() + (input.kind == kJitPtx ? 1 : 0);
     const Result added =

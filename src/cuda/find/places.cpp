@@ -125,8 +125,8 @@ base::Digest search_fingerprint(const Search& search) {
     for (const char* name : {"APPDATA", "ProgramFiles"})
       settings.bytes(base::env(name).value_or(""));
   }
-  const std::string program = base::executable_path();  // a hit pages in no std::filesystem
-  settings.strings({program.substr(0, program.rfind('/')), base::own_library_path()});
+  settings.bytes(base::program_place());
+  settings.bytes(base::own_library_path());
   return base::hash(settings.take());
 }
 

@@ -4,11 +4,18 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include <algorithm>
+#include <atomic>
+
 #include "base/os/files.hpp"
 #include "base/os/platform.hpp"
+#include "base/os/system.hpp"
 #include "base/strings.hpp"
 
 extern "C" const ElfW(Ehdr) __ehdr_start;  // the linker's name for this module's own header
+
+// From tools/cmake/hit_path.ld, where the linker takes that script.
+extern "C" [[gnu::weak, gnu::visibility("hidden")]] const char hit_path_begin[], hit_path_end[];
 
 namespace anysm::base {
 namespace {
@@ -59,9 +66,33 @@ void keep_own_library() {
   if (!path.empty()) dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
+[[gnu::no_sanitize_address]] void prefetch_hit_path() {
+  constexpr size_t kMappedAtOnce = 64 << 10;  // by one page fault, as Linux is usually set
+  constexpr size_t kCacheLine = 64;
+  static std::atomic_flag done;
+  const auto size =
+      reinterpret_cast<uintptr_t>(hit_path_end) - reinterpret_cast<uintptr_t>(hit_path_begin);
+  if (size == 0 || done.test_and_set()) return;
+  // A prefetch does nothing for a page that is not mapped yet.
+  const volatile char* const bytes = hit_path_begin;
+  for (size_t at = 0; at < size + kMappedAtOnce; at += kMappedAtOnce)
+    static_cast<void>(bytes[std::min(at, size - 1)]);
+  for (size_t at = 0; at < size; at += kCacheLine) __builtin_prefetch(hit_path_begin + at, 0, 2);
+}
+
 std::string started_path() {
   const auto* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   return path != nullptr ? path : "";
+}
+
+// Two looks at files that exec has just used take less time than the first look into /proc.
+std::string program_place() {
+  const std::string started = started_path();
+  if (link_info(started).value_or(FileInfo{}).is_file) {
+    if (const auto folder = file_info(started.substr(0, started.rfind('/') + 1) + '.'))
+      return started + '\0' + std::to_string(folder->inode);
+  }
+  return executable_path();  // it was started through a link, or from a folder that it has left
 }
 
 std::vector<std::string> loader_folders(const std::vector<std::string_view>& prefixes) {

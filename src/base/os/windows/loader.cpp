@@ -37,12 +37,16 @@ std::string own_library_path() {
 
 void keep_own_library() { own_module(GET_MODULE_HANDLE_EX_FLAG_PIN); }
 
+void prefetch_hit_path() {}  // only the ELF linker puts it in one place
+
 // A virtual environment's python.exe starts the real one, and leaves its own name in the line.
 std::string started_path() {
   const std::wstring_view line = GetCommandLineW();
   return narrow_path(line.starts_with(L'"') ? line.substr(1, line.find(L'"', 1) - 1)
                                             : line.substr(0, line.find(L' ')));
 }
+
+std::string program_place() { return module_path(nullptr); }
 
 // Beyond the program's folder and PATH, Windows searches only its own.
 std::vector<std::string> loader_folders(const std::vector<std::string_view>& /*prefixes*/) {
