@@ -13,7 +13,7 @@ namespace anysm::base {
 /// lines; `fix` is one line that says what to do.
 class Error : public std::exception {
  public:
-  Error(anysm_status code, std::string cause, std::string fix = {});
+  [[gnu::cold]] Error(anysm_status code, std::string cause, std::string fix = {});
   // A move copies too, so that no error is ever left without its texts.
   Error(const Error&) = default;
   Error& operator=(const Error&) = default;

@@ -39,13 +39,13 @@ class Log {
   const Callback& callback() const { return callback_; }
 
   /// Warns only the first time that `topic` is seen, and says whether this was it.
-  bool warn_once(std::string_view topic, const std::string& message);
+  [[gnu::cold]] bool warn_once(std::string_view topic, const std::string& message);
   /// Warns unless all of these have been seen.
-  void warn_once(const std::vector<std::string>& topics, const std::string& message);
+  [[gnu::cold]] void warn_once(const std::vector<std::string>& topics, const std::string& message);
 
  private:
   struct Backend;
-  void write(anysm_log_level level, const std::string& text);
+  [[gnu::cold]] void write(anysm_log_level level, const std::string& text);
 
   anysm_log_level level_;
   Callback callback_;

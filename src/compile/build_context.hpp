@@ -42,6 +42,7 @@ struct HeaderUse {
 struct BuildRecord {
   std::vector<cuda::Tool> used;
   std::vector<HeaderUse> headers;
+  bool offered_toolkit_headers = false;  // whether any compile had their folders
   /// Whether something was passed over that another compiler, or a newer driver, might have built.
   bool wanted_tool = false;
   bool wanted_driver = false;

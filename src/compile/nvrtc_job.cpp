@@ -152,6 +152,7 @@ cuda::NvrtcResult run_source_job(const SourceJob& job, const cuda::Tool& nvrtc,
   cuda::NvrtcResult result =
       minimal ? std::move(*minimal)
               : compile_with_allowances(job, given, nvrtc, folders, foreign, context);
+  context.record.offered_toolkit_headers |= !minimal;
   note_headers(std::move(foreign), result, nvrtc, folders, subject, context.record);
   if (lines_for_messages) drop_current_folder(result.code);
   context.record.compile_seconds += watch.seconds();

@@ -54,7 +54,10 @@ BuiltWith BuiltWith::of(const compile::BuildContext& context, const Runtime& run
                  .headers = record.headers,
                  .generation = kGeneration};
   for (const cuda::Tool& tool : record.used) {
-    for (ToolFile& file : files_of(tool, runtime)) made.used.push_back(std::move(file));
+    for (ToolFile& file : files_of(tool, runtime)) {
+      const bool is_header = file.path != tool.path;
+      if (!is_header || record.offered_toolkit_headers) made.used.push_back(std::move(file));
+    }
     const auto is_its = [&](const compile::HeaderUse& use) {
       return use.major == tool.version.major;
     };

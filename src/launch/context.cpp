@@ -188,8 +188,9 @@ void ActiveContext::watch() const {
     ContextMarkers::get().watch_current(driver(), ref_.id);
 }
 
-RelaxedCapture::RelaxedCapture(const cuda::Driver& driver)
-    : driver_(driver), changed_(driver.exchange_capture_mode(&mode_) == cuda::kSuccess) {}
+RelaxedCapture::RelaxedCapture(const cuda::Driver& driver, bool is_needed)
+    : driver_(driver),
+      changed_(is_needed && driver.exchange_capture_mode(&mode_) == cuda::kSuccess) {}
 
 RelaxedCapture::~RelaxedCapture() {
   if (changed_) driver_.exchange_capture_mode(&mode_);

@@ -65,7 +65,7 @@ class ActiveContext {
 /// For a scope, lets this thread load and unload code while any stream is being captured.
 class RelaxedCapture {
  public:
-  explicit RelaxedCapture(const cuda::Driver& driver);
+  explicit RelaxedCapture(const cuda::Driver& driver, bool is_needed = true);
   ~RelaxedCapture();
   RelaxedCapture(const RelaxedCapture&) = delete;
   RelaxedCapture& operator=(const RelaxedCapture&) = delete;

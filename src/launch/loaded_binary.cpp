@@ -11,13 +11,13 @@ LoadedBinary::LoadedBinary(const ActiveContext& context,
                            const std::string& module)
     : driver_(context.driver()), context_(context.ref()), cached_(std::move(cached)) {
   const base::Stopwatch watch;
-  const RelaxedCapture relaxed(driver_);
+  if (driver_.library_load != nullptr && context.is_primary()) primary_of_ = context.device();
+  const RelaxedCapture relaxed(driver_, may_spoil_capture());
   const compile::Binary& binary = *cached_->binary;
   cuda::JitOptions options =
       binary.kind == compile::Binary::Kind::ptx ? cuda::JitOptions(binary.jit) : cuda::JitOptions();
   const unsigned count = options.count();
   cuda::Result result = cuda::kSuccess;
-  if (driver_.library_load != nullptr && context.is_primary()) primary_of_ = context.device();
   if (driver_.library_load == nullptr || primary_of_) {
     result = driver_.module_load(&module_, binary.code.c_str(), count, options.names(),
                                  options.values());

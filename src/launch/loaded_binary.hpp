@@ -22,6 +22,8 @@ class LoadedBinary {
 
   cuda::Module handle() const { return module_; }
   const jit::CachedBinary& cached() const { return *cached_; }
+  /// Whether loading it or a kernel of it could spoil a capture. CUDA 13's driver allows a module.
+  bool may_spoil_capture() const { return !primary_of_ || driver_.version.major < 13; }
   double load_seconds() const { return load_seconds_; }
   /// Leaves it loaded until its context goes, for a graph that may launch it at any later time.
   void pin() { pinned_.store(true, std::memory_order_relaxed); }

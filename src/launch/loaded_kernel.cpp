@@ -16,7 +16,8 @@ LoadedKernel::LoadedKernel(const ActiveContext& context, const compile::BuiltMod
       info_(info),
       binary_(binary) {
   const base::Stopwatch watch;
-  const RelaxedCapture relaxed(driver_);  // under lazy loading, the code reaches the GPU only now
+  // Under lazy loading, the code reaches the GPU only now.
+  const RelaxedCapture relaxed(driver_, binary.may_spoil_capture());
   const cuda::Result result =
       driver_.module_get_function(&function_, binary.handle(), info.symbol.c_str());
   if (result != cuda::kSuccess)

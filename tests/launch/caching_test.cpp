@@ -105,13 +105,16 @@ TEST_F(FakeGpu, NewerToolkitHeadersBesideTheSameNvrtcCauseAMiss) {
                           std::filesystem::copy_options::recursive);
   }
   write("site/nvidia/cuda_cccl/include/nv/target", "");
-  const auto origin_with = [&](const char* version) {
+  const auto origins_with = [&](const char* version) {
     write("site/nvidia/cuda_cccl/include/cub/version.cuh", version);
-    return origin_of(runtime({{"ANYSM_TOOLKITS", path("site")}}), Spec().source(kEmptyKernel));
+    const Runtime jit = runtime({{"ANYSM_TOOLKITS", path("site")}});
+    const std::string with_header = std::string("#include <nv/target>\n") + kEmptyKernel;
+    return std::pair(origin_of(jit, Spec().source(with_header)),
+                     origin_of(jit, Spec().source(kEmptyKernel)));
   };
-  EXPECT_EQ(origin_with("#define CUB_VERSION 200700"), "compiled");
-  EXPECT_EQ(origin_with("#define CUB_VERSION 200700"), "cache");
-  EXPECT_EQ(origin_with("#define CUB_VERSION 200802"), "compiled");
+  EXPECT_THAT(origins_with("#define CUB_VERSION 200700"), testing::Pair("compiled", "compiled"));
+  EXPECT_THAT(origins_with("#define CUB_VERSION 200700"), testing::Pair("cache", "cache"));
+  EXPECT_THAT(origins_with("#define CUB_VERSION 200802"), testing::Pair("compiled", "cache"));
 }
 
 TEST_F(FakeGpu, DamagedEntriesAreRebuilt) {

@@ -16,9 +16,7 @@ write_script() {
     echo "/* The functions that a cache hit runs and their strings, side by side, to save page faults."
     echo "   Written by tools/bench/order_hit_path.sh. */"
     echo "SECTIONS { .text.hot : {"
-    echo "  HIDDEN(hit_path_begin = .);"
     cat
-    echo "  HIDDEN(hit_path_end = .);"
     echo "} } INSERT BEFORE .text;"
   } >"$script"
   cmake --build "$build" --target anysm anysm_cli anysm_fake_driver
@@ -31,8 +29,8 @@ cat >"$work/host.c" <<'C'
 #include <anysm/anysm.h>
 #include "cut.h"
 #include "source.h"
-int main(void) {
-  const anysm_package packages[] = {kernels_source, kernels_cut};
+int main(int count, char** words) {
+  const anysm_package package = words[1][0] == 's' ? kernels_source : kernels_cut;
   const anysm_parameter parameters[] = {{8, 8}, {8, 8}, {4, 4}};
   const anysm_launch launch = {sizeof launch, {1, 1, 1}, {1, 1, 1}};
   void* nothing = 0;
@@ -41,12 +39,9 @@ int main(void) {
   anysm_runtime* runtime;
   anysm_module* module;
   anysm_kernel* kernel;
-  for (int i = 0; i < 2; ++i) {
-    if (anysm_runtime_create(&options, &runtime) ||
-        anysm_module_load_package(runtime, packages[i], &module) ||
-        anysm_module_kernel(module, "k", parameters, 3, &kernel) ||
-        anysm_kernel_launch(kernel, &launch, arguments)) return 1;
-  }
+  return anysm_runtime_create(&options, &runtime) || anysm_module_load_package(runtime, package, &module) ||
+         anysm_module_kernel(module, "k", parameters, 3, &kernel) ||
+         anysm_kernel_launch(kernel, &launch, arguments);
 }
 C
 unset "${!ANYSM_@}" # a hit with no settings runs the most
@@ -63,24 +58,34 @@ collect=()
 for call in runtime_create module_load_package module_kernel kernel_launch; do
   collect+=("--toggle-collect=anysm_$call")
 done
-for _ in fill hit; do # both under Valgrind, or its variables would make the hit search for compilers
-  valgrind -q --tool=callgrind --demangle=no --compress-strings=no "${collect[@]}" \
-    --callgrind-out-file="$work/calls" "$work/host"
+for kind in source cut; do
+  for _ in fill hit; do # both under Valgrind, or its variables would make the hit search for compilers
+    valgrind -q --tool=callgrind --demangle=no --compress-strings=no "${collect[@]}" \
+      --callgrind-out-file="$work/calls" "$work/host" "$kind"
+  done
+  awk '/^ob=/ { ours = /libanysm\.so/ } ours && /^fn=(_Z|XXH|anysm_)/ { print substr($0, 4) }' "$work/calls" |
+    sed "s/[.'].*//" | sort -u >"$work/$kind.functions"
 done
-
-# Aliases of constructors and destructors, and clones, differ in a digit or a suffix.
-patterns() { cut -c -160 | sed -E "s/[.'].*//; s/([CD])[12]([EI])/\1?\2/g; s/.*/  *($1)/" | LC_ALL=C sort -u; }
-awk '/^ob=/ { ours = /libanysm\.so/ } ours && /^fn=(_Z|XXH)/ { print substr($0, 4) }' "$work/calls" >"$work/hot"
-patterns '.text.&* .rodata.&*' <"$work/hot" >"$work/names"
+sort -u "$work"/*.functions >"$work/hot"
 
 # Their tables, and their strings that lie with another function because it used them first.
 find "$build"/src/CMakeFiles/anysm_*_objects.dir -name '*.o' -exec objdump -tr {} + | awk -v list="$work/hot" '
   function owner(section) { sub(/^\[?\.[a-z]+\./, "", section); sub(/[].].*/, "", section); return section }
-  BEGIN { while (getline name <list) { sub(/[.\047].*/, "", name); hot[name] = 1 } }
+  BEGIN { while (getline name <list) hot[name] = 1 }
   / file format / { split("", home); is_hot = 0 }
   /^RELOCATION RECORDS/ { is_hot = owner($4) in hot }
   /\t/ && match($0, /\.rodata\._Z[^\t]*/) { home[$NF] = owner(substr($0, RSTART, RLENGTH)) }
   is_hot { sub(/[-+]0x.*/, "", $3); if ($3 in home && !(home[$3] in hot) && home[$3] !~ /^_ZTS/) print home[$3] }
-' | patterns '.rodata.&*' >>"$work/names"
-printf '  %s\n' '*(.text.anysm_* .rodata.anysm_*) *libc_nonshared.a:*(.text)' \
-  '*(.rodata.cst* .rodata.*XXH3_kSecret)' | cat - "$work/names" | write_script
+' >"$work/data"
+
+# Aliases of constructors and destructors, and clones, differ in a digit or a suffix.
+patterns() { cut -c -160 | sed -E "s/([CD])[12]([EI])/\1?\2/g; s/.*/  *($1.&*)/" | LC_ALL=C sort -u; }
+{
+  echo '  HIDDEN(hit_path_begin = .); /* base::prefetch_hit_path() takes what every hit runs */'
+  patterns .text <"$work/source.functions"
+  echo '  HIDDEN(hit_path_end = .);'
+  echo '  *(.text.anysm_* .rodata.anysm_*) *libc_nonshared.a:*(.text) *(.rodata.cst* .rodata.*XXH3_kSecret)'
+  echo '  *anysm_cache_objects*(.rodata*.str1.*) /* for those that tables point to */'
+  comm -13 "$work"/{source,cut}.functions | patterns .text
+  cat "$work"/{hot,data} | patterns .rodata
+} | write_script

@@ -4,7 +4,6 @@
 #include <link.h>
 #include <sys/auxv.h>
 
-#include <algorithm>
 #include <atomic>
 
 #include "base/os/files.hpp"
@@ -66,18 +65,14 @@ void keep_own_library() {
   if (!path.empty()) dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
-[[gnu::no_sanitize_address]] void prefetch_hit_path() {
-  constexpr size_t kMappedAtOnce = 64 << 10;  // by one page fault, as Linux is usually set
+void prefetch_hit_path() {
   constexpr size_t kCacheLine = 64;
   static std::atomic_flag done;
   const auto size =
       reinterpret_cast<uintptr_t>(hit_path_end) - reinterpret_cast<uintptr_t>(hit_path_begin);
   if (size == 0 || done.test_and_set()) return;
-  // A prefetch does nothing for a page that is not mapped yet.
   const volatile char* const bytes = hit_path_begin;
-  for (size_t at = 0; at < size + kMappedAtOnce; at += kMappedAtOnce)
-    static_cast<void>(bytes[std::min(at, size - 1)]);
-  for (size_t at = 0; at < size; at += kCacheLine) __builtin_prefetch(hit_path_begin + at, 0, 2);
+  for (size_t at = 0; at < size; at += kCacheLine) static_cast<void>(bytes[at]);
 }
 
 std::string started_path() {
