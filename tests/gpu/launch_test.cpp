@@ -104,6 +104,27 @@ TEST_F(Gpu, GraphOutlivesItsModuleAndUnloadingSparesACapture) {
   EXPECT_THAT(out.read(), testing::ElementsAre(2, 5));
 }
 
+// The driver gives such a kernel memory of its own: a heap, a buffer for text, and a larger stack.
+TEST_F(Gpu, LoadingADemandingKernelSparesACapture) {
+  cuda::Stream stream = new_stream();
+  void* graph = nullptr;
+  cu("cuStreamBeginCapture_v2", stream, 0);
+  const auto kernel = runtime()
+                          .load_source(R"(__device__ int table[1 << 20] = {7};
+      extern "C" __global__ void answer(int* out) {
+        volatile int stack[1024];
+        for (int i = 0; i < 1024; ++i) stack[i] = table[i];
+        int* const heap = (int*)malloc(sizeof(int));
+        *heap = stack[threadIdx.x];
+        if (*heap != 7) printf("%p", heap);
+        *out = *heap;
+        free(heap);
+      })")
+                          .kernel<int*>("answer");
+  cu("cuStreamEndCapture", stream, &graph);
+  EXPECT_EQ(answer_of(kernel), 7);
+}
+
 TEST_F(Gpu, LaunchUnderWayOutlivesItsModule) {
   const Buffer<int> out({0});
   cuda::Stream stream = new_stream();
