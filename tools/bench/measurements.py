@@ -133,7 +133,8 @@ class Measurements:
         edited = self.files["edited.cu"]
         probe = self.probe("cub/edited", "first-by-anysm", edited, "sums")
         probe.caches = self.filled
-        for edit in range(2 * self.few + 2):
+        # These rows differ by a few percent, and on a busy host their samples by a third.
+        for edit in range(7 * self.few + 1):
             edited.write_text(
                 f"{source.read_text()}__global__ void edit{edit}() {{}}\n"
             )
