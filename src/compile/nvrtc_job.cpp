@@ -133,8 +133,8 @@ cuda::NvrtcResult run_source_job(const SourceJob& job, const cuda::Tool& nvrtc,
   cuda::NvrtcJob given{"",     source.name, {}, options_of_job(job), job.instantiations,
                        job.sm, job.output};
   const cuda::JitSettings asked = spec::assembler_options(job.input.options).jit;
-  const bool lines_for_messages =
-      job.output == cuda::NvrtcOutput::ptx && !asked.line_info && !asked.debug_info;
+  const bool lines_for_messages = job.adds_lines && job.output == cuda::NvrtcOutput::ptx &&
+                                  !asked.line_info && !asked.debug_info;
   if (lines_for_messages) given.options.emplace_back("-lineinfo");
   const std::vector<std::string> folders = cuda::toolkit_include_folders(nvrtc);
   std::vector<spec::HeaderRecord> foreign = spec::foreign_headers(job.input, folders);

@@ -14,11 +14,11 @@ struct SourceJob {
   bool relocatable = false;
   arch::Sm sm;
   cuda::NvrtcOutput output = cuda::NvrtcOutput::ptx;
+  bool adds_lines = true;  // to PTX, for messages that point into the source
 };
 
-/// Built or rejected. PTX comes with line information, for messages that point into the source.
-/// The record gets the foreign headers, and the header that was missed. Throws Error
-/// (invalid_argument) for an option that NVRTC does not take.
+/// Built or rejected. The record gets the foreign headers, and the header that was missed. Throws
+/// Error (invalid_argument) for an option that NVRTC does not take.
 cuda::NvrtcResult run_source_job(const SourceJob& job, const cuda::Tool& nvrtc,
                                  BuildContext& context);
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
-#include "compile/trim.hpp"
 #include "spec/input_kind.hpp"
 
 namespace anysm::compile {
@@ -99,7 +98,6 @@ Object ObjectMaker::from_source(CompiledSource compiled) const {
   object.passed_guards = std::move(compiled.passed_guards);
   object.sm = compiled.sm;
   object.raised = !arch::ptx_runs_on(compiled.sm, context_.target.feature_sm());
-  trim_library_constants(object, context_);
   return object;
 }
 

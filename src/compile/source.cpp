@@ -9,6 +9,7 @@
 #include "compile/quick_source.hpp"
 #include "compile/source_errors.hpp"
 #include "compile/toolkit_libraries.hpp"
+#include "compile/trim.hpp"
 #include "cuda/tool_text.hpp"
 #include "cuda/tools/nvrtc_log.hpp"
 #include "spec/source_checks.hpp"
@@ -204,7 +205,8 @@ std::optional<CompiledSource> SourceCompiler::for_threads_in_step() {
 std::optional<CompiledSource> SourceCompiler::compile(const cuda::Tool& tool, arch::Sm sm,
                                                       NvrtcOutput output) {
   const SourceJob job{input_, instantiations_, launches_ || use_ != SourceUse::alone, sm, output};
-  cuda::NvrtcResult result = run_source_job(job, tool, context_);
+  cuda::NvrtcResult result = output == NvrtcOutput::cubin ? compile_and_trim(job, tool, context_)
+                                                          : run_source_job(job, tool, context_);
   if (!job.relocatable && cuda::has_error(result.log, "device-side kernel launch")) {
     launches_ = true;
     return compile(tool, sm, NvrtcOutput::ptx);

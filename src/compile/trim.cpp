@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compile/assemble.hpp"
+#include "compile/quick_source.hpp"
 #include "spec/nvcc_options.hpp"
 
 namespace anysm::compile {
@@ -28,42 +30,103 @@ bool is_known_to_ptxas(const std::string& option) {
                      [&](std::string_view known) { return name.starts_with(known); });
 }
 
-bool is_worth_trimming(const Object& object) {
-  if (!object.cubin_ptx) return false;
-  const std::vector<ptx::Variable>& variables = object.cubin_ptx->variables();
-  const std::vector<std::string> options = spec::options_for_nvrtc(object.input->options);
-  return std::count_if(variables.begin(), variables.end(),
-                       [](const ptx::Variable& one) { return !one.is_state; }) >= kFewestToTrim &&
-         std::all_of(options.begin(), options.end(), is_known_to_ptxas);
+// One that assembles the job's PTX as NVRTC itself would, if there is any.
+const cuda::Tool* matching_ptxas(const SourceJob& job, const cuda::Tool& nvrtc,
+                                 BuildContext& context) {
+  const std::vector<std::string> options = spec::options_for_nvrtc(job.input.options);
+  if (!std::all_of(options.begin(), options.end(), is_known_to_ptxas)) return nullptr;
+  for (const cuda::Tool* tool : context.candidates(cuda::ToolKind::ptxas)) {
+    if (tool->version == nvrtc.version) return tool;
+  }
+  return nullptr;
 }
 
-}  // namespace
-
-void trim_library_constants(Object& object, BuildContext& context) {
-  if (!is_worth_trimming(object)) return;
-  const std::vector<const cuda::Tool*> tools = context.candidates(cuda::ToolKind::ptxas);
-  const auto ptxas = std::find_if(tools.begin(), tools.end(), [&](const cuda::Tool* tool) {
-    return tool->version == object.compiler.version;
-  });
-  if (ptxas == tools.end()) return;
-  const ptx::Module& module = *object.cubin_ptx;
-  ptx::Selection used = ptx::Selection::whole(module);
-  used.keep_lines = false;
+// Nothing if that is not worth it.
+std::optional<std::string> without_constants(const std::string& text, const std::string& name,
+                                             base::Log& log) {
   try {
-    const ptx::Prepared prepared =
-        ptx::prepare(module, {module.target(), module.isa(), false}, used);
-    if (!prepared.refused.empty() || prepared.text.size() > kLargestToTrim) return;
-    cuda::Outcome outcome =
-        context.assemble(**ptxas, {prepared.text, module.name(), object.sm, false,
-                                   spec::assembler_options(object.input->options).for_ptxas()});
+    const ptx::Module module = ptx::Module::parse(text, name);
+    const std::vector<ptx::Variable>& variables = module.variables();
+    const auto is_constant = [](const ptx::Variable& one) { return !one.is_state; };
+    if (std::count_if(variables.begin(), variables.end(), is_constant) < kFewestToTrim) {
+      return std::nullopt;
+    }
+    ptx::Selection used = ptx::Selection::whole(module);
+    used.keep_lines = false;
+    ptx::Prepared prepared = ptx::prepare(module, {module.target(), module.isa(), false}, used);
+    if (prepared.refused.empty() && prepared.text.size() <= kLargestToTrim) {
+      return std::move(prepared.text);
+    }
+  } catch (const base::Error& error) {
+    log.info("keeping the library's constants: " + error.cause());
+  }
+  return std::nullopt;
+}
+
+std::string ptx_name(const SourceJob& job) { return job.input.source()->name + ".ptx"; }
+
+cuda::Outcome run_ptxas(const SourceJob& job, const std::string& text, const cuda::Tool& ptxas,
+                        BuildContext& context) {
+  return context.assemble(ptxas, {text, ptx_name(job), job.sm, false,
+                                  spec::assembler_options(job.input.options).for_ptxas()});
+}
+
+// NVRTC stops at PTX, so that it does not assemble constants that are then trimmed. Nothing if
+// ptxas cannot finish the job.
+std::optional<cuda::NvrtcResult> assemble_once(const SourceJob& job, const cuda::Tool& nvrtc,
+                                               const cuda::Tool& ptxas, BuildContext& context) {
+  SourceJob front = job;
+  front.output = cuda::NvrtcOutput::ptx;
+  front.adds_lines = false;
+  cuda::NvrtcResult result = run_source_job(front, nvrtc, context);
+  if (!result.built()) return result;
+  result.ptx = std::move(result.code);
+  const auto trimmed = without_constants(result.ptx, ptx_name(job), context.log);
+  try {
+    cuda::Outcome outcome = run_ptxas(job, trimmed ? *trimmed : result.ptx, ptxas, context);
+    if (outcome.rejection == cuda::Rejection::input) {
+      return cuda::NvrtcResult{cuda::rejected(cuda::Rejection::assembler, outcome.log)};
+    }
+    if (!outcome.built()) return std::nullopt;
+    if (!outcome.log.empty()) context.log.info(outcome.log);
+    result.code = std::move(outcome.code);
+    result.usage = std::move(outcome.usage);
+    return result;
+  } catch (const ToolFailure& failure) {
+    context.log.info("leaving the cubin to NVRTC: " + failure.cause());
+    return std::nullopt;
+  }
+}
+
+void assemble_again(cuda::NvrtcResult& result, const SourceJob& job, const cuda::Tool& nvrtc,
+                    BuildContext& context) {
+  const auto trimmed = without_constants(result.ptx, ptx_name(job), context.log);
+  const cuda::Tool* ptxas = trimmed ? matching_ptxas(job, nvrtc, context) : nullptr;
+  if (ptxas == nullptr) return;
+  try {
+    cuda::Outcome outcome = run_ptxas(job, *trimmed, *ptxas, context);
     if (!outcome.built()) return;
-    object.cubin = cuda::read_cubin(outcome.code, module.name());
-    object.binary = std::move(outcome.code);
-    object.usage = std::move(outcome.usage);
+    result.code = std::move(outcome.code);
+    result.usage = std::move(outcome.usage);
   } catch (const base::Error& error) {
     if (error.code() == ANYSM_ERROR_CANCELLED) throw;
     context.log.info("keeping NVRTC's own cubin: " + error.cause());
   }
+}
+
+}  // namespace
+
+cuda::NvrtcResult compile_and_trim(const SourceJob& job, const cuda::Tool& nvrtc,
+                                   BuildContext& context) {
+  const cuda::Tool* ptxas =
+      has_slow_headers(*job.input.source()) ? matching_ptxas(job, nvrtc, context) : nullptr;
+  if (ptxas != nullptr) {
+    std::optional<cuda::NvrtcResult> result = assemble_once(job, nvrtc, *ptxas, context);
+    return result ? std::move(*result) : run_source_job(job, nvrtc, context);
+  }
+  cuda::NvrtcResult result = run_source_job(job, nvrtc, context);
+  if (result.built()) assemble_again(result, job, nvrtc, context);
+  return result;
 }
 
 }  // namespace anysm::compile

@@ -1,12 +1,13 @@
 #pragma once
 
-#include "compile/object.hpp"
+#include "compile/nvrtc_job.hpp"
 
 namespace anysm::compile {
 
-/// NVRTC makes a variable of every constexpr that it sees, which with CUB is 800, and the driver
-/// takes 5 microseconds over each at every load. This assembles a cubin from source again without
-/// them, where that is cheap and gives the same kernels. Otherwise it leaves the object alone.
-void trim_library_constants(Object& object, BuildContext& context);
+/// As run_source_job(), for a job that makes a cubin. NVRTC makes a variable of every constexpr
+/// that it sees, which with CUB is 800, and the driver takes 5 microseconds over each at every
+/// load. The cubin is without them where that is cheap and gives the same kernels.
+cuda::NvrtcResult compile_and_trim(const SourceJob& job, const cuda::Tool& nvrtc,
+                                   BuildContext& context);
 
 }  // namespace anysm::compile
