@@ -7,19 +7,6 @@
 
 namespace anysm::compile {
 
-namespace {
-
-// The cubin does not need its PTX, which only tells more about its variables and parameters.
-std::shared_ptr<const ptx::Module> index_if_possible(std::string ptx, const std::string& name) {
-  try {
-    return std::make_shared<ptx::Module>(ptx::Module::parse(std::move(ptx), name + ".ptx"));
-  } catch (const base::Error&) {
-    return nullptr;
-  }
-}
-
-}  // namespace
-
 ObjectMaker::ObjectMaker(const spec::ResolvedSpec& spec, const spec::Variant& variant,
                          const spec::Input& input, const spec::InputForm& form,
                          BuildContext& context)
@@ -89,8 +76,7 @@ Object ObjectMaker::from_source(CompiledSource compiled) const {
     if (compiled.kind == cuda::NvrtcOutput::cubin)
       object.cubin = cuda::read_cubin(compiled.code, form_.name);
     object.binary = std::move(compiled.code);
-    if (object.cubin)
-      object.cubin_ptx = index_if_possible(std::move(compiled.cubin_ptx), form_.name);
+    object.cubin_ptx = std::move(compiled.cubin_ptx);
   }
   object.compiler = {cuda::tool_name(cuda::ToolKind::nvrtc), compiled.compiler};
   object.instances = std::move(compiled.instances);

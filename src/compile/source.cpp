@@ -205,8 +205,9 @@ std::optional<CompiledSource> SourceCompiler::for_threads_in_step() {
 std::optional<CompiledSource> SourceCompiler::compile(const cuda::Tool& tool, arch::Sm sm,
                                                       NvrtcOutput output) {
   const SourceJob job{input_, instantiations_, launches_ || use_ != SourceUse::alone, sm, output};
-  cuda::NvrtcResult result = output == NvrtcOutput::cubin ? compile_and_trim(job, tool, context_)
-                                                          : run_source_job(job, tool, context_);
+  SourceResult result = output == NvrtcOutput::cubin
+                            ? compile_and_trim(job, tool, context_)
+                            : SourceResult{run_source_job(job, tool, context_)};
   if (!job.relocatable && cuda::has_error(result.log, "device-side kernel launch")) {
     launches_ = true;
     return compile(tool, sm, NvrtcOutput::ptx);
@@ -232,8 +233,8 @@ std::optional<CompiledSource> SourceCompiler::compile(const cuda::Tool& tool, ar
     }
   }
   if (!result.log.empty()) context_.log.info(result.log);
-  CompiledSource compiled{output,       std::move(result.code), {}, std::move(result.usage), sm,
-                          tool.version, std::move(result.ptx)};
+  CompiledSource compiled{output,       std::move(result.code),     {}, std::move(result.usage), sm,
+                          tool.version, std::move(result.cubin_ptx)};
   for (size_t i = 0; i < instantiations_.size(); ++i) {
     compiled.instances.push_back({instantiations_[i], result.lowered_names.at(i)});
   }

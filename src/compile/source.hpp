@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "base/error.hpp"
 #include "compile/build_context.hpp"
 #include "cuda/tools/nvrtc.hpp"
+#include "ptx/module.hpp"
 #include "spec/resolved_spec.hpp"
 
 namespace anysm::compile {
@@ -18,7 +20,7 @@ struct CompiledSource {
   std::vector<cuda::KernelUsage> usage;
   arch::Sm sm;  // what it was compiled for
   arch::Cuda compiler;
-  std::string cubin_ptx;  // what a cubin was assembled from
+  std::shared_ptr<const ptx::Module> cubin_ptx;  // what a cubin was assembled from, if known
   /// The `#error`s and `static_assert`s that stopped it for an older SM.
   std::vector<std::string> passed_guards{};
 };

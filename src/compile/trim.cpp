@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "compile/assemble.hpp"
 #include "compile/quick_source.hpp"
+#include "ptx/prepare.hpp"
 #include "spec/nvcc_options.hpp"
+#include "spec/options.hpp"
 
 namespace anysm::compile {
 namespace {
@@ -41,19 +42,30 @@ const cuda::Tool* matching_ptxas(const SourceJob& job, const cuda::Tool& nvrtc,
   return nullptr;
 }
 
-// Nothing if that is not worth it.
-std::optional<std::string> without_constants(const std::string& text, const std::string& name,
-                                             base::Log& log) {
+std::string ptx_name(const SourceJob& job) { return job.input.source()->name + ".ptx"; }
+
+// A cubin does not need its PTX, so it may be one that the indexer does not take.
+std::shared_ptr<const ptx::Module> index_if_possible(const std::string& text, const SourceJob& job,
+                                                     base::Log& log) {
   try {
-    const ptx::Module module = ptx::Module::parse(text, name);
-    const std::vector<ptx::Variable>& variables = module.variables();
-    const auto is_constant = [](const ptx::Variable& one) { return !one.is_state; };
-    if (std::count_if(variables.begin(), variables.end(), is_constant) < kFewestToTrim) {
-      return std::nullopt;
-    }
-    ptx::Selection used = ptx::Selection::whole(module);
+    return std::make_shared<ptx::Module>(ptx::Module::parse(text, ptx_name(job)));
+  } catch (const base::Error& error) {
+    log.info("going without an index of NVRTC's PTX: " + error.cause());
+    return nullptr;
+  }
+}
+
+// Nothing if that is not worth it.
+std::optional<std::string> without_constants(const ptx::Module* module, base::Log& log) {
+  const auto is_constant = [](const ptx::Variable& one) { return !one.is_state; };
+  if (module == nullptr ||
+      std::ranges::count_if(module->variables(), is_constant) < kFewestToTrim) {
+    return std::nullopt;
+  }
+  try {
+    ptx::Selection used = ptx::Selection::whole(*module);
     used.keep_lines = false;
-    ptx::Prepared prepared = ptx::prepare(module, {module.target(), module.isa(), false}, used);
+    ptx::Prepared prepared = ptx::prepare(*module, {module->target(), module->isa(), false}, used);
     if (prepared.refused.empty() && prepared.text.size() <= kLargestToTrim) {
       return std::move(prepared.text);
     }
@@ -63,34 +75,39 @@ std::optional<std::string> without_constants(const std::string& text, const std:
   return std::nullopt;
 }
 
-std::string ptx_name(const SourceJob& job) { return job.input.source()->name + ".ptx"; }
+cuda::PtxasJob ptxas_job(const SourceJob& job, std::string_view text) {
+  return {text, ptx_name(job), job.sm, false,
+          spec::assembler_options(job.input.options).for_ptxas()};
+}
 
-cuda::Outcome run_ptxas(const SourceJob& job, const std::string& text, const cuda::Tool& ptxas,
-                        BuildContext& context) {
-  return context.assemble(ptxas, {text, ptx_name(job), job.sm, false,
-                                  spec::assembler_options(job.input.options).for_ptxas()});
+void take_cubin(cuda::Outcome assembled, cuda::NvrtcResult& result) {
+  result.code = std::move(assembled.code);
+  result.usage = std::move(assembled.usage);
 }
 
 // NVRTC stops at PTX, so that it does not assemble constants that are then trimmed. Nothing if
 // ptxas cannot finish the job.
-std::optional<cuda::NvrtcResult> assemble_once(const SourceJob& job, const cuda::Tool& nvrtc,
-                                               const cuda::Tool& ptxas, BuildContext& context) {
+std::optional<SourceResult> assemble_once(const SourceJob& job, const cuda::Tool& nvrtc,
+                                          const cuda::Tool& ptxas, BuildContext& context) {
+  cuda::PtxasJob back = ptxas_job(job, {});
+  back.may_be_followed = context.expects_more_ptx;
+  if (back.may_be_followed) cuda::Ptxas(ptxas, context.compilers).expect_job(back);
   SourceJob front = job;
   front.output = cuda::NvrtcOutput::ptx;
   front.adds_lines = false;
-  cuda::NvrtcResult result = run_source_job(front, nvrtc, context);
+  SourceResult result{run_source_job(front, nvrtc, context)};
   if (!result.built()) return result;
-  result.ptx = std::move(result.code);
-  const auto trimmed = without_constants(result.ptx, ptx_name(job), context.log);
+  result.cubin_ptx = index_if_possible(result.code, job, context.log);
+  const auto trimmed = without_constants(result.cubin_ptx.get(), context.log);
+  back.ptx = trimmed ? *trimmed : result.code;
   try {
-    cuda::Outcome outcome = run_ptxas(job, trimmed ? *trimmed : result.ptx, ptxas, context);
+    cuda::Outcome outcome = context.assemble(ptxas, std::move(back));
     if (outcome.rejection == cuda::Rejection::input) {
-      return cuda::NvrtcResult{cuda::rejected(cuda::Rejection::assembler, outcome.log)};
+      return SourceResult{{cuda::rejected(cuda::Rejection::assembler, outcome.log)}};
     }
     if (!outcome.built()) return std::nullopt;
     if (!outcome.log.empty()) context.log.info(outcome.log);
-    result.code = std::move(outcome.code);
-    result.usage = std::move(outcome.usage);
+    take_cubin(std::move(outcome), result);
     return result;
   } catch (const ToolFailure& failure) {
     context.log.info("leaving the cubin to NVRTC: " + failure.cause());
@@ -98,16 +115,14 @@ std::optional<cuda::NvrtcResult> assemble_once(const SourceJob& job, const cuda:
   }
 }
 
-void assemble_again(cuda::NvrtcResult& result, const SourceJob& job, const cuda::Tool& nvrtc,
+void assemble_again(SourceResult& result, const SourceJob& job, const cuda::Tool& nvrtc,
                     BuildContext& context) {
-  const auto trimmed = without_constants(result.ptx, ptx_name(job), context.log);
+  const auto trimmed = without_constants(result.cubin_ptx.get(), context.log);
   const cuda::Tool* ptxas = trimmed ? matching_ptxas(job, nvrtc, context) : nullptr;
   if (ptxas == nullptr) return;
   try {
-    cuda::Outcome outcome = run_ptxas(job, *trimmed, *ptxas, context);
-    if (!outcome.built()) return;
-    result.code = std::move(outcome.code);
-    result.usage = std::move(outcome.usage);
+    cuda::Outcome outcome = context.assemble(*ptxas, ptxas_job(job, *trimmed));
+    if (outcome.built()) take_cubin(std::move(outcome), result);
   } catch (const base::Error& error) {
     if (error.code() == ANYSM_ERROR_CANCELLED) throw;
     context.log.info("keeping NVRTC's own cubin: " + error.cause());
@@ -116,16 +131,17 @@ void assemble_again(cuda::NvrtcResult& result, const SourceJob& job, const cuda:
 
 }  // namespace
 
-cuda::NvrtcResult compile_and_trim(const SourceJob& job, const cuda::Tool& nvrtc,
-                                   BuildContext& context) {
+SourceResult compile_and_trim(const SourceJob& job, const cuda::Tool& nvrtc,
+                              BuildContext& context) {
   const cuda::Tool* ptxas =
       has_slow_headers(*job.input.source()) ? matching_ptxas(job, nvrtc, context) : nullptr;
   if (ptxas != nullptr) {
-    std::optional<cuda::NvrtcResult> result = assemble_once(job, nvrtc, *ptxas, context);
-    return result ? std::move(*result) : run_source_job(job, nvrtc, context);
+    if (auto result = assemble_once(job, nvrtc, *ptxas, context)) return std::move(*result);
   }
-  cuda::NvrtcResult result = run_source_job(job, nvrtc, context);
-  if (result.built()) assemble_again(result, job, nvrtc, context);
+  SourceResult result{run_source_job(job, nvrtc, context)};
+  if (!result.built()) return result;
+  result.cubin_ptx = index_if_possible(result.ptx, job, context.log);
+  if (ptxas == nullptr) assemble_again(result, job, nvrtc, context);
   return result;
 }
 

@@ -1,13 +1,19 @@
 #pragma once
 
+#include <memory>
+
 #include "compile/nvrtc_job.hpp"
+#include "ptx/module.hpp"
 
 namespace anysm::compile {
+
+struct SourceResult : cuda::NvrtcResult {
+  std::shared_ptr<const ptx::Module> cubin_ptx{};  // what a cubin was assembled from, if known
+};
 
 /// As run_source_job(), for a job that makes a cubin. NVRTC makes a variable of every constexpr
 /// that it sees, which with CUB is 800, and the driver takes 5 microseconds over each at every
 /// load. The cubin is without them where that is cheap and gives the same kernels.
-cuda::NvrtcResult compile_and_trim(const SourceJob& job, const cuda::Tool& nvrtc,
-                                   BuildContext& context);
+SourceResult compile_and_trim(const SourceJob& job, const cuda::Tool& nvrtc, BuildContext& context);
 
 }  // namespace anysm::compile

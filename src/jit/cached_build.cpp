@@ -267,7 +267,7 @@ compile::BuildContext CachedBuild::new_context() {
   const auto start_ptxas = [&](const cuda::Tool& tool) {
     if (tool.kind == cuda::ToolKind::ptxas && compile::may_serve(tool, target_) &&
         std::exchange(wants_ptxas, false)) {
-      cuda::Ptxas(tool, *runtime_.compilers).expect_job(target_.sm);
+      cuda::Ptxas(tool, *runtime_.compilers).expect_job({.sm = target_.sm});
     }
   };
   compile::BuildContext context = runtime_.context_for(named_target(), start_ptxas);

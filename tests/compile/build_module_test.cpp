@@ -1,4 +1,3 @@
-#include "base/strings.hpp"
 #include "compile/fixture.hpp"
 #include "cuda/binary/cubin.hpp"
 

@@ -1,6 +1,8 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
+#include <fstream>
 
 #include "cache/layout.hpp"
 #include "launch/fixture.hpp"
@@ -45,6 +47,33 @@ TEST_F(FakeGpu, AWaitingPtxasTakesTheNextTrace) {
   }
   EXPECT_THAT(waiting(), IsEmpty());
   EXPECT_THAT(warnings(), IsEmpty());
+}
+
+TEST_F(FakeGpu, APtxasWaitsWhileSlowHeadersAreParsedAndGivesTheSameCubin) {
+  const std::string slow_headers = "\n#if 0\n#include <cub/cub.cuh>\n#endif\n";
+  const auto has_ptxas = [] {
+    return std::ranges::any_of(children_of(getpid()), [](int child) {
+      std::string name;
+      std::ifstream(base::format("/proc/{}/comm", child)) >> name;
+      return name == "ptxas";
+    });
+  };
+  {
+    const Module parsing = runtime().load(endless_source().header("unused.h", slow_headers));
+    parsing.preload();
+    EXPECT_TRUE(eventually(has_ptxas));
+  }
+  EXPECT_FALSE(has_ptxas());
+
+  for (const char* option : {"-lineinfo", "--maxrregcount=24"}) {
+    const Spec spec = Spec().source(kEmptyKernel + slow_headers, "k.cu").option(option);
+    const Runtime jit = runtime();
+    jit.load(spec).kernel<>("k");
+    const BuildResult cached = jit.compile(spec, {"90"});
+    EXPECT_TRUE(cached.cached);
+    EXPECT_TRUE(cached.code == runtime({{"ANYSM_CACHE_DIR", "none"}}).compile(spec, {"90"}).code)
+        << option;
+  }
 }
 
 TEST_F(FakeGpu, SmallSourceKeepsTexturesAndTheRuntimesMacros) {
