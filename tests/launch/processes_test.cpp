@@ -39,6 +39,19 @@ int wait_for_child(int parent, const std::string& program) {
   return found;
 }
 
+// A compiler process first tells which SMs it knows, which takes far less than this. Until its
+// compile arrives it is idle, and an idle one stays with its runtime.
+int wait_for_compile(int parent) {
+  constexpr long kBusySeconds = 1;
+  constexpr size_t kUserTime = 13;
+  const int compiler = wait_for_child(parent, "anysm-compiler");
+  EXPECT_TRUE(eventually([&] {
+    const long ticks = std::stol(base::split(proc_file(compiler, "stat"), " ").at(kUserTime));
+    return ticks >= kBusySeconds * sysconf(_SC_CLK_TCK);
+  }));
+  return compiler;
+}
+
 TEST_F(FakeGpu, CompilerProcessesStayForFurtherJobsAndAreBounded) {
   isolated([&] {
     {
@@ -117,13 +130,13 @@ TEST_F(FakeGpu, DestroyingAModuleOrExitingStopsItsCompile) {
     static const Runtime jit = runtime();
     Module module = jit.load(endless_source());
     module.preload();
-    const int compiler = wait_for_child(getpid(), "anysm-compiler");
+    const int compiler = wait_for_compile(getpid());
     module = {};
     EXPECT_FALSE(is_alive(compiler));
 
     static const Module until_exit = jit.load(endless_source());
     until_exit.preload();
-    wait_for_child(getpid(), "anysm-compiler");
+    wait_for_compile(getpid());
   });
 }
 
