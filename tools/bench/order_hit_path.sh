@@ -1,7 +1,8 @@
 #!/bin/bash
 # usage: order_hit_path.sh
-# Writes tools/cmake/hit_path.ld anew, from the functions that two cache hits run on the fake driver:
-# one of source, and one of a kernel that is cut from PTX. Run tools/test.sh first.
+# Writes tools/cmake/hit_path.ld anew, from the functions that three cache hits run on the fake
+# driver: one of source, one of a kernel that is cut from PTX, and one of source under another PATH.
+# Run tools/test.sh first.
 # shellcheck source=tools/setup.sh
 source "$(dirname "$0")/../setup.sh"
 
@@ -58,7 +59,8 @@ collect=()
 for call in runtime_create module_load_package module_kernel kernel_launch; do
   collect+=("--toggle-collect=anysm_$call")
 done
-for kind in source cut; do
+for kind in source cut source_elsewhere; do
+  if [ "$kind" = source_elsewhere ]; then PATH=$PATH:$work; fi
   for _ in fill hit; do # both under Valgrind, or its variables would make the hit search for compilers
     valgrind -q --tool=callgrind --demangle=no --compress-strings=no "${collect[@]}" \
       --callgrind-out-file="$work/calls" "$work/host" "$kind"
@@ -83,9 +85,12 @@ patterns() { cut -c -160 | sed -E "s/([CD])[12]([EI])/\1?\2/g; s/.*/  *($1.&*)/"
 {
   echo '  HIDDEN(hit_path_begin = .); /* base::prefetch_hit_path() takes what every hit runs */'
   patterns .text <"$work/source.functions"
-  echo '  HIDDEN(hit_path_end = .);'
-  echo '  *(.text.anysm_* .rodata.anysm_*) *libc_nonshared.a:*(.text) *(.rodata.cst* .rodata.*XXH3_kSecret)'
+  echo '  *(.text.anysm_runtime_create .text.anysm_module_load* .text.anysm_module_kernel .text.anysm_kernel_launch)'
+  echo '  *(.rodata.cst* .rodata.*XXH3_kSecret)'
   echo '  *anysm_cache_objects*(.rodata*.str1.*) /* for those that tables point to */'
-  comm -13 "$work"/{source,cut}.functions | patterns .text
   cat "$work"/{hot,data} | patterns .rodata
+  echo '  HIDDEN(hit_path_end = .);'
+  echo '  *crtbeginS.o(.text) /* the loader runs this, and its page fault maps the neighbours too */'
+  echo '  *(.text.anysm_* .rodata.anysm_*) *libc_nonshared.a:*(.text)'
+  comm -13 "$work"/{source.functions,hot} | patterns .text
 } | write_script

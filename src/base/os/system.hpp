@@ -12,7 +12,7 @@ namespace anysm::base {
 
 /// An environment variable; nothing when it is unset or empty.
 std::optional<std::string> env(const char* name);
-/// Each variable whose name starts so, as NAME=VALUE and a NUL.
+/// Each variable whose name starts so, as NAME=VALUE and a NUL. The prefix may not be empty.
 std::string variables_starting(std::string_view prefix);
 /// Where a user's caches belong; empty if the environment does not say.
 std::string user_cache_folder();

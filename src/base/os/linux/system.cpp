@@ -27,7 +27,8 @@ std::optional<std::string> env(const char* name) {
 std::string variables_starting(std::string_view prefix) {
   std::string all;
   for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
-    if (std::strncmp(*variable, prefix.data(), prefix.size()) == 0)
+    if (prefix.starts_with(**variable) &&
+        std::strncmp(*variable, prefix.data(), prefix.size()) == 0)
       all.append(*variable).push_back('\0');
   }
   return all;
