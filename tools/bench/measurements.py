@@ -94,7 +94,8 @@ class Measurements:
         path = {"PATH": f"{self.runner.work}:{os.environ['PATH']}"}
         moved = replace(quick[1], series="small/moved", settings=path)
         self.runner.run([moved])
-        self.measure("warm", [*quick, moved], 15 * self.few)
+        # With 45 samples, the ratio of two such medians is uncertain by a tenth.
+        self.measure("warm", [*quick, moved], 45 * self.few)
         self.measure("warm", peers, self.few)
 
     def cold(self) -> None:
