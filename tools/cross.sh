@@ -76,10 +76,24 @@ make_windows_conda() {
     python=3.12 libcurl libarchive
 }
 
-make_wine_prefix() {
-  WINEPREFIX=$1 wineboot -i 2>/dev/null
-  WINEPREFIX=$1 wine winecfg -v win10 2>/dev/null
-  WINEPREFIX=$1 wineserver -w
+stop_wine() { { wineserver -k && wineserver -w; } 2>/dev/null || true; }
+
+# Makes a new prefix, with a server that stays: Wine's own processes would otherwise start anew for
+# each test, and hold its output open. A start that fails may leave half a prefix, so each try
+# begins with none.
+start_wine() {
+  local log=$build/wine.log try
+  for try in 1 2 3; do
+    say "starting Wine, try $try"
+    stop_wine
+    rm -rf "$WINEPREFIX"
+    mkdir "$WINEPREFIX"
+    if { wineserver -p && WINEDEBUG=fixme-all "$build/run" winecfg -v win10; } >"$log" 2>&1; then
+      return
+    fi
+    cat "$log" >&2
+  done
+  fail "Wine does not start. Its messages are above; its prefix needs 700 MB in $build"
 }
 
 set_up_windows() {
@@ -109,18 +123,15 @@ END
 # Runs a program for Windows. With random addresses, Wine's heap now and then lands on one that
 # Windows has fixed, and the start fails.
 if setarch -R true 2>/dev/null; then fixed='setarch -R'; fi
-WINEPREFIX=$(dirname "$(realpath "$0")")/wine WINEDEBUG=-all LC_ALL=C.UTF-8 \
+WINEPREFIX=$(dirname "$(realpath "$0")")/wine WINEDEBUG=${WINEDEBUG:--all} LC_ALL=C.UTF-8 \
   WINEDLLOVERRIDES='mscoree=;mshtml=;wbemprox=' exec $fixed /usr/lib/wine/wine64 "$@"
 END
   chmod +x "$build/run"
-  export WINEPREFIX=$build/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree=;mshtml=' LC_ALL=C.UTF-8
+  export WINEPREFIX=$build/wine WINEDEBUG=-all LC_ALL=C.UTF-8
   make_once "$build/libraries" make_windows_libraries
   make_once "$build/conda" make_windows_conda
-  make_once "$WINEPREFIX" make_wine_prefix
-  # Wine's own processes would otherwise start anew each time, and hold a test's output open.
-  trap 'wineserver -k || true' EXIT
-  wineserver -p >/dev/null 2>&1 || true
-  "$build/run" cmd /c exit >/dev/null 2>&1
+  trap stop_wine EXIT
+  start_wine
   test_options=(--repeat until-pass:2) # Wine itself can fail to start a process
   options=("-DANYSM_PYTHON_PREFIX=$build/conda")
   export ANYSM_TOOLKITS=Z:$build/toolkits/cuda-12
