@@ -1,9 +1,12 @@
 #include "base/strings.hpp"
 #include "compile/fixture.hpp"
 #include "cuda/binary/cubin.hpp"
+#include "support/slow_headers.hpp"
 
 namespace anysm::compile {
 namespace {
+
+using test::with_slow_headers;
 
 // As NVRTC leaves them behind for CUB's headers, which take far longer to compile.
 std::string with_library_constants() {
@@ -25,10 +28,6 @@ TEST_F(Builder, LeavesOutLibraryConstantsThatNoCodeNames) {
   EXPECT_GT(cuda::read_cubin(whole.binaries.at(0).code, "k").variables.size(), 120);
   for (const VariableInfo& variable : whole.variables)
     EXPECT_EQ(variable.is_used, variable.name == "cub::counter") << variable.name;
-}
-
-std::string with_slow_headers(const std::string& source) {
-  return source + "\n#if 0\n#include <cub/cub.cuh>\n#endif\n";
 }
 
 TEST_F(Builder, SlowHeadersGiveTheSameTrimmedCubinFromOneCompile) {

@@ -23,17 +23,10 @@ using testing::SizeIs;
 
 constexpr const char* kTemplate = "template <int> __global__ void t() {}";
 
-std::string proc_file(int process, const char* name) {
-  return base::read_file(base::format("/proc/{}/{}", process, name));
-}
-
-// The first child that has become this program.
 int wait_for_child(int parent, const std::string& program) {
   int found = 0;
   EXPECT_TRUE(eventually([&] {
-    for (const int child : children_of(parent)) {
-      if (proc_file(child, "comm") == program + '\n') found = child;
-    }
+    found = child_named(parent, program);
     return found != 0;
   }));
   return found;
@@ -42,13 +35,9 @@ int wait_for_child(int parent, const std::string& program) {
 // A compiler process first tells which SMs it knows, which takes far less than this. Until its
 // compile arrives it is idle, and an idle one stays with its runtime.
 int wait_for_compile(int parent) {
-  constexpr long kBusySeconds = 1;
-  constexpr size_t kUserTime = 13;
+  constexpr double kBusySeconds = 1;
   const int compiler = wait_for_child(parent, "anysm-compiler");
-  EXPECT_TRUE(eventually([&] {
-    const long ticks = std::stol(base::split(proc_file(compiler, "stat"), " ").at(kUserTime));
-    return ticks >= kBusySeconds * sysconf(_SC_CLK_TCK);
-  }));
+  EXPECT_TRUE(eventually([&] { return user_seconds(compiler) >= kBusySeconds; }));
   return compiler;
 }
 

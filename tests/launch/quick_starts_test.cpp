@@ -1,11 +1,10 @@
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
-#include <fstream>
 
 #include "cache/layout.hpp"
 #include "launch/fixture.hpp"
+#include "support/slow_headers.hpp"
 
 // The short cuts of cold and warm starts give what the long ways give.
 namespace anysm::test {
@@ -50,23 +49,17 @@ TEST_F(FakeGpu, AWaitingPtxasTakesTheNextTrace) {
 }
 
 TEST_F(FakeGpu, APtxasWaitsWhileSlowHeadersAreParsedAndGivesTheSameCubin) {
-  const std::string slow_headers = "\n#if 0\n#include <cub/cub.cuh>\n#endif\n";
-  const auto has_ptxas = [] {
-    return std::ranges::any_of(children_of(getpid()), [](int child) {
-      std::string name;
-      std::ifstream(base::format("/proc/{}/comm", child)) >> name;
-      return name == "ptxas";
-    });
-  };
+  const auto has_ptxas = [] { return child_named(getpid(), "ptxas") != 0; };
   {
-    const Module parsing = runtime().load(endless_source().header("unused.h", slow_headers));
+    const Module parsing =
+        runtime().load(endless_source().header("unused.h", with_slow_headers("")));
     parsing.preload();
     EXPECT_TRUE(eventually(has_ptxas));
   }
   EXPECT_FALSE(has_ptxas());
 
   for (const char* option : {"-lineinfo", "--maxrregcount=24"}) {
-    const Spec spec = Spec().source(kEmptyKernel + slow_headers, "k.cu").option(option);
+    const Spec spec = Spec().source(with_slow_headers(kEmptyKernel), "k.cu").option(option);
     const Runtime jit = runtime();
     jit.load(spec).kernel<>("k");
     const BuildResult cached = jit.compile(spec, {"90"});

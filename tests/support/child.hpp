@@ -55,8 +55,12 @@ bool cap_address_space(size_t bytes);
 
 /// The living processes that this one has started.
 std::vector<int> children_of(int parent);
+/// One of them that has become this program, or 0.
+int child_named(int parent, const std::string& program);
 /// False for a zombie too.
 bool is_alive(int process);
+/// The CPU time that a process has spent in its own code; 0 if it is gone.
+double user_seconds(int process);
 
 /// Polls until `condition` holds; false if it still does not after a minute.
 inline bool eventually(const std::function<bool()>& condition) {

@@ -99,9 +99,25 @@ std::vector<int> children_of(int parent) {
   return children;
 }
 
+int child_named(int parent, const std::string& program) {
+  for (const int child : children_of(parent)) {
+    std::string name;
+    std::getline(std::ifstream(base::format("/proc/{}/comm", child)), name);
+    if (name == program) return child;
+  }
+  return 0;
+}
+
 bool is_alive(int process) {
   const std::vector<std::string> status = status_of(process);
   return !status.empty() && status[0] != "Z";
+}
+
+double user_seconds(int process) {
+  constexpr size_t kUserTicks = 11;
+  const std::vector<std::string> status = status_of(process);
+  if (status.size() <= kUserTicks) return 0;
+  return std::stod(status[kUserTicks]) / static_cast<double>(sysconf(_SC_CLK_TCK));
 }
 
 void set_variable(const std::string& name, const std::optional<std::string>& value) {
