@@ -85,7 +85,6 @@ patterns() { cut -c -160 | sed -E "s/([CD])[12]([EI])/\1?\2/g; s/.*/  *($1.&*)/"
 {
   echo '  HIDDEN(hit_path_begin = .); /* base::prefetch_hit_path() takes what every hit runs */'
   patterns .text <"$work/source.functions"
-  echo '  *(.text.anysm_runtime_create .text.anysm_module_load* .text.anysm_module_kernel .text.anysm_kernel_launch)'
   echo '  *(.rodata.cst* .rodata.*XXH3_kSecret)'
   echo '  *anysm_cache_objects*(.rodata*.str1.*) /* for those that tables point to */'
   cat "$work"/{hot,data} | patterns .rodata

@@ -266,7 +266,6 @@ SECTIONS { .text.hot : {
   *(.text.anysm_module_load_package*)
   *(.text.anysm_runtime_create*)
   *(.text.anysm_spec_add_package*)
-  *(.text.anysm_runtime_create .text.anysm_module_load* .text.anysm_module_kernel .text.anysm_kernel_launch)
   *(.rodata.cst* .rodata.*XXH3_kSecret)
   *anysm_cache_objects*(.rodata*.str1.*) /* for those that tables point to */
   *(.rodata.XXH3_hashLong_128b_default*)
