@@ -40,15 +40,6 @@ anysm_layer(jit compile cache)
 anysm_layer(launch jit)
 anysm_layer(capi launch)
 
-# A cache hit runs its code once, so the code's size is its cost. These keep what a hit does not run
-# in functions of its own, and keep one copy of each template.
-if(NOT WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  foreach(layer IN ITEMS cuda cache spec compile jit launch capi)
-    target_compile_options(anysm_${layer}_objects PRIVATE -fno-inline-functions-called-once
-      -fno-ipa-sra -fno-ipa-cp -fno-align-jumps -fno-align-loops -fno-align-functions)
-  endforeach()
-endif()
-
 target_include_directories(anysm_base_objects SYSTEM PRIVATE
   ${ANYSM_SPDLOG_INCLUDE} ${ANYSM_XXHASH_INCLUDE} ${ANYSM_ZSTD_INCLUDE})
 if(ANYSM_HTTP)

@@ -69,7 +69,7 @@ lint_tidy() {
   say "clang-tidy"
   configure "$build/lint" -DANYSM_BUILD_TESTS=ON -DCMAKE_CXX_FLAGS_RELEASE= \
     "-DANYSM_TOOLKIT_DIR=$build/toolkits"
-  sed -i -E 's/ -fno-(gnu-unique|inline-functions-called-once|ipa-[a-z]+|align-[a-z]+)//g' "$build/lint/compile_commands.json"
+  sed -i 's/ -fno-gnu-unique//g' "$build/lint/compile_commands.json"
   for folder in "$build"/src/generated "$build"/{tools,tests,examples}/**/anysm_embed/*/; do
     if [ -d "$folder" ]; then options+=("--extra-arg=-isystem$folder"); fi
   done

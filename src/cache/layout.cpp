@@ -42,7 +42,7 @@ std::string relative_path(Kind kind, const std::string& hex) {
 }
 
 std::string path_in(const std::string& folder, Kind kind, const std::string& hex) {
-  return folder + '/' + relative_path(kind, hex);  // a hit pages in no std::filesystem and no fmt
+  return folder + '/' + relative_path(kind, hex);
 }
 
 std::string work_folder(const std::string& folder) { return base::join_path(folder, kWorkFolder); }

@@ -1,4 +1,3 @@
-#include "base/os/loader.hpp"
 #include "capi/barrier.hpp"
 
 namespace anysm::capi {
@@ -51,7 +50,6 @@ const char* anysm_version(void) { return ANYSM_VERSION; }
 
 anysm_status anysm_runtime_create(const anysm_runtime_options* options, anysm_runtime** runtime) {
   return guarded([&] {
-    anysm::base::prefetch_hit_path();
     required(runtime, "runtime");
     *runtime = create_runtime(options != nullptr ? read_struct(options, "options")
                                                  : anysm_runtime_options{});

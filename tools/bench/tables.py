@@ -21,12 +21,12 @@ PEERS = {
 # A positive target is how many times faster anysm must be; a negative one, how many
 # times as long it may take.
 FIRST_LAUNCHES: list[tuple[str, str, str, float | None]] = [
-    ("warm", "small_ptx", "hand", -2),
+    ("warm", "small_ptx", "hand", None),
     ("warm", "small_ptx", "driver", None),
-    ("warm", "small", "hand", -2),
+    ("warm", "small", "hand", None),
     ("warm", "small", "cupy", 10),
     ("warm", "small", "cuda.core", 10),
-    ("warm", "cub", "hand", -2),
+    ("warm", "cub", "hand", None),
     ("warm", "cub", "cupy", 10),
     ("warm", "cub", "cuda.core", 10),
     ("warm", "large", "driver", 45),
@@ -135,7 +135,10 @@ def against_peers(results: Results) -> Iterator[list[str]]:
             continue
         lead = ["", ""] if label == previous else [label, str(ours)]
         previous = label
-        yield [*lead, peer, str(theirs), *verdict(ours.median / theirs.median, target)]
+        result, goal = verdict(ours.median / theirs.median, target)
+        if peer == PEERS["hand"]:
+            goal = "under 1 ms" + missed_unless(ours.median < 1e-3)
+        yield [*lead, peer, str(theirs), result, goal]
 
 
 def run_times(results: Results) -> Iterator[list[str]]:

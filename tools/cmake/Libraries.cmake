@@ -4,17 +4,9 @@ target_link_libraries(anysm PRIVATE ${ANYSM_LINKED_LIBRARIES} ${ANYSM_SYSTEM_LIB
 # nodelete: a plugin that is unloaded must not take the code of threads and exit handlers with it.
 target_link_options(anysm PRIVATE "-Wl,--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map"
   LINKER:-z,nodelete LINKER:-z,now LINKER:--gc-sections)
-set(hit_path "${CMAKE_CURRENT_LIST_DIR}/hit_path.ld")
-include(CheckLinkerFlag)
-separate_arguments(linker_flags UNIX_COMMAND "${CMAKE_SHARED_LINKER_FLAGS}")
-list(APPEND linker_flags "-Wl,-T,${hit_path}")
-check_linker_flag(CXX "${linker_flags}" ANYSM_LINKER_TAKES_SCRIPT) # gold and mold do not
-if(ANYSM_LINKER_TAKES_SCRIPT)
-  target_link_options(anysm PRIVATE "-Wl,-T,${hit_path}")
-endif()
 set_target_properties(anysm PROPERTIES
   LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-  LINK_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/exports.map;${hit_path}")
+  LINK_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/exports.map")
 
 if(SKBUILD) # a wheel has a copy in place of each link
   set_target_properties(anysm PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
@@ -39,10 +31,10 @@ execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-prog-name=ld.bfd
 find_program(ANYSM_GNU_LINKER NAMES "${linker}" "${CMAKE_LINKER}" REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 list(TRANSFORM ANYSM_LAYERS REPLACE ".+" "anysm_\\0_objects" OUTPUT_VARIABLE object_targets)
 add_custom_command(OUTPUT "${merged}"
-  COMMAND "${ANYSM_GNU_LINKER}" -r --force-group-allocation -T "${hit_path}" -o "${merged}.all"
+  COMMAND "${ANYSM_GNU_LINKER}" -r --force-group-allocation -o "${merged}.all"
           ${objects} ${merged_archives}
   COMMAND "${CMAKE_OBJCOPY}" --wildcard "--keep-global-symbol=anysm_*" "${merged}.all" "${merged}"
-  DEPENDS ${objects} ${object_targets} "${hit_path}" COMMAND_EXPAND_LISTS VERBATIM)
+  DEPENDS ${objects} ${object_targets} COMMAND_EXPAND_LISTS VERBATIM)
 add_library(anysm_static STATIC "${merged}")
 target_link_libraries(anysm_static INTERFACE ${static_needs})
 set_target_properties(anysm_static PROPERTIES LINKER_LANGUAGE C OUTPUT_NAME anysm)

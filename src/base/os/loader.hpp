@@ -14,9 +14,6 @@ std::vector<std::string> loaded_libraries();
 std::string own_library_path();
 /// Keeps that library loaded for good, for a thread that goes on running its code.
 void keep_own_library();
-/// At the first call, brings the code of a cache hit into the processor's cache. That takes less
-/// time than waiting for each piece of it as it runs.
-void prefetch_hit_path();
 /// The program as it was started, before links were resolved: a virtual environment's Python.
 std::string started_path();
 /// Text that differs between programs in different folders, and stays when one is built again.

@@ -12,8 +12,7 @@
 namespace anysm::cuda {
 namespace {
 
-// Apart from the other constants, which a cache hit then reaches with fewer page faults.
-[[gnu::section(".anysm_compiler")]] const unsigned char kCompilerProgram[] = {
+const unsigned char kCompilerProgram[] = {
 #include "compiler_program.inc"
 };
 

@@ -4,7 +4,6 @@
 #include <link.h>
 #include <sys/auxv.h>
 
-#include <atomic>
 
 #include "base/os/files.hpp"
 #include "base/os/platform.hpp"
@@ -12,9 +11,6 @@
 #include "base/strings.hpp"
 
 extern "C" const ElfW(Ehdr) __ehdr_start;  // the linker's name for this module's own header
-
-// From tools/cmake/hit_path.ld, where the linker takes that script.
-extern "C" [[gnu::weak, gnu::visibility("hidden")]] const char hit_path_begin[], hit_path_end[];
 
 namespace anysm::base {
 namespace {
@@ -63,16 +59,6 @@ std::string own_library_path() {
 void keep_own_library() {
   const std::string path = own_library_path();
   if (!path.empty()) dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-}
-
-void prefetch_hit_path() {
-  constexpr size_t kCacheLine = 64;
-  static std::atomic_flag done;
-  const auto size =
-      reinterpret_cast<uintptr_t>(hit_path_end) - reinterpret_cast<uintptr_t>(hit_path_begin);
-  if (size == 0 || done.test_and_set()) return;
-  const volatile char* const bytes = hit_path_begin;
-  for (size_t at = 0; at < size; at += kCacheLine) static_cast<void>(bytes[at]);
 }
 
 std::string started_path() {

@@ -37,8 +37,6 @@ std::string own_library_path() {
 
 void keep_own_library() { own_module(GET_MODULE_HANDLE_EX_FLAG_PIN); }
 
-void prefetch_hit_path() {}  // only the ELF linker puts it in one place
-
 // A virtual environment's python.exe starts the real one, and leaves its own name in the line.
 std::string started_path() {
   const std::wstring_view line = GetCommandLineW();
