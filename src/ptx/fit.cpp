@@ -7,6 +7,7 @@
 #include "ptx/directives.hpp"
 #include "ptx/lower/addresses.hpp"
 #include "ptx/lower/lower.hpp"
+#include "ptx/lower/shared_stores.hpp"
 #include "ptx/runs.hpp"
 #include "ptx/scopes.hpp"
 #include "ptx/source_lines.hpp"
@@ -27,26 +28,14 @@ bool mentions_subroutine(std::string_view lowered) {
   return found;
 }
 
-// Turing changed the layout of all fragments of `wmma`, and Ampere that of one.
-Requirement requirement_in(const Index& index, const Instruction& instruction) {
-  Requirement requirement = requirement_of(instruction);
-  if (instruction.opcode != "wmma") return requirement;
-  const bool changed_again = instruction.has("m8n32k16") && instruction.has("s32");
-  const int layout_sm = changed_again && index.target.number >= 80 ? 80 : 75;
-  if (index.target.number >= layout_sm && requirement.sm.number < layout_sm) {
-    requirement.sm = {layout_sm};
-    requirement.feature = "the fragment layout of its wmma";
-  }
-  return requirement;
-}
-
 class PieceFitter {
  public:
   PieceFitter(const Index& index, const Limits& limits, const Piece& piece, Fit& fit)
       : limits_(limits), code_(index, piece), fit_(fit) {}
 
-  std::string run(std::span<const Edit> edits) {
-    for (const Edit& edit : edits) make(edit);
+  std::string run(const Repairs& repairs) {
+    narrow_stores_are_atomic_ = repairs.narrow_stores_are_atomic;
+    for (const Edit& edit : repairs.edits) make(edit);
     for (at_ = 0; at_ < code_.statements().size(); ++at_) {
       const Statement& statement = code_.statements()[at_];
       if (statement.kind == Statement::instruction) {
@@ -120,16 +109,27 @@ class PieceFitter {
   void fit_instruction(const Statement& statement) {
     parse_instruction(statement.text, statement.line, instruction_);
     fit_.needs_subroutines |= becomes_call(instruction_);
-    const Requirement requirement = requirement_in(code_.index(), instruction_);
+    const Requirement requirement = requirement_of(instruction_, code_.index().target);
     fit_.is_for_volta |= requirement.sm.number >= 70;
     for (Run& run : runs_) {
       if (!run.may_pass(instruction_)) end(run);
     }
-    if (admit(requirement)) return;
+    note_shared_memory_use();
+    const bool may_race = narrow_stores_are_atomic_ && is_narrow_shared_store(instruction_);
+    if (!may_race && admit(requirement)) return;
     if (longest_run(instruction_) == 1) return lower_together({&instruction_, 1}, {&at_, 1});
     Run& run = runs_[instruction_.opcode == "cp" ? 0 : 1];
     if (!run.may_take(instruction_, at_, scopes())) end(run);
     run.add(instruction_, at_);
+  }
+
+  void note_shared_memory_use() {
+    const Instruction& at = instruction_;
+    const auto is_shared = [&] { return at.has("shared") || at.has("shared::cta"); };
+    if (at.opcode == "cvta") fit_.has_generic_shared_pointer |= is_shared() && !at.has("to");
+    if ((at.opcode != "atom" && at.opcode != "red") || at.has("global")) return;
+    if (!at.has("f16") && !at.has("bf16") && !at.has("b16")) return;
+    (is_shared() ? fit_.has_narrow_shared_atomic : fit_.has_narrow_generic_atomic) = true;
   }
 
   void end(Run& run) {
@@ -142,7 +142,7 @@ class PieceFitter {
   }
 
   void lower_together(std::span<const Instruction> run, std::span<const size_t> statements) {
-    const Requirement requirement = requirement_in(code_.index(), run[0]);
+    const Requirement requirement = requirement_of(run[0], code_.index().target);
     // A rule could drop a modifier whose meaning nobody here knows.
     const std::optional<Lowered> lowered =
         requirement.is_known ? lower(run, context_for(run[0], statements.back())) : std::nullopt;
@@ -158,7 +158,7 @@ class PieceFitter {
     fit_.needs.merge({limits_.floor().target, limits_.floor().isa, std::nullopt});
     admit(lowered->requirement);
     fit_.needs_subroutines |= mentions_subroutine(lowered->text);
-    needs_parameters_ |= lowered->rules[0] == kParameterRule;
+    needs_parameters_ |= std::ranges::count(lowered->rules, kParameterRule) != 0;
   }
 
   // Rules write for the lowest header, so as not to raise it. But tensor cores are worth a higher
@@ -221,17 +221,18 @@ class PieceFitter {
   std::array<Run, 2> runs_;  // of copies, and of products
   std::vector<Change> changes_;
   bool needs_parameters_ = false;
+  bool narrow_stores_are_atomic_ = false;
 };
 
 }  // namespace
 
 Fit fit_pieces(const Index& index, const Limits& limits, std::span<const PieceId> pieces,
-               std::span<const Edit> edits) {
+               const Repairs& repairs) {
   Fit fit;
   for (const PieceId piece : pieces) {
     const bool has_body = index.pieces[piece].text.ends_with('}');
-    fit.texts.push_back(PieceFitter(index, limits, index.pieces[piece], fit)
-                            .run(has_body ? edits : edits.first(0)));
+    fit.texts.push_back(
+        PieceFitter(index, limits, index.pieces[piece], fit).run(has_body ? repairs : Repairs()));
   }
   return fit;
 }

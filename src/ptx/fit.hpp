@@ -25,11 +25,20 @@ struct Fit {
   bool needs_subroutines = false;
   /// It has an instruction of sm_70 or later, so it was written for such a GPU.
   bool is_for_volta = false;
+  /// What Judge needs to find stores that may race with a lowered 16-bit atomic.
+  bool has_narrow_shared_atomic = false;
+  bool has_narrow_generic_atomic = false;
+  bool has_generic_shared_pointer = false;
 };
 
-/// `edits` are made to the piece that has a body. Throws Error (bad_ptx) for a malformed
-/// declaration.
+/// What a symbol needs because of the code around it.
+struct Repairs {
+  std::span<const Edit> edits;  // to the piece that has a body
+  bool narrow_stores_are_atomic = false;
+};
+
+/// Throws Error (bad_ptx) for a malformed declaration.
 Fit fit_pieces(const Index& index, const Limits& limits, std::span<const PieceId> pieces,
-               std::span<const Edit> edits = {});
+               const Repairs& repairs = {});
 
 }  // namespace anysm::ptx

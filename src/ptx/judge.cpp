@@ -1,6 +1,7 @@
 #include "ptx/judge.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "ptx/directives.hpp"
 #include "ptx/lower/addresses.hpp"
@@ -14,7 +15,9 @@ Judge::Judge(const Index& index, const Goal& goal)
 
 const Fit& Judge::fit(SymbolId id) {
   if (const auto found = fits_.find(id); found != fits_.end()) return found->second;
-  Fit made = fit_pieces(index_, limits_, index_.symbols[id].pieces);
+  const Repairs& repairs = repairs_[id];
+  Fit made = fit_pieces(index_, limits_, index_.symbols[id].pieces, repairs);
+  if (!repairs.edits.empty()) made.rules.insert(kReconvergenceRule);
   if (made.obstacle) made.obstacle->symbol = id;
   return fits_.emplace(id, std::move(made)).first->second;
 }
@@ -64,11 +67,32 @@ std::optional<Obstacle> Judge::hazard_in(SymbolId id) {
     obstacle.requirement.feature = "lanes to meet";
     return obstacle;
   }
-  if (Fit& made = fits_.at(id); !made.rules.contains(kReconvergenceRule)) {
-    made.texts = fit_pieces(index_, limits_, index_.symbols[id].pieces, safety.edits).texts;
-    made.rules.insert(kReconvergenceRule);
+  if (Repairs& repairs = repairs_[id]; repairs.edits.empty()) {
+    repairs.edits = safety.edits;
+    fit_again(id);
   }
   return std::nullopt;
+}
+
+// Below sm_70 a 16-bit atomic rewrites its whole word, which in shared memory could undo a store to
+// the other half.
+void Judge::protect_narrow_stores(std::span<const SymbolId> reached) {
+  if (limits_.goal().sm.number >= 70 || !limits_.goal().lower) return;
+  const auto any = [&](bool Fit::*fact) {
+    return std::ranges::any_of(reached, [&](SymbolId id) { return fit(id).*fact; });
+  };
+  if (!any(&Fit::has_narrow_shared_atomic) &&
+      !(any(&Fit::has_narrow_generic_atomic) && any(&Fit::has_generic_shared_pointer))) {
+    return;
+  }
+  for (const SymbolId id : reached) {
+    if (!std::exchange(repairs_[id].narrow_stores_are_atomic, true)) fit_again(id);
+  }
+}
+
+void Judge::fit_again(SymbolId id) {
+  fits_.erase(id);
+  fit(id);
 }
 
 std::optional<Obstacle> Judge::obstacle(std::span<const SymbolId> roots) {
@@ -78,6 +102,7 @@ std::optional<Obstacle> Judge::obstacle(std::span<const SymbolId> roots) {
     if (other && (!worst || other->kind < worst->kind)) worst = other;
   };
   const std::vector<SymbolId> reached = index_.reach(roots);
+  protect_narrow_stores(reached);
   for (const SymbolId id : reached) {
     consider(fit(id).obstacle);
     if (index_.symbols[id].kind == Symbol::kernel) consider(shared_obstacle(id));

@@ -33,11 +33,14 @@ class Judge {
   bool may_have_hazards(std::span<const SymbolId> roots) const;
   bool is_for_volta(std::span<const SymbolId> reached);
   std::optional<Obstacle> hazard_in(SymbolId id);
+  void protect_narrow_stores(std::span<const SymbolId> reached);
+  void fit_again(SymbolId id);
 
   const Index& index_;
   Limits limits_;
   SafetyAnalysis safety_;
   std::unordered_map<SymbolId, Fit> fits_;
+  std::unordered_map<SymbolId, Repairs> repairs_;
 };
 
 }  // namespace anysm::ptx

@@ -38,7 +38,7 @@ void read_requirements(const Code& code, LowestRequirement& lowest,
   for (const Statement& statement : code.statements()) {
     if (statement.kind == Statement::instruction) {
       const Instruction instruction = parse_instruction(statement.text);
-      const Requirement requirement = requirement_of(instruction);
+      const Requirement requirement = requirement_of(instruction, code.index().target);
       const Cause cause{statement.line, mnemonic_of(instruction)};
       raise_lowest(lowest, requirement, cause);
       if (!requirement.is_known && unknown.insert(cause.what).second)

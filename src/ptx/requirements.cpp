@@ -154,6 +154,21 @@ Requirement requirement_of(const Instruction& instruction) {
   return requirement;
 }
 
+Requirement requirement_of(const Instruction& instruction, arch::Sm target) {
+  Requirement requirement = requirement_of(instruction);
+  const auto changed_in = [&](int sm, std::string_view what) {
+    if (target.number >= sm) raise_requirement(requirement, sm, 0, what);
+  };
+  if (instruction.opcode == "wmma") {
+    constexpr std::string_view kLayout = "the fragment layout of its wmma";
+    changed_in(75, kLayout);
+    if (instruction.has("m8n32k16") && instruction.has("s32")) changed_in(80, kLayout);
+  } else if (instruction.opcode == "ldmatrix" && !instruction.has("x4")) {
+    changed_in(80, "ldmatrix that ignores the addresses of unused lanes");
+  }
+  return requirement;
+}
+
 std::optional<arch::Sm> specific_target(const Requirement& requirement, arch::Sm gpu,
                                         arch::Isa isa) {
   const auto can_name = [&](arch::Sm sm) {

@@ -25,6 +25,10 @@ struct Requirement {
 /// Looks at the opcode, the modifiers, the number of operands and special registers among them.
 Requirement requirement_of(const Instruction& instruction);
 
+/// The same in a module with this `.target`. A few instructions that older GPUs have too behave
+/// differently there, so the module needs the SM from which on they behave as it expects.
+Requirement requirement_of(const Instruction& instruction, arch::Sm target);
+
 /// Whether a GPU, whose own suffix does not matter, and an assembler of this ISA have it.
 bool is_met(const Requirement& requirement, arch::Sm gpu, arch::Isa isa);
 

@@ -39,8 +39,10 @@ TEST_P(EveryForm, IsLoweredAndAssembles) {
     // The GPU's own mbarrier is used wherever there is one, and ISA 7.0 cannot ask for its parity.
     const bool lacks_parity =
         goal.isa == arch::Isa{7, 0} && form.body.find(".parity") != std::string::npos;
-    EXPECT_EQ(outcomes[i].verdict == ptx::Verdict::refused,
-              lacks_parity || (goal.sm.number < 50 && is_refused_on_kepler(form)))
+    const bool lacks_system_scope = goal.sm.number < 60 && form.body.starts_with("atom.sys");
+    EXPECT_EQ(
+        outcomes[i].verdict == ptx::Verdict::refused,
+        lacks_parity || lacks_system_scope || (goal.sm.number < 50 && is_refused_on_kepler(form)))
         << form.body << '\n'
         << (outcomes[i].error ? outcomes[i].error->what() : "");
   }
@@ -63,7 +65,7 @@ TEST(FormTable, UsesEveryRule) {
   std::set<std::string> used;
   for (const std::string& text : {module_of(all_forms()), module_of(tensor_forms(), "sm_90")}) {
     const ptx::Module module = ptx::Module::parse(text, "forms.ptx");
-    for (const int sm : {37, 80}) {
+    for (const int sm : {37, 50, 75, 80}) {
       for (const auto& outcome : ptx::assess(module, form_goal(sm, {7, 0})).kernels) {
         used.insert(outcome.rules.begin(), outcome.rules.end());
       }

@@ -34,14 +34,39 @@ TEST(MemoryOrder, FencesBeforeAReleaseAndAfterAnAcquire) {
   EXPECT_EQ(flat_text(61, "ld.relaxed.gpu.b32 %r1, [%rd1]"), "ld.volatile.b32 %r1, [%rd1];");
   EXPECT_EQ(flat_text(61, "ld.acquire.cta.b32 %r1, [%rd1]"),
             "ld.volatile.b32 %r1, [%rd1]; membar.cta;");
-  EXPECT_EQ(flat_text(61, "st.release.sys.b32 [%rd1], 1"),
-            "membar.sys; st.volatile.b32 [%rd1], 1;");
+  EXPECT_EQ(flat_text(61, "st.release.sys.global.b32 [%rd1], 1"),
+            "membar.sys; st.volatile.global.b32 [%rd1], 1;");
   EXPECT_EQ(flat_text(61, "atom.acq_rel.sys.inc.u32 %r1, [%rd1], 1"),
             "membar.sys; atom.sys.inc.u32 %r1, [%rd1], 1; membar.sys;");
   EXPECT_EQ(flat_text(50, "red.release.cta.inc.u32 [%rd1], 1"),
             "membar.cta; red.inc.u32 [%rd1], 1;");
   EXPECT_EQ(flat_text(50, "atom.acquire.inc.u32 %r1, [%rd1], 1"),
             "atom.inc.u32 %r1, [%rd1], 1; membar.gl;");
+}
+
+TEST(MemoryOrder, MakesAnOrderedStoreToSharedMemoryAnAtomic) {
+  const std::string shared = flat_text(61, "st.release.cta.shared.b32 [%r2], %r1");
+  EXPECT_THAT(shared, testing::ContainsRegex("membar.cta;.*atom.shared.exch.b32"));
+  EXPECT_THAT(shared, Not(HasSubstr("st.")));
+  EXPECT_THAT(flat_text(61, "st.relaxed.gpu.b64 [%rd2], %rd1"),
+              testing::ContainsRegex("isspacep.shared.*st.volatile.b64.*atom.shared.exch.b64"));
+}
+
+TEST(MemoryOrder, RefusesAnAtomicForTheHostWhereTheGpuHasNone) {
+  EXPECT_EQ(flat_text(50, "atom.global.sys.add.u32 %r1, [%rd1], 1"), "refused");
+  EXPECT_EQ(flat_text(50, "atom.relaxed.sys.add.u32 %r1, [%rd1], 1"),
+            "atom.add.u32 %r1, [%rd1], 1;");
+}
+
+TEST(MemoryOrder, KeepsTheScopeOfAClusterWhereOnlyTheIsaIsTooOld) {
+  EXPECT_EQ(flat_text(90, "mbarrier.arrive.release.cluster.b64 _, [%rd1]"),
+            "fence.acq_rel.cluster; mbarrier.arrive.b64 _, [%rd1];");
+  EXPECT_EQ(flat_text(90, "mbarrier.try_wait.parity.acquire.cluster.b64 p, [%rd1], 0"),
+            "mbarrier.try_wait.parity.b64 p, [%rd1], 0; fence.acq_rel.cluster;");
+  EXPECT_EQ(flat_text(90, "fence.mbarrier_init.release.cluster"), "fence.acq_rel.cluster;");
+  const auto relaxed = ptx::parse_instruction("mbarrier.arrive.relaxed.cluster.b64 _, [%rd1]");
+  EXPECT_EQ(ptx::lower(relaxed, {{90}, {8, 5}, kind_by_spelling}).value().text,
+            "{ mbarrier.arrive.release.cluster.b64 _, [%rd1]; }");
 }
 
 TEST(MemoryOrder, NeverWeakensAFence) {

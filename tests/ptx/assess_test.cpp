@@ -173,5 +173,37 @@ TEST(Directives, LimitsOnParametersAndSharedMemoryAreKept) {
   EXPECT_EQ(prepare_whole(shared, goal_of("sm_120", "9.0")).target.name(), "sm_120a");
 }
 
+TEST(Assess, GivesEveryLaneOfTuringsLdmatrixAnAddress) {
+  const auto rules_for = [](const char* target, const std::string& operands) {
+    const auto module = module_of(kernel_of("k", "ldmatrix.sync.aligned.m8n8" + operands), target);
+    return ptx::assess(module, goal_of("sm_75")).kernels.at(0).rules;
+  };
+  EXPECT_THAT(rules_for("sm_80", ".x1.shared.b16 {r}, [r];"),
+              testing::ElementsAre("ldmatrix addresses"));
+  EXPECT_THAT(rules_for("sm_75", ".x1.shared.b16 {r}, [r];"), testing::IsEmpty());
+  EXPECT_THAT(rules_for("sm_80", ".x4.shared.b16 {r, r, r, r}, [r];"), testing::IsEmpty());
+}
+
+TEST(Assess, MakesNarrowStoresAtomicOnlyBesideANarrowAtomicInSharedMemory) {
+  const auto is_atomic_beside = [](const std::string& atomic) {
+    const auto module = module_of(".func store() { .reg .b32 r; st.shared.u16 [r+2], r; ret; }\n" +
+                                  kernel_of("k", "call store; " + atomic));
+    const ptx::Prepared prepared = prepare_whole(module, goal_of("sm_61"));
+    EXPECT_TRUE(assembles(prepared));
+    return prepared.text.find("st.shared") == std::string::npos;
+  };
+  EXPECT_TRUE(is_atomic_beside("red.shared.add.noftz.f16 [r], h;"));
+  EXPECT_TRUE(is_atomic_beside("cvta.shared.u64 d, d; red.add.noftz.f16 [d], h;"));
+  EXPECT_FALSE(is_atomic_beside("red.add.noftz.f16 [d], h;"));
+  EXPECT_FALSE(is_atomic_beside("red.shared.add.noftz.f16x2 [r], r;"));
+}
+
+TEST(Assess, CopiesAParameterWhoseAddressIsTakenInAnySpelling) {
+  const auto module = module_of(
+      ".visible .entry k(.param .align 4 .b8 table[64]) { .reg .b64 d; mov.u64 d, table;"
+      "cvta.param::entry.u64 d, d; ld.u64 d, [d+8]; st.u64 [d], d; ret; }");
+  EXPECT_TRUE(assembles(prepare_whole(module, goal_of("sm_61", "8.2"))));
+}
+
 }  // namespace
 }  // namespace anysm::test

@@ -53,6 +53,20 @@ void locate_element(Rewrite& r, size_t matrix, bool is_transposed, size_t elemen
 
 }  // namespace
 
+// Turing needs a valid address in every lane, so the unused lanes repeat those of the used ones.
+bool repeat_ldmatrix_addresses(Rewrite& r) {
+  if (!r.goal_has("ldmatrix.sync.aligned.m8n8.x1.b16")) return false;
+  const std::string transposed = r.take_option({"trans"});
+  const size_t count = begin_matrix_access(r, 1).size();
+  if (count == 0) return false;
+  r.emit(R"(
+    and.b32 %r_source, %r_lane, $1;
+    shfl.sync.idx.b32 %r_at, %r_rows, %r_source, 31, -1;
+    ldmatrix.sync.aligned.m8n8.x$2$3.shared.b16 $4, [%r_at];)",
+         8 * count - 1, count, transposed, r.operands()[0]);
+  return true;
+}
+
 bool lower_ldmatrix(Rewrite& r) {
   const bool is_transposed = r.take("trans");
   const auto registers = begin_matrix_access(r, 1);

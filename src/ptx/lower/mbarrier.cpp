@@ -9,6 +9,33 @@ namespace {
 
 bool has_mbarrier(const Rewrite& r) { return r.goal_has("mbarrier.init.b64"); }
 
+bool has_clusters(const Rewrite& r) { return r.goal_has("fence.acq_rel.cluster"); }
+
+// The GPU has clusters, and only the ISA is too old. The barrier may be another block's, so the
+// operands stay as they are, and the order is never weaker or narrower than it was.
+bool keep_cluster_order(Rewrite& r, std::string_view operation) {
+  const bool arrives = operation.starts_with("arrive");
+  if (!arrives && !operation.ends_with("wait")) return false;
+  if (r.take_any({"relaxed", "acquire", "release"}).empty() && !r.instruction().has("cta") &&
+      !r.instruction().has("cluster")) {
+    return false;
+  }
+  const bool is_for_cluster = r.take_any({"cta", "cluster"}) == "cluster";
+  r.let("operands", operand_list(r, r.operands().size()));
+  if (r.goal_has("mbarrier.arrive.release.cluster.b64")) {
+    r.let("order", base::format("{}.{}", arrives ? "release" : "acquire",
+                                is_for_cluster ? "cluster" : "cta"));
+    if (!r.instruction().has("relaxed")) return false;
+    r.let("form", r.take_option({"expect_tx", "noComplete", "parity"}));
+    r.emit("mbarrier.$1$form.$order$2 $operands;", operation, r.take_rest());
+    return true;
+  }
+  if (is_for_cluster && arrives) r.emit("fence.acq_rel.cluster;");
+  r.emit("mbarrier.$1$2 $operands;", operation, r.take_rest());
+  if (is_for_cluster && !arrives) r.emit("fence.acq_rel.cluster;");
+  return true;
+}
+
 // Sets $space. Every form is taken as a release or an acquire within the block, which is the
 // default, and on these GPUs a cluster is one block.
 bool take_mbarrier_modifiers(Rewrite& r) {
@@ -88,6 +115,7 @@ bool lower_phase_test(Rewrite& r) {
 bool lower_mbarrier(Rewrite& r) {
   const std::string_view operation = r.take_any(
       {"init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait", "pending_count"});
+  if (has_clusters(r)) return keep_cluster_order(r, operation);
   if (!take_mbarrier_modifiers(r)) return false;
   if (operation.starts_with("arrive")) return lower_arrival(r, operation);
   if (operation.ends_with("wait")) return lower_phase_test(r);
@@ -121,7 +149,7 @@ bool lower_copy_arrival(Rewrite& r) {
 // Whatever uses the asynchronous proxy is refused, so there is nothing to order against.
 bool lower_proxy_fence(Rewrite& r) {
   if (r.take("mbarrier_init") && r.take("release") && r.take("cluster")) {
-    r.emit("fence.acq_rel.cta;");
+    r.emit("fence.acq_rel.$1;", has_clusters(r) ? "cluster" : "cta");
     return r.operands().empty();
   }
   r.take_any({"global", "shared", "shared::cta", "shared::cluster"});

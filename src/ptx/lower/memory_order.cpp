@@ -2,6 +2,7 @@
 // a release and after an acquire.
 #include "ptx/lower/operands.hpp"
 #include "ptx/lower/rules.hpp"
+#include "ptx/lower/shared_stores.hpp"
 
 namespace anysm::ptx::rules {
 namespace {
@@ -46,18 +47,26 @@ bool lower_ordered_access(Rewrite& r) {
   if (has_memory_model(r)) return false;
   const std::string_view order = r.take_any({"weak", "relaxed", "acquire", "release"});
   if (order.empty()) return false;
-  emit_fenced(r, order, take_scope(r), order == "weak" ? "" : ".volatile");
+  const std::string_view scope = take_scope(r);
+  if (order != "weak" && may_store_to_shared(r.instruction())) {
+    if (order == "release") emit_membar(r, scope);
+    return store_atomically(r, ".volatile");
+  }
+  emit_fenced(r, order, scope, order == "weak" ? "" : ".volatile");
   return true;
 }
 
-// Before sm_60 there is one kind of atomic, and it spans the GPU. Those GPUs share no memory
-// atomically with the host or a peer, so it also gives all that .sys promises on them.
+// Before sm_60 there is one kind of atomic, and it spans the GPU. A `.sys` with an order is
+// cuda::atomic's default scope, which says nothing about the memory. One without an order is
+// atomicAdd_system or its kin: its author shares the memory with the host or a peer, so it is
+// refused.
 bool lower_ordered_atomic(Rewrite& r) {
   if (has_memory_model(r)) return false;
   const std::string_view order = r.take_any({"relaxed", "acquire", "release", "acq_rel"});
   const std::string_view scope = take_scope(r);
   const bool keeps_scope = !scope.empty() && r.goal_has("atom.sys.add.u32");
   if (order.empty() && (scope.empty() || keeps_scope)) return false;
+  if (order.empty() && scope == "sys" && !r.instruction().has("shared")) return false;
   emit_fenced(r, order, scope, keeps_scope ? base::format(".{}", scope) : std::string());
   return true;
 }

@@ -30,6 +30,7 @@ std::span<const Rule> rule_table() {
       {"cluster scope", "ld st atom red fence", widen_cluster_scope},
       {"fence", "fence", lower_fence},
       {"ordered ld/st", "ld st", lower_ordered_access},
+      {"store beside an atomic", "st", lower_narrow_store},
       {"ordered atom", "atom red", lower_ordered_atomic},
 
       {"vector atom", "atom red", lower_vector_atomic},
@@ -42,6 +43,7 @@ std::span<const Rule> rule_table() {
       {"match.all", "match", lower_match_all},
       {"redux", "redux", lower_redux},
       {"elect", "elect", lower_elect},
+      {"ldmatrix addresses", "ldmatrix", repeat_ldmatrix_addresses},
       {"ldmatrix", "ldmatrix", lower_ldmatrix},
       {"stmatrix", "stmatrix", lower_stmatrix},
       {"movmatrix", "movmatrix", lower_movmatrix},

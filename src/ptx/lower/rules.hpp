@@ -35,6 +35,9 @@ bool lower_fence(Rewrite& r);
 bool lower_ordered_access(Rewrite& r);
 bool lower_ordered_atomic(Rewrite& r);
 
+// shared_stores.cpp
+bool lower_narrow_store(Rewrite& r);
+
 // atomics.cpp
 bool lower_vector_atomic(Rewrite& r);
 bool lower_atomic_add(Rewrite& r);
@@ -53,6 +56,7 @@ bool lower_redux(Rewrite& r);
 bool lower_elect(Rewrite& r);
 
 // matrix.cpp
+bool repeat_ldmatrix_addresses(Rewrite& r);
 bool lower_ldmatrix(Rewrite& r);
 bool lower_stmatrix(Rewrite& r);
 bool lower_movmatrix(Rewrite& r);

@@ -18,6 +18,10 @@ std::vector<Form> memory_forms() {
       {integers, "st.<relaxed|release>.<cta|cluster|gpu|sys>.global.b64 [ga+8], da;"},
       {integers, "@q ld.acquire.gpu.global.v2.b32 {d, e}, [ga]; @!q st.release.gpu.u8 [ga], 9;"},
       {integers, "ld.acquire.cta.shared::cta.s8 d, [sa+1]; st.release.cta.shared.b16 [sa+2], ha;"},
+      {integers, "st.relaxed.cta.shared.<b8|u16|b32|b64> [sa+8], da;"},
+      {integers, "@q st.release.gpu.<u8|b16|s32> [<ga|sg>+4], a; st.relaxed.gpu.f32 [sg+12], 1.5;"},
+      {integers,
+       "st.relaxed.cta.v2.b32 [<ga|sg>+8], {a, b}; st.relaxed.cta.shared.v2.b16 [sa], {ha, 7};"},
       {integers, "mov.b64 dd, ga; ld.acquire.sys.b64 dd, [dd];"},
       {integers, "st.b32 [ga], a; fence.sc.cta; fence.sc.cluster; @q fence.sc.gpu; fence.sc.sys;"},
       {integers, "st.b32 [ga], a; fence.acq_rel.cta; fence.acq_rel.cluster; fence.gpu; fence.sys;"},
@@ -98,6 +102,9 @@ std::vector<Form> atomic_forms() {
       {f16,
        "add.u64 at, ga, 4; @q atom.acq_rel.gpu.global.add.noftz.f16 ha, [at+-2], ha;"
        "mov.b16 hd, ha;"},
+      {f16,
+       "st.shared.b16 [sa+2], hb; @q st.volatile.u8 [<ga|sg>+5], a; st.shared.v2.b8 [sa+6], {b, c};"
+       "red.shared.add.noftz.f16 [sa], ha;"},
       {f16, own_word + "atom.add.noftz.f16x2 d, [<ga|sg>+4], a;"},
       {f16, "red.global.add.noftz.f16x2 [ga], b;"},
       {bf16, "atom<.global|>.add.noftz.bf16 hd, [ga+<0|2>], ha;"},

@@ -41,6 +41,10 @@ std::vector<Form> warp_forms() {
       {integers,
        "and.b32 a, a, 0x1ff0; mov.u32 d, tile; add.u32 d, d, a;"
        "ldmatrix.sync.aligned.m8n8.x4<|.trans>.shared::cta.b16 {d, e, f, g}, [d];"},
+      // From sm_80 on, the lanes that name no row may hold any address.
+      {integers,
+       "and.b32 a, t, 16; mad.lo.u32 a, a, 0xfffff, sa;"
+       "ldmatrix.sync.aligned.m8n8.x2.shared.b16 {d, e}, [a];"},
       {integers, "cvt.u64.u32 at, sa; ldmatrix.sync.aligned.x2.m8n8.shared.b16 {_, e}, [at];"},
       {integers, "ldmatrix.sync.aligned.m8n8.x1<.shared|>.b16 {d}, [tile+32];"},
       {integers, "stmatrix.sync.aligned.m8n8.x1<|.trans>.shared.b16 [sa+16], {a};"},
