@@ -184,6 +184,14 @@ ANYSM_API anysm_status anysm_module_kernel(anysm_module* module, const char* nam
                                            const anysm_parameter* parameters, size_t count,
                                            anysm_kernel** kernel);
 
+/* The same, and also checks each parameter's type against `types`, which are spelled as in C++:
+ * "const float*", "unsigned int". A null, a pointer to void, and a name that anysm does not know,
+ * such as a struct's, pass for any type of their size. */
+ANYSM_API anysm_status anysm_module_typed_kernel(anysm_module* module, const char* name,
+                                                 const anysm_parameter* parameters,
+                                                 const char* const* types, size_t count,
+                                                 anysm_kernel** kernel);
+
 /* ---- Kernel ---- */
 
 typedef enum anysm_launch_flags {
@@ -291,8 +299,8 @@ typedef struct anysm_kernel_info {
 typedef struct anysm_parameter_info {
   size_t size;
   const char* name; /* only PTX that people wrote has one */
-  /* As in C++, such as "float const*". Of an extern "C" kernel, only "float" and "double" can be
-   * told; any other type is empty. */
+  /* As in C++, such as "float const*". Of an extern "C" kernel that did not come from source, only
+   * "float" and "double" can be told; any other type is empty. */
   const char* type;
   size_t bytes;
 } anysm_parameter_info;

@@ -41,6 +41,27 @@ class Error : public std::runtime_error {
 
 namespace detail {
 
+template <class T>
+const char* function_name() {
+#ifdef _MSC_VER
+  return __FUNCSIG__;
+#else
+  return __PRETTY_FUNCTION__;
+#endif
+}
+
+/// As the compiler spells it in a function's name, which needs neither RTTI nor a complete type.
+template <class T>
+const char* type_name() {
+  static const std::string name = [] {
+    const std::string_view own = function_name<T>();
+    const std::string_view known = function_name<double>();
+    const size_t start = known.rfind("double");
+    return std::string(own.substr(start, own.size() + sizeof "double" - 1 - known.size()));
+  }();
+  return name.c_str();
+}
+
 inline void check(anysm_status status) {
   if (status != ANYSM_OK) throw Error(status, anysm_last_error());
 }
@@ -172,10 +193,11 @@ class Module {
   Kernel<Parameters...> kernel(const std::string& name) const {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer is a parameter like any other
     const anysm_parameter parameters[] = {{sizeof(Parameters), alignof(Parameters)}..., {0, 0}};
-    return {handle_, find(name, parameters, sizeof...(Parameters))};
+    const char* const types[] = {detail::type_name<Parameters>()..., nullptr};
+    return {handle_, find(name, parameters, types, sizeof...(Parameters))};
   }
   UntypedKernel untyped_kernel(const std::string& name) const {
-    return {handle_, find(name, nullptr, ANYSM_UNCHECKED)};
+    return {handle_, find(name, nullptr, nullptr, ANYSM_UNCHECKED)};
   }
   Global global(const std::string& name) const {
     Global found;
@@ -201,9 +223,10 @@ class Module {
 
  private:
   anysm_kernel* find(const std::string& name, const anysm_parameter* parameters,
-                     size_t count) const {
+                     const char* const* types, size_t count) const {
     anysm_kernel* found = nullptr;
-    detail::check(anysm_module_kernel(handle_.get(), name.c_str(), parameters, count, &found));
+    detail::check(
+        anysm_module_typed_kernel(handle_.get(), name.c_str(), parameters, types, count, &found));
     return found;
   }
   std::shared_ptr<anysm_module> handle_;

@@ -8,9 +8,17 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from . import ArgumentError, Error, Kernel, _native
-from ._arrays import Array, Misfit, is_array, knows_its_stream, read_array
+from ._arrays import (
+    Array,
+    Misfit,
+    framework_streams,
+    is_array,
+    knows_its_stream,
+    read_array,
+)
 from ._parameters import OPAQUE, POINTER, VALUE, Parameter
 from ._scalars import convert_scalar
+from ._variable import Variable
 
 _ADDRESS_SIZE = 8
 
@@ -61,16 +69,23 @@ def prepare(
             array = read_array(value, streams[0] if streams else 0)
             _check(parameter, array, device)
         values[parameter.position] = array.address.to_bytes(_ADDRESS_SIZE, "little")
-        arrays.append(array)
+        if not isinstance(value, Variable):  # which belongs to no framework
+            arrays.append(array)
         device = array.device if device is None else device
         if stream is None and array.stream is not None and array.stream not in streams:
             streams.append(array.stream)
 
+    if not streams and not arrays:
+        streams = framework_streams(device)
     # Frameworks know nothing of each other's streams. So where they differ, the launch waits for
     # the others, and the call for the launch.
     for other in streams[1:]:
         _native.wait_for(other, device)
-    then_wait = len(streams) > 1 or any(array.capsule for array in arrays)
+    # The owner of an array that names no stream expects it on the default one.
+    is_elsewhere = stream is None and any(streams)
+    then_wait = len(streams) > 1 or any(
+        array.capsule or (is_elsewhere and array.stream is None) for array in arrays
+    )
     return Prepared(values, device, streams[0] if streams else 0, then_wait, arrays)
 
 
@@ -95,8 +110,15 @@ def _check(parameter: Parameter, array: Array, device: int | None) -> None:
         raise Misfit(
             "is read-only", "give a writable array, or declare the parameter const"
         )
-    if parameter.code == OPAQUE:
-        return
+    # A struct is aligned at least as its members are, which the array's elements stand for.
+    alignment = parameter.alignment or array.element_alignment
+    if parameter.code != OPAQUE:
+        _check_elements(parameter, array)
+    if array.address % alignment:
+        raise Misfit(f"is not aligned to {alignment} bytes", "make a copy of it")
+
+
+def _check_elements(parameter: Parameter, array: Array) -> None:
     is_pair = parameter.lanes == 2 and (parameter.element, array.element) in (
         ("float32", "complex64"),
         ("float64", "complex128"),
@@ -111,10 +133,6 @@ def _check(parameter: Parameter, array: Array, device: int | None) -> None:
         raise Misfit(
             f"has {array.element_count} elements",
             f"give it a multiple of {parameter.lanes}",
-        )
-    if array.address % parameter.alignment:
-        raise Misfit(
-            f"is not aligned to {parameter.alignment} bytes", "make a copy of it"
         )
 
 

@@ -1,11 +1,13 @@
 """Reads an array of any framework, without a copy."""
 
 import math
+import re
 import sys
 from typing import Any, NamedTuple
 
 from . import _native
 from ._parameters import BOOL, COMPLEX, FLOAT, INT, OPAQUE, UNSIGNED, type_name
+from ._variable import Variable
 
 _CODES = {"i": INT, "u": UNSIGNED, "f": FLOAT, "c": COMPLEX, "b": BOOL}
 _CUDA, _PINNED, _MANAGED = 2, 3, 13  # DLPack's kinds of device
@@ -30,6 +32,12 @@ class Array(NamedTuple):
     def element_count(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def element_alignment(self) -> int:
+        """1 if the element's name does not tell."""
+        number = re.fullmatch(r"(u?int|b?float|complex)(16|32|64|128)", self.element)
+        return int(number[2]) // (16 if number[1] == "complex" else 8) if number else 1
+
     def is_contiguous(self) -> bool:
         step = 1
         for size, stride in reversed(list(zip(self.shape, self.strides or ()))):
@@ -40,19 +48,24 @@ class Array(NamedTuple):
 
 
 def is_array(value: object) -> bool:
-    return hasattr(type(value), "__dlpack__") or hasattr(
-        value, "__cuda_array_interface__"
-    )
+    return hasattr(type(value), "__dlpack__") or _has_interface(value)
+
+
+def _has_interface(value: object) -> bool:
+    """Asking a Variable for it would wait for the GPU."""
+    return isinstance(value, Variable) or hasattr(value, "__cuda_array_interface__")
 
 
 def knows_its_stream(value: object) -> bool:
     """Otherwise it is read through DLPack, which is told the stream of the launch."""
     return _is_of(value, "torch", "Tensor") or (
-        not _is_of(value, "jax", "Array") and hasattr(value, "__cuda_array_interface__")
+        not _is_of(value, "jax", "Array") and _has_interface(value)
     )
 
 
 def read_array(value: Any, stream: int) -> Array:
+    if isinstance(value, Variable):
+        return Array(value.address, "uint8", (value.size,), None, value.device)
     if _is_of(value, "torch", "Tensor"):
         return _read_tensor(value)
     return (
@@ -60,6 +73,18 @@ def read_array(value: Any, stream: int) -> Array:
         if knows_its_stream(value)
         else _read_dlpack(value, stream)
     )
+
+
+def framework_streams(device: int | None) -> list[int]:
+    """The current streams of the frameworks in use, but for the default stream."""
+    streams = set()
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch is not None and torch.cuda.is_initialized():
+        streams.add(torch.cuda.current_stream(device).cuda_stream)
+    if cupy is not None:
+        streams.add(cupy.cuda.get_current_stream(-1 if device is None else device).ptr)
+    # Whoever has chosen a stream works there, and a capture allows no wait for the default one.
+    return sorted(streams - {0})
 
 
 def _is_of(value: object, package: str, name: str) -> bool:

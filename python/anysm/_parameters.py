@@ -22,7 +22,7 @@ def type_name(code: int, bits: int) -> str:
 
 
 class Parameter(NamedTuple):
-    """`type` is as in C++, and empty for an extern "C" kernel. Only PTX that people wrote has a
+    """`type` is as in C++, and empty where the code does not tell. Only PTX that people wrote has a
     `name`. The fields after `size` are for anysm's own use."""
 
     position: int

@@ -17,6 +17,8 @@ class Variable:
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
+        """Waits for the GPU, since a kernel on any stream may still be writing it."""
+        _native.wait_for(None, self.device)
         return {
             "shape": (self.size,),
             "typestr": "|u1",

@@ -55,11 +55,15 @@ void wait_for(cuda::Stream stream) {
   cuda::Driver::get().check(call_driver("cuStreamSynchronize", stream), "wait for a stream");
 }
 
+void wait_for_gpu() {
+  cuda::Driver::get().check(call_driver("cuCtxSynchronize"), "wait for the GPU");
+}
+
 void copy_bytes(cuda::DevicePointer to, cuda::DevicePointer from, size_t size) {
   const cuda::Driver& driver = cuda::Driver::get();
-  driver.check(call_driver("cuCtxSynchronize"), "wait for the GPU");
+  wait_for_gpu();
   driver.check(call_driver("cuMemcpy", to, from, size), "copy a variable");
-  driver.check(call_driver("cuCtxSynchronize"), "wait for the GPU");
+  wait_for_gpu();
 }
 
 }  // namespace anysm::python

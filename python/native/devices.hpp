@@ -22,6 +22,7 @@ class OnDevice {
 /// Nothing for managed memory and the host's, which every GPU can reach.
 std::optional<cuda::Device> device_of(cuda::DevicePointer address);
 void wait_for(cuda::Stream stream);
+void wait_for_gpu();
 /// Either address may be on a GPU. It waits for the current context's kernels first.
 void copy_bytes(cuda::DevicePointer to, cuda::DevicePointer from, size_t size);
 

@@ -4,23 +4,15 @@
 
 #include <cstdint>
 
+#include "launch/parameter_type.hpp"
+
 // As much of DLPack's ABI, version 1, as is needed to read a tensor.
 namespace anysm::python::dlpack {
 
 inline constexpr int32_t kCuda = 2;
 inline constexpr uint64_t kReadOnly = 1;
 
-enum TypeCode : uint8_t {
-  kInt = 0,
-  kUnsigned = 1,
-  kFloat = 2,
-  kOpaque = 3,
-  kBfloat = 4,
-  kComplex = 5,
-  kBool = 6,
-  kFloat8E4m3 = 10,
-  kFloat8E5m2 = 12,
-};
+using enum launch::NumberKind;
 
 struct Tensor {
   void* data;

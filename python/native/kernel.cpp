@@ -27,7 +27,9 @@ struct Kernel {
 
   void read_parameters() {
     std::vector<Parameter> found;
-    with_code([&](const launch::LoadedKernel& code) { found = parameters_of(code.info()); });
+    with_code([&](const launch::LoadedKernel& code) {
+      found = parameters_of(code.built(), code.info());
+    });
     parameters = std::move(found);
     described = {};
   }
@@ -187,15 +189,25 @@ void run_with_any_arguments(PyObject* self, PyObject* arguments, Call& call) {
   run(Self::of(self), call, addresses.data(), then_wait != 0);
 }
 
+// Whether a launch with no array has a framework's stream to follow: see framework_streams().
+bool has_framework() {
+  PyObject* modules = PyImport_GetModuleDict();
+  return PyDict_GetItemString(modules, "torch") != nullptr ||
+         PyDict_GetItemString(modules, "cupy") != nullptr;
+}
+
 PyObject* call_kernel(PyObject* self, PyObject* arguments, PyObject* keywords) {
   return guarded([&] {
     const Kernel& kernel = Self::of(self);
     Call call(keywords);
     QuickArguments quick;
     quick.device = call.device;
-    if (quick.convert(kernel.parameters, arguments)) {
+    const bool is_quick = quick.convert(kernel.parameters, arguments);
+    if (is_quick) {
       call.device = quick.device;
       if (!call.stream) call.stream = quick.current_stream();
+    }
+    if (is_quick && (call.stream || !has_framework())) {
       run(kernel, call, quick.addresses(), false);
     } else {
       run_with_any_arguments(self, arguments, call);

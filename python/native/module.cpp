@@ -194,15 +194,18 @@ PyObject* find_device(PyObject* /*module*/, PyObject* number) {
   });
 }
 
+// None stands for all streams.
 PyObject* wait_for_stream(PyObject* /*module*/, PyObject* arguments) {
   return guarded([&] {
-    unsigned long long stream = 0;
+    PyObject* given = nullptr;
     PyObject* device = nullptr;
-    parse(arguments, "KO", &stream, &device);
+    parse(arguments, "OO", &given, &device);
+    auto* stream = static_cast<cuda::Stream>(given == Py_None ? nullptr : PyLong_AsVoidPtr(given));
+    if (PyErr_Occurred() != nullptr) throw PythonError();
     const std::optional<cuda::Device> chosen = device_in(device);
     unlocked([&] {
       const OnDevice on_device(chosen);
-      wait_for(reinterpret_cast<cuda::Stream>(stream));
+      given == Py_None ? wait_for_gpu() : wait_for(stream);
     });
     return Py_NewRef(Py_None);
   });

@@ -5,6 +5,7 @@
 
 #include "compile/built_module.hpp"
 #include "dlpack.hpp"
+#include "launch/parameter_type.hpp"
 
 namespace anysm::python {
 
@@ -16,15 +17,10 @@ struct Parameter {
     integer,  // an integer, an enum or a pointer, of which nothing more is known
     unknown,  // only its size is
   };
-  /// `lanes` numbers, as in float4. kOpaque stands for any type: void, or a struct.
-  struct Element {
-    uint8_t code = dlpack::kOpaque;
-    uint8_t bits = 0;
-    uint8_t lanes = 1;
-  };
+  using Element = launch::Element;
 
   std::string name;
-  std::string type;  // as in C++; empty if the kernel is extern "C"
+  std::string type;  // as in C++; empty if the code does not tell
   size_t size = 0;
   Kind kind = unknown;
   Element element{};
@@ -34,6 +30,7 @@ struct Parameter {
   size_t alignment() const;
 };
 
-std::vector<Parameter> parameters_of(const compile::KernelInfo& kernel);
+std::vector<Parameter> parameters_of(const compile::BuiltModule& built,
+                                     const compile::KernelInfo& kernel);
 
 }  // namespace anysm::python

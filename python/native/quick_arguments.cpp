@@ -43,9 +43,7 @@ std::optional<int64_t> contiguous_count(const dlpack::Tensor& tensor) {
     if (tensor.strides != nullptr && tensor.shape[axis] != 1 && tensor.strides[axis] != count)
       return std::nullopt;
   }
-  return count > 1 || (tensor.byte_offset + reinterpret_cast<uintptr_t>(tensor.data)) % 8 == 0
-             ? std::optional(count)
-             : std::nullopt;
+  return count > 1 ? std::optional(count) : std::nullopt;
 }
 
 bool convert_integer(const Parameter& parameter, PyObject* argument, uint64_t& slot) {
@@ -115,7 +113,7 @@ bool QuickArguments::convert_tensor(const Parameter& parameter, PyObject* argume
   const std::optional<int64_t> count = contiguous_count(tensor);
   slot = reinterpret_cast<uintptr_t>(tensor.data) + tensor.byte_offset;
   const bool has_type =
-      wanted.code == dlpack::kOpaque ||
+      (wanted.code == dlpack::kOpaque && slot % std::max(tensor.bits / 8, 1) == 0) ||
       (wanted.code == tensor.code && wanted.bits == tensor.bits && tensor.lanes == 1 &&
        slot % parameter.alignment() == 0 && count.value_or(0) % wanted.lanes == 0);
   // A complex tensor may be a conjugate view, which DLPack does not show.

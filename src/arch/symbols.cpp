@@ -42,6 +42,22 @@ std::string_view namespaces_of(std::string_view name) {
   return take_counted(rest).starts_with("_INTERNAL_") ? rest : name;
 }
 
+// A program may have a namespace cuda, cub or thrust of its own. The libraries put all that is
+// theirs into an inline namespace with a version: cuda::std::__4, cub::CUB_300001_SM_900.
+bool is_in_versioned_namespace(std::string_view spaces) {
+  const std::string_view library = take_counted(spaces);
+  std::string_view inner = take_counted(spaces);
+  if (library == "cub" || library == "thrust")
+    return starts_with_any(inner, {"CUB_", "THRUST_", "_V_"});
+  for (; library == "cuda" && !inner.empty(); inner = take_counted(spaces)) {
+    if (inner.size() > 2 && inner.starts_with("__") &&
+        inner.find_first_not_of(kDigits, 2) == std::string_view::npos) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 bool is_provided_by_driver(std::string_view symbol) {
@@ -65,7 +81,8 @@ bool is_compiler_table(std::string_view symbol) {
 
 bool is_from_library(std::string_view symbol) {
   symbol = without_static_prefix(symbol);
-  return starts_with_any(namespaces_of(symbol), {"St", "4cuda", "3cub", "6thrust"}) ||
+  const std::string_view spaces = namespaces_of(symbol);
+  return spaces.starts_with("St") || is_in_versioned_namespace(spaces) ||
          (symbol.starts_with("_Z") &&
           symbol.find("__cccl_") == symbol.find_first_not_of(kDigits, 2));
 }

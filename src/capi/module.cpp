@@ -59,13 +59,20 @@ anysm_status anysm_module_global(anysm_module* module, const char* name, void** 
 anysm_status anysm_module_kernel(anysm_module* module, const char* name,
                                  const anysm_parameter* parameters, size_t count,
                                  anysm_kernel** kernel) {
+  return anysm_module_typed_kernel(module, name, parameters, nullptr, count, kernel);
+}
+
+anysm_status anysm_module_typed_kernel(anysm_module* module, const char* name,
+                                       const anysm_parameter* parameters, const char* const* types,
+                                       size_t count, anysm_kernel** kernel) {
   return guarded([&] {
     required(kernel, "kernel");
     std::optional<anysm::launch::Signature> signature;
     if (count != ANYSM_UNCHECKED) signature.emplace();
     for (size_t i = 0; signature && i < count; ++i) {
       const anysm_parameter& parameter = required(parameters, "parameters")[i];
-      signature->push_back({parameter.size, parameter.alignment});
+      const bool has_type = types != nullptr && types[i] != nullptr;
+      signature->push_back({parameter.size, parameter.alignment, has_type ? types[i] : ""});
     }
     auto& found = required(module, "module")->kernel(required(name, "name"), signature);
     *kernel = reinterpret_cast<anysm_kernel*>(&found);

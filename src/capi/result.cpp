@@ -1,22 +1,9 @@
 #include "capi/result.hpp"
 
 #include "capi/barrier.hpp"
-#include "spec/names.hpp"
 
 namespace anysm::capi {
 namespace {
-
-std::vector<std::string> types_of(const compile::KernelInfo& kernel) {
-  std::vector<std::string> types = spec::parameter_types(kernel.symbol);
-  if (types.size() == kernel.parameters.size()) return types;
-  types.clear();
-  for (const compile::KernelParameter& parameter : kernel.parameters) {
-    types.emplace_back(!parameter.is_float               ? ""
-                       : parameter.size == sizeof(float) ? "float"
-                                                         : "double");
-  }
-  return types;
-}
 
 template <class Item>
 const Item& item_at(const std::vector<Item>& items, size_t index, const char* name) {
@@ -35,7 +22,8 @@ using namespace anysm::capi;
 
 anysm_result::anysm_result(anysm::jit::Finding found, anysm::jit::Contents held, std::string bytes)
     : finding(std::move(found)), contents(std::move(held)), code(std::move(bytes)) {
-  for (const auto& kernel : contents.built.kernels) parameter_types.push_back(types_of(kernel));
+  for (const auto& kernel : contents.built.kernels)
+    parameter_types.push_back(contents.built.parameter_types(kernel));
 }
 
 void anysm_result_destroy(anysm_result* result) { delete result; }

@@ -16,6 +16,16 @@ constexpr const char* kUnmarkDevice = "#undef __device__\n#define __device__";
 constexpr const char* kDeclareCall =
     "namespace std { inline namespace __host_only { void static_variable_with_constructor(); } }";
 
+constexpr std::pair<std::string_view, std::string_view> kNamedStreams[] = {
+    {"cudaStreamLegacy", "0x1"},
+    {"cudaStreamPerThread", "0x2"},
+    {"cudaStreamTailLaunch", "0x3"},
+    {"cudaStreamFireAndForget", "0x4"},
+    {"cudaStreamGraphTailLaunch", "0x0100000000000000"},
+    {"cudaStreamGraphFireAndForget", "0x0200000000000000"},
+    {"cudaStreamGraphFireAndForgetAsSibling", "0x0300000000000000"},
+};
+
 // The one line of a standard header that defines the name, or else the #include of that header.
 std::optional<std::string> definition_of(std::string_view name) {
   const std::string as_macro = base::format("#define {} ", name);
@@ -26,6 +36,10 @@ std::optional<std::string> definition_of(std::string_view name) {
       if (line.starts_with("typedef ") && line.ends_with(as_type)) return std::string(line);
       if (line.starts_with(as_macro)) return std::string(line);
     }
+  }
+  // NVRTC has the device runtime's functions built in, but not the names of its streams.
+  for (const auto& [stream, handle] : kNamedStreams) {
+    if (name == stream) return base::format("#define {} ((cudaStream_t){})", name, handle);
   }
   if (name == "offsetof") return "#include <stddef.h>";
   if (cuda::contains(spec::find_standard_header("limits.h")->text, as_macro)) {

@@ -86,7 +86,9 @@ std::optional<Binary> assemble_with_tool(const Assembler& assembler, const PtxJo
 // cuLink hands out a cubin, which can be cached; a module load does not. Empty where it cannot.
 std::string cubin_from_driver(const PtxJob& job, const ptx::Prepared& prepared,
                               const BuildContext& context) {
-  if (!context.driver_link || prepared.needs_subroutines || prepared.target.suffix != 0) return "";
+  if (!context.driver_link || prepared.needs_subroutines || prepared.target.suffix != 0 ||
+      !job.options.extra.empty())
+    return "";
   try {
     return context.driver_link({{cuda::kJitPtx, job.module.name(), prepared.text}},
                                job.options.jit);
@@ -99,13 +101,12 @@ std::string cubin_from_driver(const PtxJob& job, const ptx::Prepared& prepared,
 
 Binary assemble_with_driver(const Assembler& driver, const PtxJob& job, ptx::Prepared prepared,
                             BuildContext& context) {
-  warn_of_dropped_options(job.options, context);
   std::string cubin = cubin_from_driver(job, prepared, context);
   if (!cubin.empty() && is_whole_program(cubin, job))
     return cubin_binary(std::move(cubin), driver.compiler);
   context.record.wanted_tool = true;
   return {Binary::Kind::ptx, std::move(prepared.text), driver.compiler,
-          arch::first_release_with(prepared.isa), job.options.jit};
+          arch::first_release_with(prepared.isa), job.options.for_driver()};
 }
 
 // What the tools have made of one piece of PTX so far.
@@ -217,14 +218,6 @@ Binary assemble(const PtxJob& job, const ptx::Selection& selection, BuildContext
   ptx::Selection numbered = selection;
   numbered.keep_lines = true;
   return assemble_selection(job, numbered, context);
-}
-
-void warn_of_dropped_options(const spec::AssemblerOptions& options, BuildContext& context) {
-  if (options.extra.empty()) return;
-  context.record.wanted_tool = true;
-  const std::string message = base::format(
-      "the driver's compiler takes no ptxas options; left out: {}", base::join(options.extra, " "));
-  context.log.warn_once(message, message);
 }
 
 arch::Sm assembler_sm(const ptx::Prepared& prepared, const BuildContext& context) {

@@ -43,9 +43,6 @@ Binary assemble(const PtxJob& job, const ptx::Selection& selection, BuildContext
 
 /// The error that rules an assessment out in this pass, if one does.
 std::optional<base::Error> obstacle(const ptx::Assessment& assessment, Pass pass);
-/// For code that the driver is about to compile.
-void warn_of_dropped_options(const spec::AssemblerOptions& options, BuildContext& context);
-
 /// The SM to name to an assembler: the GPU's, with the suffix that the PTX needs.
 arch::Sm assembler_sm(const ptx::Prepared& prepared, const BuildContext& context);
 Binary cubin_binary(std::string cubin, Compiler compiler,

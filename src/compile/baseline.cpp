@@ -1,11 +1,15 @@
 #include "compile/baseline.hpp"
 
 #include <algorithm>
+#include <future>
+#include <map>
 
 #include "base/strings.hpp"
-#include "compile/build_module.hpp"
 #include "compile/source.hpp"
+#include "cuda/tool_text.hpp"
+#include "ptx/inspect.hpp"
 #include "ptx/lowest.hpp"
+#include "spec/arch_tests.hpp"
 
 namespace anysm::compile {
 namespace {
@@ -89,121 +93,222 @@ bool can_stand_alone(const ptx::Module& module) {
          (imports.empty() && std::all_of(exports.begin(), exports.end(), is_kernel));
 }
 
-struct Baseline {
-  spec::InputForm form;
-  ptx::LowestRequirement needs;
+// One source as it compiles for one SM.
+struct Probe {
+  arch::Sm sm;
+  std::optional<CompiledSource> compiled{};
+  std::string code{};  // to compare by
+  std::optional<base::Error> error{};
 };
 
-// Relocatable, so that it can be linked. That can double the registers of a kernel, so source that
-// shares nothing with others is compiled again as a whole program.
-Baseline baseline_for(arch::Sm sm, const spec::ResolvedSpec& spec, const spec::Variant& variant,
-                      const spec::Input& input, BuildContext& context) {
-  const std::vector<std::string> instantiations =
-      spec::instantiations_for(variant, input, spec.instantiations);
-  const std::string name = input.source()->name + ".ptx";
-  context.target = {sm, {}, sm};  // with a ceiling, source becomes PTX
-  CompiledSource compiled =
-      SourceCompiler(input, instantiations, SourceUse::link, context).for_lowest_sm();
-  ptx::Module module = ptx::Module::parse(std::move(compiled.code), name);
-  if (can_stand_alone(module)) {
-    context.target = {compiled.sm, {}, compiled.sm};
-    compiled = SourceCompiler(input, instantiations, SourceUse::alone, context).for_lowest_sm();
-    module = ptx::Module::parse(std::move(compiled.code), name);
-  }
-  ptx::LowestRequirement needs = ptx::lowest_requirement(module);
-  std::string text = stamped_ptx(module, needs, variant, input, context);
-  return {
-      {spec::FormKind::ptx, name, std::move(text), compiled.sm, {}, std::move(compiled.instances)},
-      std::move(needs)};
-}
+// Finds the distinct PTX of one source. It is compiled for each branch that the variant's sources
+// test for. NVIDIA's headers have branches too, which are found by bisection.
+class PtxEmbedder {
+ public:
+  PtxEmbedder(const spec::ResolvedSpec& spec, const spec::Variant& variant,
+              const spec::Input& input, BuildContext context)
+      : variant_(variant),
+        input_(input),
+        instantiations_(spec::instantiations_for(variant, input, spec.instantiations)),
+        context_(std::move(context)) {}
 
-// Inline PTX may need a newer SM than the source was compiled for. GPUs of that SM should get its
-// branches of the source, so it is compiled again. The first PTX stays if older GPUs can lower it.
-std::vector<spec::InputForm> baseline_forms(const spec::ResolvedSpec& spec,
-                                            const spec::Variant& variant, const spec::Input& input,
-                                            BuildContext& context) {
-  std::vector<spec::InputForm> forms;
-  Baseline last =
-      baseline_for(higher_sm(kBaselineSm, variant.range.lowest), spec, variant, input, context);
-  while (last.needs.sm.number > last.form.sm.number && variant.range.contains(last.needs.sm)) {
-    std::optional<Baseline> next;
+  std::vector<spec::InputForm> run() {
+    probe_lowest();
+    for (std::vector<arch::Sm> sms = first_sms(); probe(sms);) sms = sms_in_between();
+    for (const Probe& probe : probes_) add_if_distinct(probe);
+    return std::move(made_.forms);
+  }
+
+ private:
+  // With a ceiling, source becomes PTX.
+  BuildContext context_for(arch::Sm sm) const {
+    BuildContext context = context_;
+    context.target = {sm, {}, sm};
+    // CUDA 12 knows sm_110 as sm_101, and defines the macros of that name.
+    if (sm.number == 110)
+      std::ranges::stable_sort(context.tools, std::greater(), &cuda::Tool::version);
+    return context;
+  }
+
+  Probe probe_of(arch::Sm sm, CompiledSource compiled) const {
+    std::string code = ptx::comparable_code(ptx::Module::parse(compiled.code, name()));
+    // The same wmma has other fragments for Volta, for Turing and for Ampere.
+    if (cuda::contains(code, "wmma.")) code += std::to_string(std::min(compiled.sm.number, 80));
+    return {sm, std::move(compiled), std::move(code)};
+  }
+
+  // The NVRTC that takes it comes first from here on, since two never write the same PTX.
+  void probe_lowest() {
+    BuildContext context = context_for(higher_sm(kBaselineSm, variant_.range.lowest));
+    CompiledSource lowest =
+        SourceCompiler(input_, instantiations_, SourceUse::link, context).for_lowest_sm();
+    std::ranges::stable_partition(
+        context_.tools, [&](const cuda::Tool& tool) { return tool.version == lowest.compiler; });
+    const ptx::Module module = ptx::Module::parse(lowest.code, name());
+    may_have_stub_ = ptx::has_idle_kernel(module);
+    is_alone_ = variant_.inputs.size() == 1 && can_stand_alone(module);
+    const arch::Sm sm = lowest.sm;
+    probes_.push_back(
+        probe_of(sm, without_needless_relocation(std::move(lowest), context_for(sm))));
+  }
+
+  // Code must be relocatable to be linked. That can double the registers of a kernel, so source
+  // that shares nothing with others is compiled again as a whole program.
+  CompiledSource without_needless_relocation(CompiledSource compiled, BuildContext context) const {
+    if (!can_stand_alone(ptx::Module::parse(compiled.code, name()))) return compiled;
+    return SourceCompiler(input_, instantiations_, SourceUse::alone, context)
+        .for_sm(context.target.sm);
+  }
+
+  std::vector<arch::Sm> first_sms() const {
+    const Probe& lowest = probes_[0];
+    std::vector<arch::Sm> sms;
+    for (const spec::Input& input : variant_.inputs) {
+      if (input.source() == nullptr) continue;
+      for (const arch::Sm sm : spec::ArchTests(input).branches_beyond(lowest.sm)) sms.push_back(sm);
+    }
+    if (cuda::contains(input_.source()->bytes, "include")) sms.push_back(last_compared_sm());
+    // The `a` and `f` targets from sm_100 on need a plain one to compare with.
+    if (std::ranges::any_of(sms, [](arch::Sm sm) { return sm.suffix != 0; })) sms.push_back({100});
+    std::erase_if(sms, [&](arch::Sm sm) { return sm.number < lowest.sm.number; });
+    // Older GPUs imitate Turing's fragments, but Volta has its own.
+    if (lowest.sm.number == 75 && cuda::contains(lowest.code, "wmma.")) sms.push_back({70});
+    return sms;
+  }
+
+  // From sm_100 on NVRTC has another optimiser, so its PTX is never the same as before.
+  arch::Sm last_compared_sm() const {
+    const int highest = variant_.range.highest.number;
+    return {highest == 0 ? 90 : std::min(highest, 90)};
+  }
+
+  // One between each two neighbours whose code differs.
+  std::vector<arch::Sm> sms_in_between() const {
+    std::vector<arch::Sm> sms;
+    for (size_t next = 1; next < probes_.size(); ++next) {
+      const Probe& low = probes_[next - 1];
+      const Probe& high = probes_[next];
+      if (high.sm.suffix != 0 || high.error || low.code == high.code ||
+          !cuda::contains(input_.source()->bytes, "include")) {
+        continue;
+      }
+      const auto* first = std::ranges::upper_bound(kFeatureSms, low.sm.number);
+      const auto* last = std::ranges::lower_bound(kFeatureSms, std::min(high.sm.number, 91));
+      if (first < last) sms.push_back({first[(last - first) / 2]});
+    }
+    return sms;
+  }
+
+  // False if none of them is new.
+  bool probe(const std::vector<arch::Sm>& sms) {
+    std::map<std::string, std::future<Probe>> running;
+    for (const arch::Sm sm : sms) {
+      // A stub's body may be for an SM that the variant is not meant for.
+      const bool is_wanted =
+          variant_.range.contains(sm) || (may_have_stub_ && sm.number > probes_[0].sm.number);
+      if (!is_wanted || std::ranges::count(probes_, sm, &Probe::sm) != 0 ||
+          running.contains(sm.name())) {
+        continue;
+      }
+      running[sm.name()] = std::async(std::launch::async, [this, sm] { return compile_for(sm); });
+    }
+    for (auto& item : running) probes_.push_back(item.second.get());
+    // The lowest stays first: it is the one for GPUs that no other runs on.
+    std::sort(probes_.begin() + 1, probes_.end(), [](const Probe& a, const Probe& b) {
+      const auto rank = [](arch::Sm sm) {
+        return std::tuple(sm.suffix != 0, -sm.suffix, sm.number);
+      };
+      return rank(a.sm) < rank(b.sm);
+    });
+    return !running.empty();
+  }
+
+  Probe compile_for(arch::Sm sm) const {
     try {
-      next = baseline_for(last.needs.sm, spec, variant, input, context);
+      BuildContext context = context_for(sm);
+      if (is_alone_) {
+        CompiledSource whole =
+            SourceCompiler(input_, instantiations_, SourceUse::alone, context).for_sm(sm);
+        if (ptx::Module::parse(whole.code, name()).imports_of_kernels().empty())
+          return probe_of(sm, std::move(whole));
+      }
+      CompiledSource relocatable =
+          SourceCompiler(input_, instantiations_, SourceUse::link, context).for_sm(sm);
+      return probe_of(sm, without_needless_relocation(std::move(relocatable), context));
     } catch (const base::Error& error) {
       if (!is_rejection(error)) throw;
-      context.log.info(error.cause());
+      return {.sm = sm, .error = error};
     }
-    if (!next || next->form.sm.number <= last.form.sm.number) break;
-    const arch::Sm start = higher_sm(next->needs.sm, next->form.sm);
-    if (!arch::ptx_runs_on(start, last.needs.lowered_sm)) forms.push_back(std::move(last.form));
-    last = std::move(*next);
   }
-  forms.push_back(std::move(last.form));
-  return forms;
-}
 
-void add_cubin(const spec::ResolvedSpec& spec, spec::Variant& variant, BuildContext& context) {
-  const spec::InputForm* source = variant.inputs[0].source();
-  spec::Input input = variant.inputs[0];
-  if (source != nullptr) input.forms = {*source};
-  spec::ResolvedSpec alone{spec.name,
-                           {{variant.name, variant.range, {std::move(input)}}},
-                           spec.instantiations,
-                           spec.flags};
-  alone.flags.lower = false;
-  BuildResult result = build_module(alone, context);
-  if (const KernelInfo* refused = result.built.first_refused())
-    throw base::Error(*refused->refusal);
-  if (result.split) {
-    result.built.binaries.push_back(
-        result.split->build(result.built, result.built.all_groups(), context));
+  // A branch that cannot be had is no error: older GPUs run all the same, and so do newer ones
+  // unless a kernel is a stub without it.
+  void add_if_distinct(const Probe& probe) {
+    const spec::InputForm* serving = made_.generated_ptx_for(probe.sm);
+    const size_t index = serving == nullptr ? 0 : serving - made_.forms.data();
+    const bool is_served = serving != nullptr && arch::ptx_runs_on(serving->sm, probe.sm);
+    if (is_served && probe.code == codes_[index]) {
+      if (probe.compiled->sm != probe.sm) made_.forms[index].origin = spec::Origin::one_branch;
+      return;
+    }
+    try {
+      if (probe.error) throw base::Error(*probe.error);
+      spec::InputForm form = form_of(probe);
+      if (is_served && form.bytes == serving->bytes) return;
+      made_.forms.push_back(std::move(form));
+      codes_.push_back(probe.code);
+    } catch (const base::Error& error) {
+      if (serving == nullptr || !is_rejection(error)) throw;
+      const bool is_not_for_that_sm = probe.error && error.code() == ANYSM_ERROR_UNSUPPORTED;
+      if (!is_served || is_not_for_that_sm ||
+          !spec::ArchTests(input_).tell_apart(serving->sm, probe.sm))
+        return;
+      made_.forms[index].origin = spec::Origin::one_branch;
+      context_.log.warn_once(
+          "no branch " + name(),
+          base::format("'{}' has no PTX for {}, so such a GPU gets that of {}: {}",
+                       input_.source()->name, probe.sm.name(), serving->sm.name(), error.what()));
+    }
   }
-  if (context.record.failure) throw ToolFailure(*context.record.failure);
-  Binary& binary = result.built.binaries[0];
-  if (binary.kind != Binary::Kind::cubin)
-    throw cannot_build(spec.name, context.target, context.lack_of(cuda::ToolKind::ptxas));
-  const std::string name = variant.inputs[0].forms[0].name;
-  variant.inputs[0].forms.push_back({spec::FormKind::cubin,
-                                     name,
-                                     std::move(binary.code),
-                                     context.target.sm,
-                                     {},
-                                     result.built.instances});
-}
+
+  spec::InputForm form_of(const Probe& probe) const {
+    BuildContext context = context_for(probe.sm);
+    CompiledSource compiled = *probe.compiled;
+    const ptx::Module module = ptx::Module::parse(std::move(compiled.code), name());
+    return {spec::FormKind::ptx,
+            name(),
+            stamped_ptx(module, ptx::lowest_requirement(module), variant_, input_, context),
+            compiled.sm,
+            {},
+            std::move(compiled.instances),
+            std::move(compiled.kernel_types),
+            compiled.sm == probe.sm ? spec::Origin::every_branch : spec::Origin::one_branch};
+  }
+
+  std::string name() const { return input_.source()->name + ".ptx"; }
+
+  const spec::Variant& variant_;
+  const spec::Input& input_;
+  std::vector<std::string> instantiations_;
+  BuildContext context_;
+  std::vector<Probe> probes_;
+  bool may_have_stub_ = false;
+  bool is_alone_ = false;  // no link needs it, so one compile for each SM will do
+  spec::Input made_;
+  std::vector<std::string> codes_;  // of the forms that were made
+};
 
 }  // namespace
 
 void add_baseline_ptx(spec::ResolvedSpec& spec, BuildContext context) {
+  avoid_cuda_11(context.tools);
   for (spec::Variant& variant : spec.variants) {
     for (spec::Input& input : variant.inputs) {
       if (input.source() == nullptr) continue;
-      avoid_cuda_11(context.tools);
-      for (spec::InputForm& form : baseline_forms(spec, variant, input, context)) {
-        input.forms.push_back(std::move(form));
-      }
+      std::vector<spec::InputForm> forms = PtxEmbedder(spec, variant, input, context).run();
+      std::erase_if(input.forms, std::mem_fn(&spec::InputForm::is_generated_ptx));
+      std::ranges::move(forms, std::back_inserter(input.forms));
     }
-  }
-}
-
-void add_cubins(spec::ResolvedSpec& spec, const std::vector<arch::Sm>& sms, BuildContext context) {
-  for (const arch::Sm sm : sms) {
-    context.target = {sm};
-    prefer_oldest_major(context.tools);
-    std::optional<base::Error> error =
-        base::Error(ANYSM_ERROR_UNSUPPORTED,
-                    base::format("'{}' has no variant of one input for {}", spec.name, sm.name()),
-                    "leave this SM out: inputs that are linked cannot be prebuilt");
-    for (spec::Variant& variant : spec.variants) {
-      if (!error || variant.inputs.size() != 1 || !variant.range.contains(sm)) continue;
-      try {
-        add_cubin(spec, variant, context);
-        error.reset();
-      } catch (const base::Error& failure) {
-        if (context.record.failure) throw;  // a later variant must not take its place for that
-        error = failure;
-      }
-    }
-    if (error) throw base::Error(*error);
   }
 }
 

@@ -9,9 +9,9 @@
 // function chooses its own targets, and so ignores the context's.
 namespace anysm::compile {
 
-/// Adds to each source its PTX for the lowest SM and ISA that it needs, and has a ptxas check that
-/// if there is one. Throws Error: no_compiler without NVRTC; compile if no SM accepts a source;
-/// bad_ptx.
+/// Adds to each source every distinct PTX that it gives for some SM, each under the lowest header
+/// that its code needs, and has a ptxas check them if there is one. Throws Error: no_compiler
+/// without NVRTC; compile if no SM accepts a source; bad_ptx.
 void add_baseline_ptx(spec::ResolvedSpec& spec, BuildContext context);
 
 /// Adds, for each SM, a cubin of the first variant of one input that runs there as written, from

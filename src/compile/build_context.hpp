@@ -15,6 +15,7 @@
 #include "cuda/tools/nvrtc.hpp"
 #include "cuda/tools/ptxas.hpp"
 #include "spec/headers/foreign.hpp"
+#include "spec/headers/toolkit.hpp"
 
 namespace anysm::compile {
 
@@ -38,10 +39,19 @@ struct HeaderUse {
   bool operator==(const HeaderUse&) const = default;
 };
 
+/// NVIDIA's headers that one compile could have read.
+struct ToolkitUse {
+  spec::ToolkitHeaders headers;
+  int major = 0;  // of its NVRTC
+
+  bool operator==(const ToolkitUse&) const = default;
+};
+
 /// What one build used and what it lacked, which decides where and for how long its result serves.
 struct BuildRecord {
   std::vector<cuda::Tool> used;
   std::vector<HeaderUse> headers;
+  std::vector<ToolkitUse> toolkit_headers;
   bool offered_toolkit_headers = false;  // whether any compile had their folders
   /// Whether something was passed over that another compiler, or a newer driver, might have built.
   bool wanted_tool = false;

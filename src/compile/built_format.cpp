@@ -127,4 +127,20 @@ void read_warnings(base::BinaryReader& in, BuiltModule& built) {
   built.warnings = in.list([&] { return Warning{in.string(), in.string()}; });
 }
 
+void write_extras(base::BinaryWriter& out, const Binary& binary) {
+  out.bytes(binary.jit.ptxas_options);
+}
+
+void read_extras(base::BinaryReader& in, Binary& binary) { binary.jit.ptxas_options = in.string(); }
+
+void write_extras(base::BinaryWriter& out, const BuiltModule& built) {
+  spec::write_kernel_types(out, built.kernel_types);
+  for (const Binary& binary : built.binaries) write_extras(out, binary);
+}
+
+void read_extras(base::BinaryReader& in, BuiltModule& built) {
+  built.kernel_types = spec::read_kernel_types(in);
+  for (Binary& binary : built.binaries) read_extras(in, binary);
+}
+
 }  // namespace anysm::compile

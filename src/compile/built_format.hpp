@@ -18,6 +18,8 @@
 //   release   = number (major) number (minor)
 //   details   = list(number (size of each variable)) bytes (a 1 for each parameter that is a float)
 //   warnings  = list(bytes (cause) bytes (text))
+//   extras    = of a binary: bytes (ptxas options)
+//               of a module: list(bytes (kernel) bytes (type)), and then the extras of each binary
 // What stands in brackets is there when the list or number before it is not empty or zero.
 namespace anysm::compile {
 
@@ -26,6 +28,9 @@ void write_binary(base::BinaryWriter& out, const Binary& binary);
 /// What the second format adds to a module.
 void write_details(base::BinaryWriter& out, const BuiltModule& built);
 void write_warnings(base::BinaryWriter& out, const BuiltModule& built);
+/// What the third generation adds.
+void write_extras(base::BinaryWriter& out, const BuiltModule& built);
+void write_extras(base::BinaryWriter& out, const Binary& binary);
 
 /// These throw Error (bad_input). The module may keep `entry`, which is what `in` reads.
 BuiltModule read_built_module(base::BinaryReader& in,
@@ -33,5 +38,7 @@ BuiltModule read_built_module(base::BinaryReader& in,
 Binary read_binary(base::BinaryReader& in);
 void read_details(base::BinaryReader& in, BuiltModule& built);
 void read_warnings(base::BinaryReader& in, BuiltModule& built);
+void read_extras(base::BinaryReader& in, BuiltModule& built);
+void read_extras(base::BinaryReader& in, Binary& binary);
 
 }  // namespace anysm::compile

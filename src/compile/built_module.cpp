@@ -4,6 +4,9 @@
 #include <numeric>
 
 #include "base/strings.hpp"
+#include "cuda/binary/cubin.hpp"
+#include "cuda/binary/fatbin.hpp"
+#include "ptx/module.hpp"
 #include "spec/names.hpp"
 
 namespace anysm::compile {
@@ -22,6 +25,20 @@ const char* verdict_name(Verdict verdict) {
 
 std::string Compiler::text() const {
   return version.major == 0 ? name : name + ' ' + version.text();
+}
+
+std::string Binary::fatbin_entry() const {
+  if (kind == Kind::cubin) {
+    return cuda::fatbin_entry(cuda::MemberKind::cubin, cuda::cubin_sm(code, "built code"), {},
+                              code);
+  }
+  const ptx::Module module = ptx::Module::parse(code, "fitted PTX");
+  return cuda::fatbin_entry(cuda::MemberKind::ptx, module.target(), module.isa(), code,
+                            jit.ptxas_options);
+}
+
+std::string Binary::wrapped_for_driver() const {
+  return jit.ptxas_options.empty() ? "" : cuda::write_fatbin(fatbin_entry());
 }
 
 Groups group_range(size_t begin, size_t end) {
@@ -54,6 +71,19 @@ const KernelInfo* BuiltModule::find_kernel(std::string_view name) const {
     cause += base::format("\n  {} is {}", kernel->symbol, spec::demangle(kernel->symbol));
   }
   throw base::Error(ANYSM_ERROR_NOT_FOUND, cause, "look it up by its symbol");
+}
+
+std::vector<std::string> BuiltModule::parameter_types(const KernelInfo& kernel) const {
+  const auto known = std::ranges::find(kernel_types, kernel.symbol, &spec::KernelType::kernel);
+  std::vector<std::string> types = spec::parameter_types(
+      known != kernel_types.end() ? known->type : spec::demangle(kernel.symbol));
+  if (types.size() == kernel.parameters.size()) return types;
+  types.clear();
+  for (const KernelParameter& parameter : kernel.parameters)
+    types.emplace_back(!parameter.is_float               ? ""
+                       : parameter.size == sizeof(float) ? "float"
+                                                         : "double");
+  return types;
 }
 
 const VariableInfo* BuiltModule::find_variable(std::string_view name) const {

@@ -39,6 +39,12 @@ struct Binary {
   arch::Cuda lowest_driver{};
   cuda::JitSettings jit{};      // for PTX
   std::vector<Spill> spills{};  // of each kernel, where the compiler said
+
+  /// As an entry for cuda::write_fatbin.
+  std::string fatbin_entry() const;
+  /// What the driver must be given in place of `code`, or it would not see all options. Empty if
+  /// `code` will do.
+  std::string wrapped_for_driver() const;
 };
 
 /// A variable that a kernel or the host may write. Loading it twice would split its state.
@@ -85,6 +91,7 @@ struct BuiltModule {
   std::vector<Binary> binaries;
   std::optional<Split> split;
   std::vector<Warning> warnings{};
+  std::vector<spec::KernelType> kernel_types{};
 
   size_t group_count() const { return split ? split->batch_ends.back() : binaries.size(); }
   Groups all_groups() const { return group_range(0, group_count()); }
@@ -92,6 +99,8 @@ struct BuiltModule {
   std::vector<Groups> batches() const;
   /// Null if no kernel has this name; throws Error (not_found) if several do.
   const KernelInfo* find_kernel(std::string_view name) const;
+  /// As in C++, such as "float const*": one for each parameter, and empty where it is not known.
+  std::vector<std::string> parameter_types(const KernelInfo& kernel) const;
   const VariableInfo* find_variable(std::string_view name) const;
   /// The first variable that a kernel can reach, or null.
   const VariableInfo* first_used_variable() const;

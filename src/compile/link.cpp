@@ -36,15 +36,17 @@ void add_ptx_input(const Object& object, const PtxJob& job, const ptx::Goal& goa
 }
 
 LinkInputs gather_inputs(const Objects& objects, const spec::BuildFlags& flags, arch::Isa isa,
-                         Pass pass, const BuildContext& context) {
+                         bool has_linker, Pass pass, const BuildContext& context) {
   LinkInputs inputs;
   inputs.job.sm = context.target.sm;
   for (const Object* object : objects) {
     const std::string& name = object->form->name;
     if (object->ptx) {
-      const PtxJob job = object->ptx_job(flags, pass);
+      PtxJob job = object->ptx_job(flags, pass);
+      job.trust_header &= has_linker;  // the driver's rejection would come too late
       add_ptx_input(*object, job, job.goal(context, isa, pass), pass, context, inputs);
     } else if (!object->cubin) {
+      if (object->sm.suffix != 0) inputs.job.sm = object->sm;
       const bool fat = cuda::sniff(object->binary) == cuda::BinaryKind::fatbin;
       inputs.job.inputs.push_back(
           {fat ? cuda::LinkKind::fatbin : cuda::LinkKind::ltoir, name, object->binary});
@@ -69,6 +71,10 @@ LinkInputs gather_inputs(const Objects& objects, const spec::BuildFlags& flags, 
 Binary link_by_nvjitlink(const cuda::Tool& tool, cuda::LinkJob job,
                          const spec::AssemblerOptions& options, BuildContext& context) {
   job.options = options.for_nvjitlink();
+  const auto is_packed_ir = [](const cuda::LinkInput& input) {
+    return input.kind == cuda::LinkKind::fatbin;
+  };
+  if (std::ranges::any_of(job.inputs, is_packed_ir)) job.options.emplace_back("-lto");
   context.record.note_use(tool);
   cuda::Outcome outcome = context.link(tool, std::move(job));
   if (!outcome.built()) {
@@ -90,10 +96,15 @@ Binary link_by_driver(cuda::LinkJob job, const spec::AssemblerOptions& options,
     if (!context.driver_link || (!is_ptx && input.kind != cuda::LinkKind::cubin)) {
       throw context.lack_of(cuda::ToolKind::nvjitlink);
     }
-    inputs.push_back(
-        {is_ptx ? cuda::kJitPtx : cuda::kJitCubin, input.name, std::move(input.bytes)});
+    if (is_ptx && !options.extra.empty()) {
+      const Binary ptx{
+          .kind = Binary::Kind::ptx, .code = std::move(input.bytes), .jit = options.for_driver()};
+      inputs.push_back({cuda::kJitFatbin, input.name, ptx.wrapped_for_driver()});
+    } else {
+      inputs.push_back(
+          {is_ptx ? cuda::kJitPtx : cuda::kJitCubin, input.name, std::move(input.bytes)});
+    }
   }
-  warn_of_dropped_options(options, context);
   return cubin_binary(context.driver_link(inputs, options.jit),
                       {kDriverCompiler, context.target.driver.value_or(arch::Cuda{})});
 }
@@ -168,12 +179,13 @@ void link(const Objects& objects, const spec::BuildFlags& flags, Pass pass, Buil
           BuiltModule& built) {
   const cuda::Tool* tool = choose_linker(objects, context);
   const arch::Isa isa = newest_isa(tool, context);
-  LinkInputs inputs = gather_inputs(objects, flags, isa, pass, context);
+  LinkInputs inputs = gather_inputs(objects, flags, isa, tool != nullptr, pass, context);
   add_toolkit_libraries(check_symbols_behind_lto(objects, context), tool, isa, context, inputs);
   std::vector<std::string> all_options;
   for (const Object* object : objects) {
-    all_options.insert(all_options.end(), object->input->options.begin(),
-                       object->input->options.end());
+    for (const std::string& option : object->input->options) {
+      if (std::ranges::count(all_options, option) == 0) all_options.push_back(option);
+    }
   }
   const spec::AssemblerOptions options = spec::assembler_options(all_options);
   if (flags.lto && std::none_of(objects.begin(), objects.end(), std::mem_fn(&Object::is_lto_ir))) {

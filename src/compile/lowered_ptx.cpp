@@ -22,6 +22,19 @@ arch::Isa default_isa(arch::Sm sm) {
   return arch::isa_of({10, 2});
 }
 
+// Shipped PTX, unless it lacks a template that the source can give.
+const spec::InputForm* form_for_output(const spec::Input& input, arch::Sm sm,
+                                       const std::vector<std::string>& templates) {
+  for (const spec::InputForm* form : forms_in_order(input, sm, false)) {
+    const auto has = [&](const std::string& wanted) {
+      return std::ranges::count(form->instances, wanted, &spec::Instance::expression) != 0;
+    };
+    if (form->kind != spec::FormKind::ptx) continue;
+    if (input.source() == nullptr || std::ranges::all_of(templates, has)) return form;
+  }
+  return input.source();
+}
+
 BuiltModule lower_variant(const spec::ResolvedSpec& spec, const spec::Variant& variant,
                           BuildContext& context) {
   if (!variant.range.contains(context.target.feature_sm())) {
@@ -34,7 +47,9 @@ BuiltModule lower_variant(const spec::ResolvedSpec& spec, const spec::Variant& v
   }
   const spec::Input& input = variant.inputs[0];
   std::vector<std::string> kernels = spec.instantiations;
-  const ptx::Module module = read_as_ptx(input, input.forms[0].name, kernels, context);
+  const InputPtx read = read_as_ptx(variant, spec.flags, input.forms[0].name, kernels, context);
+  read.refuse_stubs();
+  const ptx::Module& module = *read.module;
   ptx::Goal goal = goal_for_output(context.target, spec.flags);
   goal.limit = context.limit;
   goal.is_declared_safe =
@@ -44,62 +59,64 @@ BuiltModule lower_variant(const spec::ResolvedSpec& spec, const spec::Variant& v
   ptx::Prepared prepared = ptx::prepare(module, goal, ptx::Selection::for_linking(module));
   if (prepared.refused_export) throw base::Error(*prepared.refused_export);
 
-  const bool is_raised = input.forms.size() == 1 && input.source() != nullptr &&
-                         !arch::ptx_runs_on(module.target(), goal.sm);
   BuiltModule built{.variant = variant.name, .input = "ptx"};
-  built.cuda_arch = module.target().number * 10;
-  if (is_raised || !prepared.rules.empty()) built.verdict = Verdict::lowered;
-  if (is_raised) built.reason = "it was compiled for " + module.target().name();
+  built.cuda_arch = read.sm.number * 10;
+  built.kernel_types = read.kernel_types;
+  if (read.is_raised || !prepared.rules.empty()) built.verdict = Verdict::lowered;
+  if (read.is_raised) built.reason = "it was compiled for " + read.sm.name();
   if (!prepared.rules.empty()) {
     built.reason = "slower replacements stand in for " + base::join(prepared.rules, ", ");
   }
   list_contents(module, assessment, 0, built);
-  built.binaries.push_back({Binary::Kind::ptx, std::move(prepared.text)});
+  built.binaries.push_back({.kind = Binary::Kind::ptx,
+                            .code = std::move(prepared.text),
+                            .jit = spec::assembler_options(input.options).for_driver()});
   return built;
 }
 
 }  // namespace
 
-ptx::Module read_as_ptx(const spec::Input& input, const std::string& name,
-                        std::vector<std::string>& kernels, BuildContext& context) {
-  const auto name_symbols = [&](const std::vector<spec::Instance>& instances) {
-    for (const spec::Instance& instance : instances) {
-      std::replace(kernels.begin(), kernels.end(), instance.expression, instance.symbol);
-    }
-  };
-  std::vector<std::string> templates;
+void InputPtx::refuse_stubs(const std::vector<std::string>& wanted) const {
+  for (const auto& [symbol, refusal] : stubs) {
+    if (wanted.empty() || std::ranges::count(wanted, symbol) != 0) throw base::Error(refusal);
+  }
+}
+
+InputPtx read_as_ptx(const spec::Variant& variant, const spec::BuildFlags& flags,
+                     const std::string& name, std::vector<std::string>& kernels,
+                     BuildContext& context) {
+  const arch::Sm sm = context.target.feature_sm();
+  spec::ResolvedSpec alone{name, {{variant.name, variant.range, {variant.inputs[0]}}}, {}, flags};
+  alone.flags.lower = true;  // the caller refuses what would need it
+  const spec::Input& input = alone.variants[0].inputs[0];
   for (const std::string& kernel : kernels) {
-    if (kernel.find('<') != std::string::npos) templates.push_back(kernel);
+    if (kernel.find('<') != std::string::npos) alone.instantiations.push_back(kernel);
   }
-  for (const spec::InputForm& form : input.forms) {
-    const auto has = [&](const std::string& wanted) {
-      return std::any_of(form.instances.begin(), form.instances.end(),
-                         [&](const spec::Instance& one) { return one.expression == wanted; });
-    };
-    if (form.kind != spec::FormKind::ptx) continue;
-    if (input.source() != nullptr && !std::all_of(templates.begin(), templates.end(), has))
-      continue;
-    name_symbols(form.instances);
-    return ptx::Module::parse(spec::ptx_text(form), name);
-  }
-  if (input.source() == nullptr) {
+  const spec::InputForm* form = form_for_output(input, sm, alone.instantiations);
+  if (form == nullptr) {
     throw base::Error(ANYSM_ERROR_BAD_INPUT,
                       base::format("'{}' holds neither PTX nor source", name),
                       "give the PTX or the source that it was built from");
   }
+  if (form->kind == spec::FormKind::ptx && !form->is_generated_ptx()) {
+    auto module = std::make_shared<ptx::Module>(ptx::Module::parse(spec::ptx_text(*form), name));
+    return {module, module->target()};
+  }
+
   BuildContext to_ptx = context;
-  const arch::Sm sm = context.target.feature_sm();
   to_ptx.target = {sm, {}, sm};  // with a ceiling, source becomes PTX and not machine code
   avoid_cuda_11(to_ptx.tools);
-  CompiledSource compiled =
-      SourceCompiler(input, templates, SourceUse::alone, to_ptx).for_lowest_sm();
+  ObjectMaker maker(alone, alone.variants[0], input, *form, to_ptx);
+  Branches branches = choose_branches(std::array{&maker}, {&maker.get(Pass::lowered)}, flags.lower);
   context.record = std::move(to_ptx.record);
-  for (const std::string& guard : compiled.passed_guards) {
-    const Warning warning = passed_guard(guard, compiled.sm, sm);
+  const Object& object = *branches.objects[0];
+  for (const std::string& guard : object.passed_guards) {
+    const Warning warning = passed_guard(guard, object.sm, sm);
     context.log.warn_once(warning.cause, base::format("'{}': {}", name, warning.text));
   }
-  name_symbols(compiled.instances);
-  return ptx::Module::parse(std::move(compiled.code), name + ".ptx");
+  for (const spec::Instance& instance : object.instances)
+    std::ranges::replace(kernels, instance.expression, instance.symbol);
+  return {object.ptx, object.sm, object.raised, object.kernel_types, std::move(branches.refused)};
 }
 
 ptx::Goal goal_for_output(const arch::Target& target, const spec::BuildFlags& flags) {

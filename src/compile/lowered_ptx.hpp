@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "compile/branches.hpp"
 #include "compile/build_context.hpp"
 #include "compile/built_module.hpp"
 #include "ptx/goal.hpp"
@@ -11,11 +12,23 @@
 // PTX as the result, for somebody else to assemble.
 namespace anysm::compile {
 
-/// An input's shipped PTX; or else its source, compiled for the context's SM or the lowest newer
-/// one that accepts it. `kernels` may name templates to instantiate, and come back as symbols.
-/// `name` is for messages. Throws Error.
-ptx::Module read_as_ptx(const spec::Input& input, const std::string& name,
-                        std::vector<std::string>& kernels, BuildContext& context);
+struct InputPtx {
+  std::shared_ptr<const ptx::Module> module;
+  arch::Sm sm;  // what it was compiled for
+  bool is_raised = false;
+  std::vector<spec::KernelType> kernel_types{};
+  decltype(Branches::refused) stubs{};
+
+  /// Throws Error if one of these symbols is that of a stub; with none, if any kernel is.
+  void refuse_stubs(const std::vector<std::string>& wanted = {}) const;
+};
+
+/// The shipped PTX of a variant's first input; or else its source, compiled for the context's SM or
+/// the lowest newer one that accepts it. `kernels` may name templates to instantiate, and come back
+/// as symbols. `name` is for messages. Throws Error.
+InputPtx read_as_ptx(const spec::Variant& variant, const spec::BuildFlags& flags,
+                     const std::string& name, std::vector<std::string>& kernels,
+                     BuildContext& context);
 
 /// What PTX for this target must fit. With no driver given, it suits the last toolkit that has the
 /// GPU.

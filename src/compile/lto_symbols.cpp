@@ -44,7 +44,8 @@ std::set<std::string> check_symbols_behind_lto(const Objects& objects, BuildCont
     std::vector<std::string> names;
     for (const spec::Instance& instance : object->instances) names.push_back(instance.expression);
     CompiledSource compiled =
-        SourceCompiler(*object->input, std::move(names), SourceUse::link, context).for_gpu();
+        SourceCompiler(*object->input, std::move(names), SourceUse::link, context)
+            .for_gpu(object->sm.suffix != 0);
     object =
         &as_ptx.emplace_back(Object{object->input, object->form,
                                     std::make_shared<ptx::Module>(ptx::Module::parse(

@@ -70,6 +70,33 @@ void note_headers(std::vector<spec::HeaderRecord> headers, const cuda::NvrtcResu
   }
 }
 
+cuda::NvrtcResult compile_and_note_headers(cuda::NvrtcJob job, const cuda::Tool& nvrtc,
+                                           const std::vector<std::string>& folders,
+                                           BuildContext& context) {
+  std::map<std::string_view, std::string_view> in_memory;
+  for (const cuda::NvrtcHeader& header : job.headers) in_memory.emplace(header.name, header.text);
+  std::string start;
+  for (const std::string& option : job.options) {
+    if (const auto header = cuda::text_after(option, "--pre-include="))
+      start += base::format("#include <{}>\n", *header);
+    if (option.starts_with("-D")) start += "#define " + option + '\n';
+  }
+  ToolkitUse use{
+      spec::ToolkitHeaders::reached_from(start + job.source, std::move(in_memory), folders),
+      nvrtc.version.major};
+  const std::string name = job.name;
+  cuda::NvrtcResult result = context.compile(nvrtc, std::move(job));
+  if (!use.headers.is_untouched(folders)) {
+    context.record.fail({ANYSM_ERROR_IO,
+                         base::format("CUDA's headers changed while '{}' was compiled", name),
+                         "try again"});
+  }
+  std::vector<ToolkitUse>& noted = context.record.toolkit_headers;
+  if (!use.headers.names.empty() && std::ranges::count(noted, use) == 0)
+    noted.push_back(std::move(use));
+  return result;
+}
+
 std::vector<std::string> options_of_job(const SourceJob& job) {
   std::vector<std::string> options = spec::options_for_nvrtc(job.input.options);
   if (!has_option(options, "-std")) options.emplace_back("--std=c++17");
@@ -96,9 +123,10 @@ cuda::NvrtcResult compile_with_allowances(const SourceJob& job, const cuda::Nvrt
   for (int tries = 1;; ++tries) {
     cuda::NvrtcJob given = common;
     allowances.apply(*job.input.source(), folders, given);
+    if (job.questions != nullptr) job.questions->add_to(given);
     if (may_store) given.slow_start = slow_start_of(given, folders, foreign);
     if (given.slow_start) given.slow_start->store = context.header_store;
-    cuda::NvrtcResult result = context.compile(nvrtc, std::move(given));
+    cuda::NvrtcResult result = compile_and_note_headers(std::move(given), nvrtc, folders, context);
     if (result.used_pch) context.log.debug("its headers were precompiled");
     if (result.built() || result.rejection == cuda::Rejection::assembler) return result;
     const bool goes_on = tries < kMostTries && allowances.grant_for(result.log);
@@ -117,6 +145,7 @@ std::optional<cuda::NvrtcResult> compile_minimal(const SourceJob& job, cuda::Nvr
     return std::nullopt;
   }
   given.source = job.input.source()->bytes;
+  if (job.questions != nullptr) job.questions->add_to(given);
   given.options.emplace_back("--minimal");
   given.pch = cuda::Pch::none;
   cuda::NvrtcResult result = context.compile(nvrtc, std::move(given));

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "compile/build_context.hpp"
+#include "compile/kernel_types.hpp"
 
 // One source through one NVRTC, for one SM.
 namespace anysm::compile {
@@ -15,6 +16,7 @@ struct SourceJob {
   arch::Sm sm;
   cuda::NvrtcOutput output = cuda::NvrtcOutput::ptx;
   bool adds_lines = true;  // to PTX, for messages that point into the source
+  const KernelTypeQuestions* questions = nullptr;
 };
 
 /// Built or rejected. The record gets the foreign headers, and the header that was missed. Throws

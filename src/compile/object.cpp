@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
+#include "cuda/find/toolchains.hpp"
+#include "ptx/inspect.hpp"
 #include "spec/input_kind.hpp"
 
 namespace anysm::compile {
@@ -15,6 +17,7 @@ ObjectMaker::ObjectMaker(const spec::ResolvedSpec& spec, const spec::Variant& va
       form_(form),
       context_(context),
       linked_(variant.inputs.size() > 1),
+      is_for_specific_sm_(variant.range.lowest.suffix != 0),
       instantiations_(spec::instantiations_for(variant, input, spec.instantiations)) {}
 
 const Object& ObjectMaker::get(Pass pass) {
@@ -43,7 +46,10 @@ Object ObjectMaker::make() {
     const SourceUse use = !linked_          ? SourceUse::alone
                           : spec_.flags.lto ? SourceUse::link_lto
                                             : SourceUse::link;
-    return from_source(source_.emplace(input_, instantiations_, use, context_).for_gpu());
+    source_.emplace(input_, instantiations_, use, context_);
+    const bool specific = context_.target.feature_sm().number >= 90 &&
+                          (is_for_specific_sm_ || arch_tests().tests_specific_features());
+    return from_source(source_->for_gpu(specific));
   }
   for (const std::string& wanted : instantiations_) {
     const auto same = [&](const spec::Instance& instance) { return instance.expression == wanted; };
@@ -54,16 +60,56 @@ Object ObjectMaker::make() {
                       "list the instantiation where the module is embedded");
   }
   if (form_.kind == spec::FormKind::cubin) return from_cubin();
+  if (form_.kind == spec::FormKind::ptx) return from_ptx(form_);
   Object object{&input_, &form_};
   object.instances = form_.instances;
-  if (form_.kind == spec::FormKind::ptx) {
-    object.ptx =
-        std::make_shared<ptx::Module>(ptx::Module::parse(spec::ptx_text(form_), form_.name));
-    object.sm = form_.sm.number != 0 ? form_.sm : object.ptx->target();
-  } else {
-    object.binary = form_.bytes;
-    object.sm = context_.target.sm;
+  object.binary = form_.bytes;
+  object.sm = context_.target.sm;
+  return object;
+}
+
+const spec::ArchTests& ObjectMaker::arch_tests() {
+  if (arch_tests_) return *arch_tests_;
+  std::vector<std::string> folders;
+  if (form_.kind == spec::FormKind::source) folders = cuda::toolkit_include_folders(context_.tools);
+  return arch_tests_.emplace(input_, folders);
+}
+
+const Object& ObjectMaker::for_sm(arch::Sm sm) {
+  if (object_->sm == sm && object_->ptx) return *object_;
+  auto found = by_sm_.find(sm.name());
+  try {
+    if (found == by_sm_.end()) found = by_sm_.emplace(sm.name(), make_for_sm(sm)).first;
+  } catch (const base::Error& error) {
+    if (!is_rejection(error)) throw;
+    context_.record.note_rejection(error);
+    found = by_sm_.emplace(sm.name(), error).first;
   }
+  if (const auto* error = std::get_if<base::Error>(&found->second)) throw base::Error(*error);
+  return std::get<Object>(found->second);
+}
+
+Object ObjectMaker::make_for_sm(arch::Sm sm) {
+  if (source_) return from_source(source_->for_sm(sm));
+  const spec::InputForm& form = *input_.generated_ptx_for(sm);
+  const bool is_its_branch =
+      form.origin == spec::Origin::every_branch && arch::ptx_runs_on(form.sm, sm);
+  if (is_its_branch || !arch_tests().tell_apart(form.sm, sm))
+    return &form == &form_ ? *object_ : from_ptx(form);
+  throw base::Error(ANYSM_ERROR_NO_COMPILER,
+                    base::format("'{}' was embedded for {}, and its source may differ for {}",
+                                 form.name, form.sm.name(), sm.name()),
+                    "embed it again (anysm embed OLD.anysm -o NEW.anysm), or install NVRTC");
+}
+
+Object ObjectMaker::from_ptx(const spec::InputForm& form) {
+  const arch::Sm gpu = context_.target.feature_sm();
+  Object object{&input_, &form, std::make_shared<ptx::Module>(index_ptx(form, gpu))};
+  object.instances = form.instances;
+  object.kernel_types = form.kernel_types;
+  object.sm = form.sm.number != 0 ? form.sm : object.ptx->target();
+  object.raised = form.is_generated_ptx() && !arch::ptx_runs_on(form.sm, gpu) &&
+                  input_.source() != nullptr && arch_tests().tell_apart(form.sm, gpu);
   return object;
 }
 
@@ -82,12 +128,13 @@ Object ObjectMaker::from_source(CompiledSource compiled) const {
   object.instances = std::move(compiled.instances);
   object.usage = std::move(compiled.usage);
   object.passed_guards = std::move(compiled.passed_guards);
+  object.kernel_types = std::move(compiled.kernel_types);
   object.sm = compiled.sm;
   object.raised = !arch::ptx_runs_on(compiled.sm, context_.target.feature_sm());
   return object;
 }
 
-Object ObjectMaker::from_cubin() const {
+Object ObjectMaker::from_cubin() {
   const arch::Target& gpu = context_.target;
   const auto reject = [&](anysm_status code, const std::string& cause) {
     return base::Error(code, base::format("'{}' {}", form_.name, cause),
@@ -105,9 +152,54 @@ Object ObjectMaker::from_cubin() const {
                      object.compiler.version.text(),
                      arch::driver_branch(lowest_driver_for_cubin(object.compiler.version))));
   }
+  if (form_.origin == spec::Origin::one_branch && input_.source() != nullptr &&
+      may_lack_branch(*object.cubin, arch_tests(), gpu.sm)) {
+    throw reject(ANYSM_ERROR_UNSUPPORTED, "may lack the source's branch for this GPU");
+  }
   object.instances = form_.instances;
+  object.kernel_types = form_.kernel_types;
   object.sm = form_.sm;
   return object;
+}
+
+// By kind; then code made for the nearest older SM, and only then for the nearest newer one.
+std::vector<const spec::InputForm*> forms_in_order(const spec::Input& input, arch::Sm gpu,
+                                                   bool lto) {
+  const auto rank = [&](const spec::InputForm* form) {
+    const int distance = arch::canonical_number(form->sm) - arch::canonical_number(gpu);
+    const int kind = form->kind == spec::FormKind::ltoir && !lto ? 9 : static_cast<int>(form->kind);
+    return std::tuple(kind, !arch::ptx_runs_on(form->sm, gpu), std::abs(distance),
+                      form->sm.suffix == 0);
+  };
+  std::vector<const spec::InputForm*> forms;
+  forms.reserve(input.forms.size());
+  const spec::InputForm* generated = input.generated_ptx_for(gpu);
+  for (const spec::InputForm& form : input.forms) {
+    if (!form.is_generated_ptx() || &form == generated) forms.push_back(&form);
+  }
+  std::stable_sort(
+      forms.begin(), forms.end(),
+      [&](const spec::InputForm* a, const spec::InputForm* b) { return rank(a) < rank(b); });
+  return forms;
+}
+
+ptx::Module index_ptx(const spec::InputForm& form, arch::Sm gpu) {
+  constexpr arch::Sm kVolta{70};
+  ptx::Module module = ptx::Module::parse(spec::ptx_text(form), form.name);
+  if (!form.is_generated_ptx() || gpu.number < kVolta.number ||
+      module.target().number >= kVolta.number || ptx::needs_threads_in_step(module)) {
+    return module;
+  }
+  std::string text = spec::ptx_text(form);
+  const std::string old_target = ".target " + module.target().name();
+  const size_t at = text.find(old_target);
+  if (at != std::string::npos) text.replace(at, old_target.size(), ".target " + kVolta.name());
+  return ptx::Module::parse(std::move(text), form.name);
+}
+
+bool may_lack_branch(const cuda::Cubin& cubin, const spec::ArchTests& tests, arch::Sm gpu) {
+  if (tests.tests_specific_features() && gpu.number >= 90 && cubin.sm.suffix == 0) return true;
+  return cubin.has_empty_kernel() && !tests.branches_beyond(cubin.sm).empty();
 }
 
 }  // namespace anysm::compile

@@ -1,14 +1,17 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "compile/assemble.hpp"
 #include "compile/source.hpp"
 #include "cuda/binary/cubin.hpp"
 #include "ptx/module.hpp"
+#include "spec/arch_tests.hpp"
 #include "spec/resolved_spec.hpp"
 
 namespace anysm::compile {
@@ -29,6 +32,13 @@ struct Object {
   std::shared_ptr<const ptx::Module> cubin_ptx{};  // what a cubin was assembled from, if known
   std::vector<std::string> passed_guards{};        // of source that was raised
 
+  std::vector<spec::KernelType> kernel_types{};
+
+  /// Whether anysm compiled it from the input's source, now or when it was embedded, as anything
+  /// but a prebuilt cubin. Only then can it be had for another SM.
+  bool is_from_source() const {
+    return form->kind == spec::FormKind::source || form->is_generated_ptx();
+  }
   bool is_lto_ir() const { return !ptx && !cubin; }
 
   /// A compiler does not check inline PTX against the header that it writes, so the header counts
@@ -49,21 +59,45 @@ class ObjectMaker {
   /// Throws Error if the form is of no use in this pass.
   const Object& get(Pass pass);
 
+  /// For an object that is_from_source(), after get(): the PTX that the source gives for this SM.
+  /// Throws Error if it does not compile for that, or if the package may lack that branch.
+  const Object& for_sm(arch::Sm sm);
+  const spec::ArchTests& arch_tests();
+
  private:
   Object make();
   Object from_source(CompiledSource compiled) const;
-  Object from_cubin() const;
+  Object from_ptx(const spec::InputForm& form);
+  Object from_cubin();
+  Object make_for_sm(arch::Sm sm);
 
   const spec::ResolvedSpec& spec_;
   const spec::Input& input_;
   const spec::InputForm& form_;
   BuildContext& context_;
   bool linked_;
+  bool is_for_specific_sm_;  // the variant is
   std::vector<std::string> instantiations_;
   std::optional<SourceCompiler> source_;
   std::optional<Object> object_;
   std::optional<base::Error> error_;
   bool tried_newer_sm_ = false;
+  std::optional<spec::ArchTests> arch_tests_;
+  std::map<std::string, std::variant<Object, base::Error>> by_sm_;
 };
+
+/// An input's forms in the order to try them for a GPU. Of the PTX that anysm made, only the one
+/// for this GPU is among them: another may be of another branch of the source.
+std::vector<const spec::InputForm*> forms_in_order(const spec::Input& input, arch::Sm gpu,
+                                                   bool lto);
+
+/// Indexes a form that is PTX. `anysm embed` gives its PTX the lowest `.target` that it can have,
+/// and a target below sm_70 would ask any GPU for Pascal's thread scheduling. So for a newer GPU
+/// the target is raised again. Throws Error.
+ptx::Module index_ptx(const spec::InputForm& form, arch::Sm gpu);
+
+/// Whether machine code that an earlier release compiled from this input may lack the branch of the
+/// source that is meant for the GPU: that for its own features, or the only body of a kernel.
+bool may_lack_branch(const cuda::Cubin& cubin, const spec::ArchTests& tests, arch::Sm gpu);
 
 }  // namespace anysm::compile

@@ -19,9 +19,6 @@ namespace {
 
 using cuda::NvrtcOutput;
 
-// The SMs at which NVIDIA's headers unlock something.
-constexpr std::array kFeatureSms{35, 50, 53, 60, 61, 70, 72, 75, 80, 86, 89, 90, 100, 120};
-
 // The newest desktop SM whose threads keep in step, as the warp calls without _sync expect.
 constexpr arch::Sm kLastInStep{61};
 
@@ -56,22 +53,34 @@ SourceCompiler::SourceCompiler(const spec::Input& input, std::vector<std::string
   }
 }
 
-CompiledSource SourceCompiler::for_gpu() {
-  arch::Sm sm = context_.target.feature_sm();
-  const cuda::Tool* tool = direct_compiler();
+std::vector<arch::Sm> SourceCompiler::sms_for_gpu(bool specific) const {
+  const arch::Sm gpu = context_.target.feature_sm();
+  std::vector<arch::Sm> sms;
+  // Under ANYSM_MAX_ARCH the real GPU need not have those features.
+  specific &= gpu.suffix == 0 && gpu.number == context_.target.sm.number;
+  if (specific && gpu.number >= 90) sms.push_back({gpu.number, 'a'});
+  sms.push_back(gpu);
+  const auto known = arch::known_sms();
+  for (auto older = known.rbegin(); older != known.rend(); ++older) {
+    if (specific && *older >= 100 && arch::ptx_runs_on({*older, 'f'}, gpu))
+      sms.push_back({*older, 'f'});
+    if (arch::ptx_runs_on({*older}, gpu)) sms.push_back({*older});
+  }
+  return sms;
+}
+
+CompiledSource SourceCompiler::for_gpu(bool specific) {
+  const std::vector<arch::Sm> sms = sms_for_gpu(specific);
+  arch::Sm sm = sms[0];
+  const cuda::Tool* tool = direct_compiler(sm);
   NvrtcOutput output = use_ == SourceUse::alone ? NvrtcOutput::cubin : NvrtcOutput::ltoir;
-  if (tool == nullptr) {
+  for (auto next = sms.begin(); tool == nullptr && next != sms.end(); ++next) {
     output = NvrtcOutput::ptx;
+    sm = *next;
     tool = front_end(sm);
   }
-  const auto known = arch::known_sms();
-  for (auto older = known.rbegin(); tool == nullptr && older != known.rend(); ++older) {
-    sm = {*older};
-    if (arch::ptx_runs_on(sm, context_.target.feature_sm())) tool = front_end(sm);
-  }
   if (tool == nullptr) throw context_.lack_of(cuda::ToolKind::nvrtc);
-  context_.record.wanted_tool |= sm != context_.target.feature_sm();
-
+  context_.record.wanted_tool |= sm != sms[0];
   std::optional<CompiledSource> compiled = compile(*tool, sm, output);
   if (compiled) return std::move(*compiled);
   first_compiler_ = tool;
@@ -134,6 +143,21 @@ CompiledSource SourceCompiler::for_lowest_sm() {
   return for_newer_sm();
 }
 
+CompiledSource SourceCompiler::for_sm(arch::Sm sm) {
+  const bool can_stay = last_compiler_ != nullptr && may_serve(*last_compiler_, {sm}) &&
+                        context_.supports(*last_compiler_, sm);
+  const cuda::Tool* tool = can_stay ? last_compiler_ : front_end(sm);
+  if (tool == nullptr) {
+    throw no_tool_error(cuda::ToolKind::nvrtc, context_.tools, context_.rejected_tools, {sm});
+  }
+  std::optional<base::Error> error = std::exchange(first_error_, std::nullopt);
+  std::optional<CompiledSource> compiled = compile(*tool, sm, NvrtcOutput::ptx);
+  std::swap(error, first_error_);
+  if (compiled) return std::move(*compiled);
+  throw base::Error(is_guarded_ ? ANYSM_ERROR_UNSUPPORTED : error.value().code(),
+                    error.value().cause(), error.value().fix());
+}
+
 bool SourceCompiler::accepted_by_newest_sm() {
   for (auto number = kFeatureSms.rbegin(); number != kFeatureSms.rend(); ++number) {
     if (*number <= arch::canonical_number(context_.target.feature_sm())) return false;
@@ -145,7 +169,7 @@ bool SourceCompiler::accepted_by_newest_sm() {
   return newest_.has_value();
 }
 
-const cuda::Tool* SourceCompiler::direct_compiler() const {
+const cuda::Tool* SourceCompiler::direct_compiler(arch::Sm sm) const {
   if (context_.target.ceiling || use_ == SourceUse::link) return nullptr;
   const auto linkers = context_.candidates(cuda::ToolKind::nvjitlink);
   for (const cuda::Tool* tool : context_.candidates(cuda::ToolKind::nvrtc)) {
@@ -155,7 +179,7 @@ const cuda::Tool* SourceCompiler::direct_compiler() const {
          linkers[0]->version < tool->version)) {
       continue;
     }
-    if (context_.supports(*tool, context_.target.sm)) return tool;
+    if (context_.supports(*tool, sm)) return tool;
   }
   return nullptr;
 }
@@ -186,11 +210,11 @@ const cuda::Tool* SourceCompiler::raising_front_end(arch::Sm sm) const {
 
 std::optional<CompiledSource> SourceCompiler::for_threads_in_step() {
   const cuda::Tool* tool = front_end(kLastInStep);
-  if (tool == nullptr || context_.target.feature_sm().number < 70 ||
-      std::exchange(tried_in_step_, true))
-    return std::nullopt;
+  if (tool == nullptr || context_.target.feature_sm().number < 70) return std::nullopt;
+  if (in_step_) return *in_step_;
   const std::optional<base::Error> error = first_error_;
-  std::optional<CompiledSource> compiled = compile(*tool, kLastInStep, NvrtcOutput::ptx);
+  const std::optional<CompiledSource>& compiled =
+      in_step_.emplace(compile(*tool, kLastInStep, NvrtcOutput::ptx));
   first_error_ = error;
   if (!compiled) return std::nullopt;
   const std::string warning = base::format(
@@ -202,12 +226,43 @@ std::optional<CompiledSource> SourceCompiler::for_threads_in_step() {
   return compiled;
 }
 
+SourceResult SourceCompiler::run(const SourceJob& job, const cuda::Tool& tool,
+                                 KernelTypeQuestions& questions) {
+  while (true) {
+    SourceResult result = job.output == NvrtcOutput::cubin
+                              ? compile_and_trim(job, tool, context_)
+                              : SourceResult{run_source_job(job, tool, context_)};
+    if (result.built() || !questions.withdraw_rejected(result.log) ||
+        result.rejection != cuda::Rejection::name_expression) {
+      return result;
+    }
+  }
+}
+
+std::vector<spec::KernelType> SourceCompiler::kernel_types(SourceJob job, const cuda::Tool& tool,
+                                                           const SourceResult& result,
+                                                           KernelTypeQuestions questions) {
+  std::vector<spec::KernelType> types = questions.answers(result.lowered_names);
+  const auto module = job.output == NvrtcOutput::ptx
+                          ? index_if_possible(result.code, job, context_.log)
+                          : result.cubin_ptx;
+  if (!module || !questions.add_missed(*module)) return types;
+  job.output = NvrtcOutput::ptx;
+  job.questions = &questions;
+  const SourceResult again = run(job, tool, questions);
+  return again.built() ? questions.answers(again.lowered_names) : types;
+}
+
 std::optional<CompiledSource> SourceCompiler::compile(const cuda::Tool& tool, arch::Sm sm,
                                                       NvrtcOutput output) {
-  const SourceJob job{input_, instantiations_, launches_ || use_ != SourceUse::alone, sm, output};
-  SourceResult result = output == NvrtcOutput::cubin
-                            ? compile_and_trim(job, tool, context_)
-                            : SourceResult{run_source_job(job, tool, context_)};
+  KernelTypeQuestions questions(*input_.source());
+  const SourceJob job{.input = input_,
+                      .instantiations = instantiations_,
+                      .relocatable = launches_ || use_ != SourceUse::alone,
+                      .sm = sm,
+                      .output = output,
+                      .questions = &questions};
+  SourceResult result = run(job, tool, questions);
   if (!job.relocatable && cuda::has_error(result.log, "device-side kernel launch")) {
     launches_ = true;
     return compile(tool, sm, NvrtcOutput::ptx);
@@ -221,6 +276,9 @@ std::optional<CompiledSource> SourceCompiler::compile(const cuda::Tool& tool, ar
   if (!result.built()) {
     lacks_header_ = missing_header(result).has_value();
     add_guards_in(result.log, guards_);
+    std::vector<std::string> own_guards;
+    add_guards_in(result.log, own_guards);
+    is_guarded_ = !own_guards.empty();
     if (first_error_) return std::nullopt;
     first_error_ = source_error(job, tool, result);
     context_.log.info(result.log);
@@ -233,8 +291,11 @@ std::optional<CompiledSource> SourceCompiler::compile(const cuda::Tool& tool, ar
     }
   }
   if (!result.log.empty()) context_.log.info(result.log);
+  last_compiler_ = &tool;
+  std::vector<spec::KernelType> types = kernel_types(job, tool, result, questions);
   CompiledSource compiled{output,       std::move(result.code),     {}, std::move(result.usage), sm,
                           tool.version, std::move(result.cubin_ptx)};
+  compiled.kernel_types = std::move(types);
   for (size_t i = 0; i < instantiations_.size(); ++i) {
     compiled.instances.push_back({instantiations_[i], result.lowered_names.at(i)});
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -7,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "compile/build_context.hpp"
+#include "compile/trim.hpp"
 #include "cuda/tools/nvrtc.hpp"
 #include "ptx/module.hpp"
 #include "spec/resolved_spec.hpp"
@@ -23,7 +25,11 @@ struct CompiledSource {
   std::shared_ptr<const ptx::Module> cubin_ptx;  // what a cubin was assembled from, if known
   /// The `#error`s and `static_assert`s that stopped it for an older SM.
   std::vector<std::string> passed_guards{};
+  std::vector<spec::KernelType> kernel_types{};
 };
+
+/// The SMs at which NVIDIA's headers unlock something.
+inline constexpr std::array kFeatureSms{35, 50, 53, 60, 61, 70, 72, 75, 80, 86, 89, 90, 100, 120};
 
 enum class SourceUse {
   alone,     // a cubin where an NVRTC can make one, and otherwise PTX
@@ -41,12 +47,18 @@ class SourceCompiler {
 
   /// For the GPU's SM, or the nearest older one that an NVRTC knows. If one NVRTC rejects the
   /// source, those that might do better are asked too. Throws Error.
-  CompiledSource for_gpu();
+  /// With `specific`, it is the `a` or `f` target that gives the GPU all of its features.
+  CompiledSource for_gpu(bool specific = false);
   /// PTX for the lowest newer SM that accepts the source; call it after for_gpu() has failed. A
   /// source that none accepts costs one more compile, and the first error is thrown again.
   CompiledSource for_newer_sm();
-  /// One, and then the other.
+  /// for_gpu(), or for_newer_sm() if that fails.
   CompiledSource for_lowest_sm();
+
+  /// PTX for this SM, whatever the GPU. It comes from the NVRTC that compiled the source last, if
+  /// that has the SM, so that the two can be compared. Warp calls without _sync give that of sm_61.
+  /// Throws Error: unsupported if the source itself refuses the SM, by #error or static_assert.
+  CompiledSource for_sm(arch::Sm sm);
 
  private:
   /// Nothing if it is rejected; the first rejection is kept.
@@ -56,7 +68,13 @@ class SourceCompiler {
   const cuda::Tool* front_end(arch::Sm sm) const;
   /// The same for an SM above the GPU's, where a later major comes first once one has rejected it.
   const cuda::Tool* raising_front_end(arch::Sm sm) const;
-  const cuda::Tool* direct_compiler() const;
+  const cuda::Tool* direct_compiler(arch::Sm sm) const;
+  /// The SMs to compile for so that the code runs on the GPU, best first.
+  std::vector<arch::Sm> sms_for_gpu(bool specific) const;
+  SourceResult run(const SourceJob& job, const cuda::Tool& tool, KernelTypeQuestions& questions);
+  std::vector<spec::KernelType> kernel_types(SourceJob job, const cuda::Tool& tool,
+                                             const SourceResult& result,
+                                             KernelTypeQuestions questions);
   std::optional<CompiledSource> ask_other_compilers(arch::Sm sm);
   bool accepted_by_newest_sm();
   /// PTX for sm_61, which newer GPUs run with the warp calls that they have dropped.
@@ -68,10 +86,12 @@ class SourceCompiler {
   BuildContext& context_;
   std::optional<base::Error> first_error_;
   const cuda::Tool* first_compiler_ = nullptr;
+  const cuda::Tool* last_compiler_ = nullptr;  // that built it
   std::vector<std::string> guards_;
   bool lacks_header_ = false;  // that is why the last compile was rejected
+  bool is_guarded_ = false;    // or an #error or a static_assert is
   bool launches_ = false;      // from the device, which only relocatable code can
-  bool tried_in_step_ = false;
+  std::optional<std::optional<CompiledSource>> in_step_;  // once it has been tried
   std::optional<CompiledSource> newest_;
 };
 

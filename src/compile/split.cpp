@@ -1,5 +1,6 @@
 #include "compile/split.hpp"
 
+#include "compile/object.hpp"
 #include "spec/input_kind.hpp"
 
 namespace anysm::compile {
@@ -18,10 +19,10 @@ SplitPtx::SplitPtx(std::shared_ptr<const ptx::Module> module, std::vector<ptx::G
       job_{*module_, flags, spec::assembler_options(input.options), false} {}
 
 std::shared_ptr<const SplitPtx> SplitPtx::reopen(const spec::ResolvedSpec& spec,
-                                                 const BuiltModule& built) {
+                                                 const BuiltModule& built, arch::Sm gpu) {
   const spec::Input& input = spec.variants.at(built.split->variant).inputs.at(0);
   const spec::InputForm& form = input.forms.at(built.split->form);
-  auto module = std::make_shared<ptx::Module>(ptx::Module::parse(spec::ptx_text(form), form.name));
+  auto module = std::make_shared<ptx::Module>(index_ptx(form, gpu));
   std::vector<ptx::Group> groups = ptx::groups(*module);
   return std::make_shared<SplitPtx>(std::move(module), std::move(groups), input, spec.flags);
 }

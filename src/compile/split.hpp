@@ -17,7 +17,7 @@ class SplitPtx {
            const spec::Input& input, const spec::BuildFlags& flags);
   /// Indexes the PTX again, for a module that came from the cache. `spec` must outlive it.
   static std::shared_ptr<const SplitPtx> reopen(const spec::ResolvedSpec& spec,
-                                                const BuiltModule& built);
+                                                const BuiltModule& built, arch::Sm gpu);
 
   /// Assigns the module's kernels and variables, which list_contents gave it, to their groups,
   /// and gives the ends of the batches.

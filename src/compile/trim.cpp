@@ -44,17 +44,6 @@ const cuda::Tool* matching_ptxas(const SourceJob& job, const cuda::Tool& nvrtc,
 
 std::string ptx_name(const SourceJob& job) { return job.input.source()->name + ".ptx"; }
 
-// A cubin does not need its PTX, so it may be one that the indexer does not take.
-std::shared_ptr<const ptx::Module> index_if_possible(const std::string& text, const SourceJob& job,
-                                                     base::Log& log) {
-  try {
-    return std::make_shared<ptx::Module>(ptx::Module::parse(text, ptx_name(job)));
-  } catch (const base::Error& error) {
-    log.info("going without an index of NVRTC's PTX: " + error.cause());
-    return nullptr;
-  }
-}
-
 // Nothing if that is not worth it.
 std::optional<std::string> without_constants(const ptx::Module* module, base::Log& log) {
   const auto is_constant = [](const ptx::Variable& one) { return !one.is_state; };
@@ -130,6 +119,16 @@ void assemble_again(SourceResult& result, const SourceJob& job, const cuda::Tool
 }
 
 }  // namespace
+
+std::shared_ptr<const ptx::Module> index_if_possible(const std::string& text, const SourceJob& job,
+                                                     base::Log& log) {
+  try {
+    return std::make_shared<ptx::Module>(ptx::Module::parse(text, ptx_name(job)));
+  } catch (const base::Error& error) {
+    log.info("going without an index of NVRTC's PTX: " + error.cause());
+    return nullptr;
+  }
+}
 
 SourceResult compile_and_trim(const SourceJob& job, const cuda::Tool& nvrtc,
                               BuildContext& context) {

@@ -16,4 +16,8 @@ struct SourceResult : cuda::NvrtcResult {
 /// load. The cubin is without them where that is cheap and gives the same kernels.
 SourceResult compile_and_trim(const SourceJob& job, const cuda::Tool& nvrtc, BuildContext& context);
 
+/// Null if the indexer does not take NVRTC's PTX, which a cubin can do without.
+std::shared_ptr<const ptx::Module> index_if_possible(const std::string& text, const SourceJob& job,
+                                                     base::Log& log);
+
 }  // namespace anysm::compile

@@ -12,24 +12,6 @@
 namespace anysm::compile {
 namespace {
 
-// By kind; then code made for the nearest older SM, and only then for the nearest newer one.
-std::vector<const spec::InputForm*> forms_in_order(const spec::Input& input, arch::Sm gpu,
-                                                   bool lto) {
-  const auto rank = [&](const spec::InputForm* form) {
-    const int distance = arch::canonical_number(form->sm) - arch::canonical_number(gpu);
-    const int kind = form->kind == spec::FormKind::ltoir && !lto ? 9 : static_cast<int>(form->kind);
-    return std::tuple(kind, !arch::ptx_runs_on(form->sm, gpu), std::abs(distance),
-                      form->sm.suffix == 0);
-  };
-  std::vector<const spec::InputForm*> forms;
-  forms.reserve(input.forms.size());
-  for (const spec::InputForm& form : input.forms) forms.push_back(&form);
-  std::stable_sort(
-      forms.begin(), forms.end(),
-      [&](const spec::InputForm* a, const spec::InputForm* b) { return rank(a) < rank(b); });
-  return forms;
-}
-
 // Says what was lowered, if anything was.
 void note_lowering(const Objects& objects, arch::Sm gpu, BuiltModule& built) {
   std::vector<std::string> notes;
@@ -51,6 +33,16 @@ void note_lowering(const Objects& objects, arch::Sm gpu, BuiltModule& built) {
   }
   built.reason = base::join(notes, "; ");
   if (!notes.empty()) built.verdict = Verdict::lowered;
+}
+
+void refuse_stubs(const Branches& branches, Pass pass, BuiltModule& built) {
+  if (branches.refused.empty()) return;
+  for (KernelInfo& kernel : built.kernels.edit()) {
+    const auto stub = branches.refused.find(kernel.symbol);
+    if (stub != branches.refused.end()) kernel.refusal = stub->second;
+  }
+  if (pass == Pass::partial && built.kernels.refused().size() == built.kernels.size())
+    throw base::Error(branches.refused.begin()->second);
 }
 
 // Source that compiles for an old GPU as it is may still have been written for a newer one.
@@ -125,7 +117,11 @@ std::optional<BuildResult> VariantBuilder::run(Pass pass) {
       if (objects[input] == nullptr) return std::nullopt;
     }
     try {
-      BuildResult result = build(objects, pass);
+      std::vector<ObjectMaker*> makers(next.size());
+      for (size_t input = 0; input < next.size(); ++input)
+        makers[input] = &makers_[input][next[input] - 1];
+      const bool may_raise = pass != Pass::as_written && spec_.flags.lower;
+      BuildResult result = build(choose_branches(makers, objects, may_raise), pass);
       has_built_ = true;
       return result;
     } catch (const ToolFailure& failure) {
@@ -166,7 +162,10 @@ void VariantBuilder::reject(const base::Error& error, bool telling) {
   rejections_.insert(rejections_.begin() + static_cast<ptrdiff_t>(place), error);
 }
 
-BuildResult VariantBuilder::build(const Objects& objects, Pass pass) {
+BuildResult VariantBuilder::build(const Branches& branches, Pass pass) {
+  const Objects& objects = branches.objects;
+  if (!branches.refused.empty() && pass < Pass::partial)
+    throw base::Error(branches.refused.begin()->second);
   check_symbols(objects);
   BuildResult result;
   BuiltModule& built = result.built;
@@ -180,9 +179,14 @@ BuildResult VariantBuilder::build(const Objects& objects, Pass pass) {
     for (const Object* object : objects) add_binary(*object, !several, pass, result);
     built.input = spec::form_name(objects[0]->form->kind);
   }
+  refuse_stubs(branches, pass, built);
   built.variant = variant_.name;
   built.cuda_arch = objects[0]->sm.number * 10;
   for (const Object* object : objects) {
+    if (object->is_from_source())
+      built.cuda_arch = std::max(built.cuda_arch, object->sm.number * 10);
+    built.kernel_types.insert(built.kernel_types.end(), object->kernel_types.begin(),
+                              object->kernel_types.end());
     built.instances.insert(built.instances.end(), object->instances.begin(),
                            object->instances.end());
   }
@@ -210,13 +214,17 @@ void VariantBuilder::add_binary(const Object& object, bool may_split, Pass pass,
     built.binaries.push_back(cubin_binary(object.binary, object.compiler, object.usage));
     return;
   }
-  const PtxJob job = object.ptx_job(spec_.flags, pass);
+  PtxJob job = object.ptx_job(spec_.flags, pass);
+  std::vector<ptx::Group> groups = ptx::groups(job.module);
+  const bool splits = may_split && object.form->kind == spec::FormKind::ptx && groups.size() > 1 &&
+                      !groups[1].kernels.empty();
+  // Only ptxas would reject a header that is too low while there is still time to mend it. The
+  // binaries of a split module never trust theirs.
+  job.trust_header &= splits || !context_.candidates(cuda::ToolKind::ptxas).empty();
   const Judgement judgement = judge(job, pass, context_);
   list_contents(job.module, judgement.assessment, built.binaries.size(), built);
-  std::vector<ptx::Group> groups = ptx::groups(job.module);
   mark_unused_variables(job.module, groups, built.binaries.size(), built);
-  if (may_split && object.form->kind == spec::FormKind::ptx && groups.size() > 1 &&
-      !groups[1].kernels.empty()) {
+  if (splits) {
     result.split =
         std::make_shared<SplitPtx>(object.ptx, std::move(groups), *object.input, spec_.flags);
     const auto form = static_cast<size_t>(object.form - object.input->forms.data());

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "compile/branches.hpp"
 #include "compile/build_module.hpp"
 #include "compile/link.hpp"
 #include "compile/object.hpp"
@@ -26,7 +27,7 @@ class VariantBuilder {
  private:
   /// The first form of an input that this pass can use, from `first` on; `first` moves past it.
   const Object* next_object(size_t input, size_t& first, Pass pass);
-  BuildResult build(const Objects& objects, Pass pass);
+  BuildResult build(const Branches& branches, Pass pass);
   void add_binary(const Object& object, bool may_split, Pass pass, BuildResult& result);
   void reject(const base::Error& error, bool telling);
 

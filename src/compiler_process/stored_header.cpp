@@ -67,8 +67,11 @@ std::string digest_of_watched(const StoredHeader& header) {
   return digests.hex();
 }
 
-std::string seal_for(const std::string& path, uint64_t size, const std::string& watched) {
+// The name that the header is stored under is its key, so under another name the seal is wrong.
+std::string seal_for(const StoredHeader& header, const std::string& path, uint64_t size,
+                     const std::string& watched) {
   FileDigests digests;
+  digests.add_text(fs::path(header.path).filename().string());
   digests.add_text(watched);
   digests.add(path, size);
   return digests.hex();
@@ -99,7 +102,7 @@ void write_header(Job job) {
     const uint64_t size = fs::file_size(header.draft, error);
     const bool is_written =
         !error && size + kSealSize <= header.most_bytes
-            ? write_text(header.draft, "ab", seal_for(header.draft, size, watched))
+            ? write_text(header.draft, "ab", seal_for(header, header.draft, size, watched))
             : write_text(header.draft, "wb", "");
     if (is_written) fs::rename(header.draft, header.path, error);
   }
@@ -123,7 +126,7 @@ Reply run_and_check_header(const Job& job) {
   std::future<void> check = std::async(std::launch::async, [&] {
     std::error_code error;
     const uint64_t size = fs::file_size(header.path, error) - kSealSize;
-    if (seal_for(header.path, size, digest_of_watched(header)) != seal) {
+    if (seal_for(header, header.path, size, digest_of_watched(header)) != seal) {
       base::end_serving(kExitWrongSeal);
     }
   });

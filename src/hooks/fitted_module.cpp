@@ -24,15 +24,6 @@ compile::DriverLink driver_link(Machine& machine, arch::Sm sm) {
   };
 }
 
-std::string entry_for(const compile::Binary& binary) {
-  if (binary.kind == compile::Binary::Kind::cubin) {
-    return cuda::fatbin_entry(cuda::MemberKind::cubin, cuda::cubin_sm(binary.code, "built code"),
-                              {}, binary.code);
-  }
-  const ptx::Module module = ptx::Module::parse(binary.code, "fitted PTX");
-  return cuda::fatbin_entry(cuda::MemberKind::ptx, module.target(), module.isa(), binary.code);
-}
-
 std::string describe(const jit::Trace& trace) {
   return trace.compiled() ? base::format("built in {:.0f} ms", trace.assemble_seconds * 1000)
                           : "from the cache";
@@ -101,19 +92,20 @@ FittedModule::Code FittedModule::find_or_build(const compile::Groups& groups) {
       found.binaries.push_back(empty.find_or_build({0}));
     }
   }
-  if (found.binaries.size() == 1 && request_.other_gpus.empty()) {
+  if (found.binaries.size() == 1 && request_.other_gpus.empty() &&
+      found.binaries[0]->binary->jit.ptxas_options.empty()) {
     found.code = found.binaries[0]->binary->code;
     return found;
   }
   std::string entries = request_.other_gpus;
-  for (const auto& cached : found.binaries) entries += entry_for(*cached->binary);
+  for (const auto& cached : found.binaries) entries += cached->binary->fatbin_entry();
   found.code = cuda::write_fatbin(entries);
   return found;
 }
 
 std::string FittedModule::resident_fatbin() const {
   if (cuda::sniff(resident_.code) == cuda::BinaryKind::fatbin) return resident_.code;
-  return cuda::write_fatbin(entry_for(*resident_.binaries[0]->binary));
+  return cuda::write_fatbin(resident_.binaries[0]->binary->fatbin_entry());
 }
 
 std::unique_ptr<cuda::JitOptions> FittedModule::options_for(const Code& code) {

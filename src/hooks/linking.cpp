@@ -103,9 +103,11 @@ class Link {
   Result give_to_driver(cuda::LinkState state, LinkInput input, bool is_ours,
                         const GivenOptions& options) {
     try {
-      if (is_ours)
-        input = {cuda::kJitPtx, input.name,
-                 fitted_ptx(machine_, {name_, input.code()}, {gpu_}) + '\0'};
+      if (is_ours) {
+        const std::string code = fitted_ptx(machine_, {name_, input.code()}, {gpu_});
+        const bool is_fatbin = cuda::sniff(code) == cuda::BinaryKind::fatbin;
+        input = {is_fatbin ? cuda::kJitFatbin : cuda::kJitPtx, input.name, code + '\0'};
+      }
     } catch (const base::Error& error) {
       machine_.leave_to_driver(name_, error);
     }

@@ -101,7 +101,8 @@ std::string fitted_ptx(Machine& machine, const cuda::Image& image,
   });
   compile::BuildContext context = machine.runtime.context_for(*oldest);
   const auto package = spec::image_package(image, machine.flags);
-  return std::move(compile::lower_module(package->spec(), context).binaries[0].code);
+  compile::Binary ptx = std::move(compile::lower_module(package->spec(), context).binaries[0]);
+  return ptx.jit.ptxas_options.empty() ? std::move(ptx.code) : ptx.wrapped_for_driver();
 }
 
 }  // namespace anysm::hooks

@@ -30,7 +30,8 @@ struct Load {
 /// It may compile. After a fault it warns, and leaves the image to the driver.
 Substitute substitute_for(Machine& machine, const cuda::Image& image, const Load& load);
 
-/// The image's PTX, fitted to the oldest of these GPUs and lowered if need be. Throws Error.
+/// The image's PTX, fitted to the oldest of these GPUs and lowered if need be. It is in a fatbin
+/// if it has options that only a fatbin can carry. Throws Error.
 std::string fitted_ptx(Machine& machine, const cuda::Image& image,
                        const std::vector<arch::Target>& gpus);
 

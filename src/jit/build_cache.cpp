@@ -7,6 +7,7 @@ namespace {
 
 // The first format names no choice, so its binaries go with its modules only.
 bool belongs_to(const CachedModule& module, const BuiltWith& with, base::Digest choice) {
+  if (with.generation < module.with.generation) return false;  // it may have a fault
   return with.format == 1 ? module.with.format == 1 : choice == choice_of(module.value);
 }
 

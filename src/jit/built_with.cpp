@@ -52,17 +52,17 @@ BuiltWith BuiltWith::of(const compile::BuildContext& context, const Runtime& run
                  .wanted_driver = record.wanted_driver,
                  .driver = context.target.driver.value_or(arch::Cuda{}),
                  .headers = record.headers,
-                 .generation = kGeneration};
+                 .generation = kGeneration,
+                 .toolkit_headers = record.toolkit_headers};
   for (const cuda::Tool& tool : record.used) {
     for (ToolFile& file : files_of(tool, runtime)) {
       const bool is_header = file.path != tool.path;
       if (!is_header || record.offered_toolkit_headers) made.used.push_back(std::move(file));
     }
-    const auto is_its = [&](const compile::HeaderUse& use) {
-      return use.major == tool.version.major;
-    };
+    const int major = tool.version.major;
     if (tool.kind == cuda::ToolKind::nvrtc &&
-        std::any_of(record.headers.begin(), record.headers.end(), is_its)) {
+        (std::ranges::count(record.headers, major, &compile::HeaderUse::major) != 0 ||
+         std::ranges::count(record.toolkit_headers, major, &compile::ToolkitUse::major) != 0)) {
       made.header_folders[tool.version.major] = cuda::toolkit_include_folders(tool);
     }
   }
@@ -92,6 +92,7 @@ void BuiltWith::make_portable() {
   portable = true;
   search = {};
   header_folders.clear();
+  for (compile::ToolkitUse& use : toolkit_headers) use.headers.stamp = {};
   for (ToolFile& tool : used) tool = {tool.kind, tool.id};
 }
 
@@ -125,9 +126,35 @@ void BuiltWith::write_lacks(base::BinaryWriter& out) const {
     out.digest(use.header.content);
     out.number(static_cast<uint64_t>(use.major));
   });
-  out.list(header_folders, [&](const auto& item) {
+  auto of_foreign_headers = header_folders;
+  std::erase_if(of_foreign_headers, [&](const auto& item) {
+    return std::ranges::count(headers, item.first, &compile::HeaderUse::major) == 0;
+  });
+  out.list(of_foreign_headers, [&](const auto& item) {
     out.number(static_cast<uint64_t>(item.first));
     out.strings(item.second);
+  });
+}
+
+void BuiltWith::read_toolkit_headers(base::BinaryReader& in) {
+  toolkit_headers = in.list([&] {
+    compile::ToolkitUse use{{in.string(), in.number() != 0, in.digest(), in.digest()},
+                            spec::read_small(in)};
+    std::vector<std::string> folders = in.strings();
+    if (!portable) header_folders[use.major] = std::move(folders);
+    return use;
+  });
+}
+
+void BuiltWith::write_toolkit_headers(base::BinaryWriter& out) const {
+  out.list(toolkit_headers, [&](const compile::ToolkitUse& use) {
+    out.bytes(use.headers.names);
+    out.number(use.headers.lacks_any ? 1 : 0);
+    out.digest(use.headers.content);
+    out.digest(use.headers.stamp);
+    out.number(static_cast<uint64_t>(use.major));
+    const auto folders = header_folders.find(use.major);
+    out.strings(folders != header_folders.end() ? folders->second : std::vector<std::string>());
   });
 }
 

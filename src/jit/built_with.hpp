@@ -18,6 +18,9 @@
 //   (serves))
 //                list(bytes (header) digest number (major)) list(number (major) list(bytes
 //                (folder)))
+// The third generation adds:
+//   toolkit    = list(bytes (names) number (lacks any) digest (content) digest (stamp)
+//                number (major) list(bytes (folder)))
 namespace anysm::jit {
 
 /// One file of a tool that was used. With these a hit needs a stat for each, and no search.
@@ -45,9 +48,10 @@ struct InstalledTool {
   bool serves = false;  // it could make cubins for the target
 };
 
-/// Counts the changes to what a build gives for the same key. jit/usability.cpp says which entries
-/// of earlier generations are built anew where that is possible.
-inline constexpr uint64_t kGeneration = 2;
+/// Counts the changes to what a build gives for the same key. An entry of an older generation is
+/// built again. Where nothing can build it, it serves, unless jit/known_faults.cpp knows it to be
+/// wrong.
+inline constexpr uint64_t kGeneration = 3;
 
 struct BuiltWith {
   static constexpr int kFormat = 2;
@@ -57,6 +61,8 @@ struct BuiltWith {
   void read_lacks(base::BinaryReader& in);
   void write(base::BinaryWriter& out) const;
   void write_lacks(base::BinaryWriter& out) const;
+  void read_toolkit_headers(base::BinaryReader& in);
+  void write_toolkit_headers(base::BinaryWriter& out) const;
   /// Takes out all that holds for this machine alone.
   void make_portable();
 
@@ -74,6 +80,7 @@ struct BuiltWith {
   std::vector<compile::HeaderUse> headers{};
   std::map<int, std::vector<std::string>> header_folders{};  // by the major of their NVRTC
   uint64_t generation = 1;
+  std::vector<compile::ToolkitUse> toolkit_headers{};  // from the third generation on
 };
 
 }  // namespace anysm::jit

@@ -81,9 +81,13 @@ auto CachedBuild::build_and_store(Request& request, typename Request::Result fou
       throw for_other_platform(error, package_->compiled_for());
     }
     if (!found.standby || error.code() == ANYSM_ERROR_CANCELLED) throw;
+    // An earlier release ran code that this one knows better than to run.
+    const bool is_refused =
+        error.code() == ANYSM_ERROR_UNSUPPORTED || error.code() == ANYSM_ERROR_UNSAFE_LOWERING;
+    if (is_refused && !record.failure && !record.wanted_tool) throw;
     runtime_.log.warn_once(
         "standby " + name(),
-        base::format("using the code that '{}' was warmed with, because it cannot "
+        base::format("using the code that the cache has for '{}', because it cannot "
                      "be built anew here: {}",
                      name(), error.what()));
     return std::move(*found.standby);
@@ -234,7 +238,9 @@ std::shared_ptr<const CachedBinary> CachedBuild::keep(Cached<compile::Binary> bi
 
 std::shared_ptr<const compile::SplitPtx> CachedBuild::split() {
   const std::lock_guard guard(split_mutex_);
-  if (!split_) split_ = compile::SplitPtx::reopen(package_->spec(), known_module()->value);
+  if (!split_)
+    split_ =
+        compile::SplitPtx::reopen(package_->spec(), known_module()->value, target_.feature_sm());
   return split_;
 }
 

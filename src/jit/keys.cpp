@@ -10,7 +10,7 @@ namespace anysm::jit {
 namespace {
 
 // A change to any field of a key loses the caches that earlier releases have warmed, which must go
-// on serving. To retire entries, raise the format of BuiltWith instead: see jit/usability.cpp.
+// on serving. To retire entries, raise kGeneration instead.
 constexpr int kBuildVersion = 1;
 // That of the first release's standard headers, which stands for every later release's too.
 constexpr const char* kFirstHeadersDigest =

@@ -47,11 +47,11 @@ const compile::KernelInfo* kernel_spelled_otherwise(CachedBuild& build, const st
   }
   if (found.empty()) return nullptr;
   if (best == spec::NameMatch::if_enumerators_agree) {
-    const std::string warning = base::format(
-        "'{}' has only the values of enumerators, so '{}' is taken for the one kernel that it "
-        "could mean; write '{}' to be sure",
-        build.name(), name, found[0]->name);
-    build.new_context().log.warn_once(warning, warning);
+    throw base::Error(ANYSM_ERROR_NOT_FOUND,
+                      base::format("'{}' has only the values of enumerators, so it cannot tell "
+                                   "whether '{}' is its '{}'",
+                                   build.name(), name, found[0]->name),
+                      base::format("write '{}' if that is what you mean", found[0]->name));
   }
   return build.find_or_build().find_kernel(found[0]->symbol);  // at its lasting address
 }

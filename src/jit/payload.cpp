@@ -37,6 +37,9 @@ std::string write_payload(const Payload<Value>& payload) {
   if (payload.with.generation == 1) return out.take();
   out.number(payload.with.generation);
   if constexpr (kIsModule<Value>) compile::write_warnings(out, payload.value);
+  if (payload.with.generation == 2) return out.take();
+  payload.with.write_toolkit_headers(out);
+  compile::write_extras(out, payload.value);
   return out.take();
 }
 
@@ -61,6 +64,9 @@ bool read_payload(std::string bytes, Payload<Value>& payload) {
     if (in.rest().empty()) return true;
     payload.with.generation = in.number();
     if constexpr (kIsModule<Value>) compile::read_warnings(in, payload.value);
+    if (payload.with.generation == 2) return true;
+    payload.with.read_toolkit_headers(in);
+    compile::read_extras(in, payload.value);
     return true;
   } catch (const base::Error&) {
     return false;

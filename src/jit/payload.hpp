@@ -9,7 +9,7 @@
 // What a cache entry holds. See jit/built_with.hpp and compile/built_format.hpp for the parts.
 //   first format  = number (1) built with (module | binary)
 //   second format = first format number (2) lacks digest (choice) bytes (log) [details of a module]
-//                   [number (generation) [warnings of a module]]
+//                   [number (generation) [warnings of a module] [toolkit extras]]
 // Each only appends, so that machines with any release can share a cache.
 namespace anysm::jit {
 

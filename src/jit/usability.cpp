@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/path.hpp"
 #include "jit/keys.hpp"
+#include "jit/known_faults.hpp"
 #include "jit/search_notes.hpp"
-#include "spec/source_checks.hpp"
 
 namespace anysm::jit {
 namespace {
@@ -17,7 +18,6 @@ struct EntryFacts {
   arch::Cuda lowest_driver;
   bool needs_driver = false;  // to compile its PTX
   bool is_held_back = false;  // an older driver's ISA may be why it does not run as written
-  bool may_be_spoiled = false;
 };
 
 template <class Items, class Test>
@@ -114,25 +114,43 @@ Headers compare_headers(const BuiltWith& with, const Asker& asker, bool unmoved)
   return found;
 }
 
-// The first generation could let lanes part below sm_70, and kept Turing's wmma on Volta. It also
-// refused or passed over what can now be lowered.
-bool is_outdated(const BuiltWith& with, const Asker& asker, bool is_as_written) {
-  return with.generation < 2 && (!is_as_written || asker.target.feature_sm().number < 75);
+// A warmed entry was built with its own machine's headers, as with its compiler, and serves all the
+// same.
+bool has_same_toolkit_headers(const BuiltWith& with, const Asker& asker, bool unmoved) {
+  if (with.portable && asker.purpose != Purpose::warm) return true;
+  return !has_any(with.toolkit_headers, [&](const compile::ToolkitUse& use) {
+    // A header that was missing may have come in a folder of its own.
+    const auto known = with.header_folders.find(use.major);
+    const auto nvrtc = std::ranges::find_if(with.used, [](const ToolFile& file) {
+      return base::file_name(file.path).find("nvrtc") != std::string::npos;
+    });
+    std::optional<std::vector<std::string>> folders;
+    if (!unmoved || known == with.header_folders.end() || with.header_folders.size() > 1 ||
+        nvrtc == with.used.end()) {
+      folders = header_folders(use.major, asker);
+    } else if (use.headers.lacks_any) {
+      folders = cuda::toolkit_include_folders(cuda::Tool{
+          .kind = cuda::ToolKind::nvrtc, .path = nvrtc->path, .version = {use.major, 0}});
+    } else {
+      folders = known->second;
+    }
+    return folders && !use.headers.is_unchanged(*folders);
+  });
+}
+
+// The driver does not count for a warmed entry, which is there to spare the driver that work.
+bool can_build_again(const EntryFacts& entry, const Asker& asker) {
+  const bool has_source = asker.package.summary().has_source;
+  if (!has_source && !entry.with.portable && entry.compiler.name == compile::kDriverCompiler)
+    return true;
+  return has_any(tools_here(asker), [&](const cuda::Tool& tool) {
+    return !has_source || tool.kind == cuda::ToolKind::nvrtc;
+  });
 }
 
 // Whether the entry is a second choice whose reason has gone, or cannot be told from one.
 bool could_do_better(const EntryFacts& entry, const Asker& asker, Headers headers) {
   const BuiltWith& with = entry.with;
-  if (entry.may_be_spoiled) {
-    const bool has_source = asker.package.summary().has_source;
-    // What the driver compiled on this machine, it can compile again.
-    if (!has_source && !with.portable && entry.compiler.name == compile::kDriverCompiler &&
-        is_outdated(with, asker, true))
-      return true;
-    return has_any(tools_here(asker), [&](const cuda::Tool& tool) {
-      return !has_source || tool.kind == cuda::ToolKind::nvrtc;
-    });
-  }
   const bool has_newer_driver = with.driver.major != 0 && asker.target.driver > with.driver;
   return headers == Headers::appeared || (with.wanted_driver && has_newer_driver) ||
          (with.wanted_tool && has_better_tool(with, asker));
@@ -172,53 +190,13 @@ Use usability(const EntryFacts& entry, const Asker& asker) {
   }
 
   const Headers headers = compare_headers(with, asker, unmoved);
-  if (headers == Headers::changed) return Use::no;
+  if (headers == Headers::changed || !has_same_toolkit_headers(with, asker, unmoved))
+    return Use::no;
   const bool may_compile = asker.purpose == Purpose::warm || !asker.runtime.settings.cache_only;
+  if (with.generation < kGeneration && may_compile && can_build_again(entry, asker))
+    return asker.purpose == Purpose::warm ? Use::no : Use::unless_bettered;
   if (!may_compile || !could_do_better(entry, asker, headers)) return Use::yes;
   return with.portable && asker.purpose != Purpose::warm ? Use::unless_bettered : Use::no;
-}
-
-bool reads_only_its_own_files(const spec::Package& package) {
-  try {
-    for (const spec::Input& input : package.spec().variants.at(0).inputs) {
-      if (input.source() == nullptr) continue;
-      spec::check_source(input, {});
-      if (!spec::foreign_names(*input.source()).empty()) return false;
-    }
-    return true;
-  } catch (const base::Error&) {
-    return false;
-  }
-}
-
-// The first format records no failure, no lack and no foreign header. So only a first choice that
-// can have read no such header is known to be what a build would give now.
-bool may_be_spoiled(const compile::BuiltModule& built, const BuiltWith& with, const Asker& asker) {
-  if (with.format != 1) return false;
-  if (with.wanted_tool || built.verdict == compile::Verdict::fallback ||
-      built.first_refused() != nullptr) {
-    return true;
-  }
-  if (built.input == "cubin") return false;
-  if (!asker.package.summary().has_source) return built.compiler.name != "ptxas";
-  return built.verdict != compile::Verdict::native || built.input != "source" ||
-         built.compiler.name != "NVRTC" || !reads_only_its_own_files(asker.package);
-}
-
-// The standard headers of the first generation had wrong types and values in these two.
-bool may_have_used_wrong_headers(const BuiltWith& with, const Asker& asker) {
-  if (with.generation >= 2 || !asker.package.summary().has_source) return false;
-  const auto names_one = [](std::string_view text) {
-    return text.find("pow") != text.npos || text.find("numeric_limits") != text.npos;
-  };
-  const auto header_names_one = [&](const spec::Header& header) { return names_one(header.text); };
-  return has_any(asker.package.spec().variants, [&](const spec::Variant& variant) {
-    return has_any(variant.inputs, [&](const spec::Input& input) {
-      const spec::InputForm* const source = input.source();
-      return source != nullptr &&
-             (names_one(source->bytes) || has_any(source->headers, header_names_one));
-    });
-  });
 }
 
 auto rank_of(const compile::BuiltModule& built) {
@@ -234,21 +212,16 @@ Use usability(const compile::BuiltModule& built, const BuiltWith& with, const As
       built.compiler.name == compile::kDriverCompiler && made_for != 0 && asker.target.driver &&
       made_for < asker.target.driver->major &&
       (built.verdict != compile::Verdict::native || built.first_refused() != nullptr);
-  const bool is_as_written =
-      built.verdict == compile::Verdict::native && built.first_refused() == nullptr;
-  const bool is_prebuilt = built.input == "cubin" && is_as_written;
-  return usability({with, built.compiler, built.lowest_driver, needs_driver(built), is_held_back,
-                    may_be_spoiled(built, with, asker) ||
-                        (!is_prebuilt && is_outdated(with, asker, is_as_written)) ||
-                        may_have_used_wrong_headers(with, asker)},
-                   asker);
+  const Use use = usability(
+      {with, built.compiler, built.lowest_driver, needs_driver(built), is_held_back}, asker);
+  const bool may_serve = use == Use::yes || use == Use::unless_bettered;
+  return may_serve && has_known_fault(built, with.generation, asker.package, asker.target) ? Use::no
+                                                                                           : use;
 }
 
 Use usability(const compile::Binary& binary, const BuiltWith& with, const Asker& asker) {
   return usability(
-      {with, binary.compiler, binary.lowest_driver, binary.kind == compile::Binary::Kind::ptx,
-       false,
-       (with.format == 1 && binary.compiler.name != "ptxas") || is_outdated(with, asker, true)},
+      {with, binary.compiler, binary.lowest_driver, binary.kind == compile::Binary::Kind::ptx},
       asker);
 }
 

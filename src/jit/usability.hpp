@@ -26,8 +26,8 @@ enum class Use {
   no,
   /// No; but its compiler is still installed, so it is somebody else's and should stay.
   other_compiler,
-  /// Build anew, and use it only if that comes out worse or not at all. It was warmed for machines
-  /// that cannot compile, and this one may yet turn out to be such.
+  /// Build anew, and use it only if that comes out worse or not at all. It is of an older
+  /// generation, or was warmed for machines that cannot compile, and this may turn out to be such.
   unless_bettered,
 };
 

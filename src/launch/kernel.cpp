@@ -8,7 +8,7 @@ Kernel::Kernel(Module& module, std::string name, std::optional<Signature> signat
     : module_(module), name_(std::move(name)), signature_(std::move(signature)) {}
 
 void Kernel::check(const LoadedKernel& loaded) const {
-  if (signature_) return check_signature(loaded.info(), *signature_);
+  if (signature_) return check_signature(loaded.built(), loaded.info(), *signature_);
   const compile::KernelInfo* first = first_;
   if (first == nullptr || takes_same_arguments(*first, loaded.info())) return;
   throw base::Error(

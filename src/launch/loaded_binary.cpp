@@ -17,13 +17,14 @@ LoadedBinary::LoadedBinary(const ActiveContext& context,
   cuda::JitOptions options =
       binary.kind == compile::Binary::Kind::ptx ? cuda::JitOptions(binary.jit) : cuda::JitOptions();
   const unsigned count = options.count();
+  const std::string wrapped = binary.wrapped_for_driver();
+  const char* code = wrapped.empty() ? binary.code.c_str() : wrapped.c_str();
   cuda::Result result = cuda::kSuccess;
   if (driver_.library_load == nullptr || primary_of_) {
-    result = driver_.module_load(&module_, binary.code.c_str(), count, options.names(),
-                                 options.values());
+    result = driver_.module_load(&module_, code, count, options.names(), options.values());
   } else {
-    result = driver_.library_load(&library_, binary.code.c_str(), options.names(), options.values(),
-                                  count, nullptr, nullptr, 0);
+    result = driver_.library_load(&library_, code, options.names(), options.values(), count,
+                                  nullptr, nullptr, 0);
     if (result == cuda::kSuccess) {
       result =
           driver_.library_get_module(&module_, library_);  // only this shows that it fits the GPU

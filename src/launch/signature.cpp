@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
+#include "launch/parameter_type.hpp"
 #include "spec/names.hpp"
 
 namespace anysm::launch {
@@ -24,9 +25,27 @@ std::string parameter_title(const compile::KernelInfo& kernel, size_t index) {
                       name.empty() ? "" : " ('" + name + "')");
 }
 
+void check_types(const compile::BuiltModule& built, const compile::KernelInfo& kernel,
+                 const Signature& host) {
+  const std::vector<std::string> types = built.parameter_types(kernel);
+  for (size_t i = 0; i < host.size(); ++i) {
+    const auto given = ParameterType::named(host[i].type);
+    const bool is_real =
+        given.pointers == 0 && given.element.code == kFloat && given.element.bits > 16;
+    const bool is_only_known_as_integer = types[i].empty() && kernel.parameters[i].is_integer;
+    if (is_only_known_as_integer ? !is_real : can_pass(given, ParameterType::named(types[i])))
+      continue;
+    throw_mismatch(kernel,
+                   base::format("{} is {}; the host passes {}", parameter_title(kernel, i),
+                                is_only_known_as_integer ? "an integer or a pointer" : types[i],
+                                host[i].type));
+  }
+}
+
 }  // namespace
 
-void check_signature(const compile::KernelInfo& kernel, const Signature& host) {
+void check_signature(const compile::BuiltModule& built, const compile::KernelInfo& kernel,
+                     const Signature& host) {
   const std::vector<compile::KernelParameter>& device = kernel.parameters;
   if (host.size() != device.size()) {
     const std::string missing =
@@ -58,6 +77,7 @@ void check_signature(const compile::KernelInfo& kernel, const Signature& host) {
     }
     offset += host[i].size;
   }
+  check_types(built, kernel, host);
 }
 
 bool takes_same_arguments(const compile::KernelInfo& a, const compile::KernelInfo& b) {

@@ -3,6 +3,7 @@
 #include "arch/sm.hpp"
 #include "arch/versions.hpp"
 #include "base/binary.hpp"
+#include "spec/resolved_spec.hpp"
 
 // Small values that several stored formats hold.
 namespace anysm::spec {
@@ -28,6 +29,17 @@ inline arch::Cuda read_release(base::BinaryReader& in) { return {read_small(in),
 template <class Enum>
 Enum read_enum(base::BinaryReader& in, Enum last) {
   return static_cast<Enum>(in.number_up_to(static_cast<uint64_t>(last)));
+}
+
+inline void write_kernel_types(base::BinaryWriter& out, const std::vector<KernelType>& types) {
+  out.list(types, [&](const KernelType& one) {
+    out.bytes(one.kernel);
+    out.bytes(one.type);
+  });
+}
+
+inline std::vector<KernelType> read_kernel_types(base::BinaryReader& in) {
+  return in.list([&] { return KernelType{in.string(), in.string()}; });
 }
 
 }  // namespace anysm::spec

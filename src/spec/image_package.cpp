@@ -9,25 +9,6 @@
 namespace anysm::spec {
 namespace {
 
-// The driver would compile the PTX with these.
-std::vector<std::string> recorded_options(std::string_view recorded) {
-  std::vector<std::string> words;
-  for (const std::string& word : base::split(recorded, " ")) {
-    if (word.starts_with('-') || words.empty()) {
-      words.push_back(word);
-    } else {
-      words.back() += '=' + word;
-    }
-  }
-  std::vector<std::string> options;
-  for (const std::string& word : words) {
-    if (word == "--compile-only" || word == "-v" || word == "--verbose") continue;
-    const bool is_nvrtcs_too = word.find("-maxrregcount=") <= 1 || word == "--generate-line-info";
-    options.push_back(word == "-g" ? "-G" : is_nvrtcs_too ? word : "--ptxas-options=" + word);
-  }
-  return options;
-}
-
 Input input_of(const cuda::Image::Members& members, const std::string& image,
                std::vector<std::string> options) {
   Input input;

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cuda/binary/cubin.hpp"
 #include "cuda/binary/fatbin.hpp"
+#include "spec/options.hpp"
 #include "spec/package.hpp"
 
 namespace anysm::spec {
@@ -109,6 +110,17 @@ std::string ptx_text(const InputForm& form) {
     return base::clean_text(cuda::extract_member(member, form.name), form.name);
   }
   throw_wrong_input(form.name, "is a fatbin without the PTX that it should have");
+}
+
+std::vector<std::string> options_that_ptx_needs(const std::string& name, std::string_view bytes) {
+  if (cuda::sniff(bytes) != cuda::BinaryKind::fatbin) return {};
+  for (const cuda::FatbinMember& member : cuda::read_fatbin(bytes, name)) {
+    if (member.kind != cuda::MemberKind::ptx) continue;
+    std::vector<std::string> options = recorded_options(member.options);
+    std::erase_if(options, [](const std::string& option) { return !changes_results(option); });
+    return options;
+  }
+  return {};
 }
 
 }  // namespace anysm::spec

@@ -22,4 +22,8 @@ std::vector<std::string> units_in(const std::string& name, std::string bytes);
 /// The text of a form of PTX. An image keeps its PTX in a fatbin, so that a hit unpacks nothing.
 std::string ptx_text(const InputForm& form);
 
+/// Of the options that nvcc recorded with a fatbin's PTX, those that change its results. None for
+/// any other binary.
+std::vector<std::string> options_that_ptx_needs(const std::string& name, std::string_view bytes);
+
 }  // namespace anysm::spec

@@ -68,35 +68,9 @@ std::string plain_value(const std::string& word) {
                                                                       : word;
 }
 
-// Tokens, of which a qualified name, an integer type and a negative number are one each.
-Terms words_of(std::string_view name) {
-  Terms words;
-  Terms integer;
-  for (const MacroToken& token : tokenize_directive(name)) {
-    const std::string word = plain_value(token.text);
-    if (is_integer_word(word)) {
-      if (integer.empty()) words.emplace_back();
-      integer.push_back(word);
-      words.back() = integer_type(integer);
-      continue;
-    }
-    integer.clear();
-    const std::string_view last = words.empty() ? std::string_view(" ") : words.back();
-    const bool joins = (word == ":" && (is_identifier(last) || last == ":") && last != "const") ||
-                       (last.ends_with("::") && is_identifier(word)) ||
-                       (last == "-" && is_value(word));
-    if (joins) {
-      words.back() += word;
-    } else {
-      words.push_back(word);
-    }
-  }
-  return words;
-}
-
 // As the words, with "const" behind its type, "(char)3" as "3", and "(Mode)1" as one term.
 Terms terms_of(std::string_view name) {
-  const Terms words = words_of(name);
+  const Terms words = words_of_name(name);
   Terms terms;
   for (size_t at = 0; at < words.size(); ++at) {
     const size_t left = words.size() - at;
@@ -137,6 +111,31 @@ NameMatch match_term(std::string_view written, std::string_view actual) {
 }
 
 }  // namespace
+
+Terms words_of_name(std::string_view name) {
+  Terms words;
+  Terms integer;
+  for (const MacroToken& token : tokenize_directive(name)) {
+    const std::string word = plain_value(token.text);
+    if (is_integer_word(word)) {
+      if (integer.empty()) words.emplace_back();
+      integer.push_back(word);
+      words.back() = integer_type(integer);
+      continue;
+    }
+    integer.clear();
+    const std::string_view last = words.empty() ? std::string_view(" ") : words.back();
+    const bool joins = (word == ":" && (is_identifier(last) || last == ":") && last != "const") ||
+                       (last.ends_with("::") && is_identifier(word)) ||
+                       (last == "-" && is_value(word));
+    if (joins) {
+      words.back() += word;
+    } else {
+      words.push_back(word);
+    }
+  }
+  return words;
+}
 
 NameMatch match_name(std::string_view written, std::string_view of_symbol) {
   const size_t open = written.find('<');

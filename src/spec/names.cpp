@@ -44,8 +44,7 @@ std::string demangle(const std::string& symbol) {
   return text ? text.get() : symbol;
 }
 
-std::vector<std::string> parameter_types(const std::string& symbol) {
-  const std::string declaration = demangle(symbol);
+std::vector<std::string> parameter_types(const std::string& declaration) {
   std::vector<std::string> types;
   int depth = 0;
   size_t start = without_parameters(declaration).size() + 1;

@@ -165,7 +165,7 @@ std::vector<std::string> source_options(const std::vector<std::string>& nvrtc_op
   std::vector<std::string> options;
   for (OptionReader option(nvrtc_options); option.next();) {
     if (option.is({"--ptxas-options", "--maxrregcount", "-lineinfo", "--generate-line-info", "-G",
-                   "--device-debug", "--safe-kernel"})) {
+                   "--device-debug", "--safe-kernel", "--fmad", "-fmad"})) {
       continue;
     }
     options.emplace_back(option.text());
@@ -187,6 +187,8 @@ AssemblerOptions assembler_options(const std::vector<std::string>& nvrtc_options
                           "write it like --maxrregcount=64");
       }
       options.jit.max_registers = static_cast<unsigned>(*count);
+    } else if (auto fuses = option.value_of({"--fmad", "-fmad"})) {
+      if (*fuses == "false") options.extra.emplace_back("--fmad=false");
     } else if (auto kernel = option.value_of({"--safe-kernel"})) {
       options.safe_kernels.push_back(*kernel);
     } else if (option.is({"-lineinfo", "--generate-line-info"})) {
@@ -207,6 +209,36 @@ std::vector<std::string> AssemblerOptions::for_ptxas() const {
     words.emplace_back("-lineinfo");
   }
   return words;
+}
+
+cuda::JitSettings AssemblerOptions::for_driver() const {
+  cuda::JitSettings settings = jit;
+  settings.ptxas_options = base::join(extra, " ");
+  return settings;
+}
+
+bool changes_results(std::string_view option) {
+  return std::ranges::any_of(
+      OptionNames{"fmad", "-dlcm", "-dscm", "-flcm", "-fscm", "-load-cache", "-store-cache"},
+      [&](std::string_view name) { return option.find(name) != std::string_view::npos; });
+}
+
+std::vector<std::string> recorded_options(std::string_view recorded) {
+  std::vector<std::string> words;
+  for (const std::string& word : base::split(recorded, " ")) {
+    if (word.starts_with('-') || words.empty()) {
+      words.push_back(word);
+    } else {
+      words.back() += '=' + word;
+    }
+  }
+  std::vector<std::string> options;
+  for (const std::string& word : words) {
+    if (word == "--compile-only" || word == "-v" || word == "--verbose") continue;
+    const bool is_nvrtcs_too = word.find("-maxrregcount=") <= 1 || word == "--generate-line-info";
+    options.push_back(word == "-g" ? "-G" : is_nvrtcs_too ? word : "--ptxas-options=" + word);
+  }
+  return options;
 }
 
 std::vector<std::string> AssemblerOptions::for_nvjitlink() const {

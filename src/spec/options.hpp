@@ -39,11 +39,18 @@ struct AssemblerOptions {
 
   std::vector<std::string> for_ptxas() const;
   std::vector<std::string> for_nvjitlink() const;
+  cuda::JitSettings for_driver() const;
 };
 
 AssemblerOptions assembler_options(const std::vector<std::string>& nvrtc_options);
 
 /// The others, which act on source alone.
 std::vector<std::string> source_options(const std::vector<std::string>& nvrtc_options);
+
+/// Whether a kernel may compute or read other values without this option of NVRTC's or ptxas's.
+bool changes_results(std::string_view option);
+
+/// The options that nvcc recorded with a fatbin's PTX for the driver, in NVRTC's spelling.
+std::vector<std::string> recorded_options(std::string_view recorded);
 
 }  // namespace anysm::spec

@@ -16,7 +16,37 @@ constexpr std::string_view kPackageMagic = "anysm-p\n";
 constexpr uint64_t kPackageVersion = 1;
 constexpr uint64_t kImagePackageVersion = 2;
 constexpr uint64_t kPlatformPackageVersion = 3;
+constexpr uint64_t kOriginsPackageVersion = 4;
 constexpr std::string_view kPlatformTag = "platform ";
+
+// Before version 4 a package did not say who made a form, but `anysm embed` named its own after the
+// source.
+Origin origin_by_name(const Input& input, const InputForm& form) {
+  const InputForm* source = input.source();
+  if (source == nullptr) return Origin::given;
+  const bool is_generated = form.kind == FormKind::ptx
+                                ? form.name == source->name + ".ptx"
+                                : form.kind == FormKind::cubin && form.name == source->name;
+  return is_generated ? Origin::one_branch : Origin::given;
+}
+
+template <class Variants, class Visit>
+void for_each_form(Variants& variants, Visit visit) {
+  for (auto& variant : variants) {
+    for (auto& input : variant.inputs) {
+      for (auto& form : input.forms) visit(input, form);
+    }
+  }
+}
+
+// Any other package stays in its older version, and so keeps its keys.
+bool needs_origins(const std::vector<Variant>& variants) {
+  bool needs = false;
+  for_each_form(variants, [&](const Input& input, const InputForm& form) {
+    needs |= form.origin != origin_by_name(input, form) || !form.kernel_types.empty();
+  });
+  return needs;
+}
 
 // `write_text` stands for each form's code and each header, which are the bulk of a module.
 template <class WriteText>
@@ -45,6 +75,11 @@ std::string write_variants(const std::vector<Variant>& variants, WriteText write
       out.list(input.forms, write_form);
     });
   });
+  if (!needs_origins(variants)) return out.take();
+  for_each_form(variants, [&](const Input&, const InputForm& form) {
+    out.number(static_cast<uint64_t>(form.origin));
+    write_kernel_types(out, form.kernel_types);
+  });
   return out.take();
 }
 
@@ -69,11 +104,17 @@ std::vector<Variant> read_variants(std::string_view body) {
     if (input.forms.empty()) throw base::Error(ANYSM_ERROR_BAD_INPUT, "a part has no code");
     return input;
   };
-  return in.list([&] {
+  std::vector<Variant> variants = in.list([&] {
     Variant variant{in.string(), {read_sm(in), read_sm(in)}, in.list(read_input)};
     if (variant.inputs.empty()) throw base::Error(ANYSM_ERROR_BAD_INPUT, "a variant has no code");
     return variant;
   });
+  const bool has_origins = !in.rest().empty();
+  for_each_form(variants, [&](const Input& input, InputForm& form) {
+    form.origin = has_origins ? read_enum(in, Origin::every_branch) : origin_by_name(input, form);
+    if (has_origins) form.kernel_types = read_kernel_types(in);
+  });
+  return variants;
 }
 
 // The first release had one platform, and did not name it.
@@ -159,9 +200,10 @@ std::string write_package(const ResolvedSpec& spec) {
   const Summary summary = summarize(spec);
   const std::string head = write_head(summary);
   base::BinaryWriter out;
-  out.number(platform_of(summary) != first_platform() ? kPlatformPackageVersion
-             : spec.flags.is_image                    ? kImagePackageVersion
-                                                      : kPackageVersion);
+  out.number(needs_origins(spec.variants)               ? kOriginsPackageVersion
+             : platform_of(summary) != first_platform() ? kPlatformPackageVersion
+             : spec.flags.is_image                      ? kImagePackageVersion
+                                                        : kPackageVersion);
   out.bytes(head);
   out.digest(base::hash(head));
   out.bytes(base::compress(
@@ -178,7 +220,7 @@ Package::Package(std::string_view bytes, std::string name, std::shared_ptr<const
     if (!is_package(bytes)) throw base::Error(ANYSM_ERROR_BAD_INPUT, "it is not a package");
     base::BinaryReader in(bytes.substr(kPackageMagic.size()));
     if (const uint64_t version = in.number();
-        version < kPackageVersion || version > kPlatformPackageVersion) {
+        version < kPackageVersion || version > kOriginsPackageVersion) {
       throw base::Error(ANYSM_ERROR_BAD_INPUT, base::format("its format has version {}", version),
                         "update anysm");
     }

@@ -25,6 +25,8 @@
 // A package of an image has version 2, and is otherwise the same. Its PTX may be a fatbin.
 // A package with source that was made anywhere but on Linux x86-64 has version 3, and its last
 // ingredient is "platform NAME". So keys hold the platform too.
+// A package with code that anysm compiled has version 4. Its body goes on, for each form in turn:
+//   number (origin) list(bytes (kernel) bytes (type))
 namespace anysm::spec {
 
 /// One input of a module's key.

@@ -70,6 +70,19 @@ const InputForm* Input::source() const {
   return nullptr;
 }
 
+const InputForm* Input::generated_ptx_for(arch::Sm gpu) const {
+  const auto rank = [&](const InputForm& form) {
+    if (!arch::ptx_runs_on(form.sm, gpu)) return std::pair(0, 0);
+    const char suffix = form.sm.suffix;
+    return std::pair(suffix == 'a' ? 3 : suffix == 'f' ? 2 : 1, arch::canonical_number(form.sm));
+  };
+  const InputForm* best = nullptr;
+  for (const InputForm& form : forms) {
+    if (form.is_generated_ptx() && (best == nullptr || rank(form) > rank(*best))) best = &form;
+  }
+  return best;
+}
+
 std::vector<std::string> instantiations_for(const Variant& variant, const Input& input,
                                             const std::vector<std::string>& instantiations) {
   std::vector<std::string> own;

@@ -19,14 +19,33 @@ struct Instance {
   std::string symbol;
 };
 
+/// The type of an `extern "C"` kernel, whose own symbol does not tell it.
+struct KernelType {
+  std::string kernel;
+  std::string type;  // as in C++: "void (float*, int)"
+};
+
+/// Who made a form that is not source, which decides for which GPUs it stands for the source.
+enum class Origin {
+  given,  // by the user
+  /// anysm compiled it for its `sm`. Newer GPUs may take branches of the source that no form has.
+  one_branch,
+  /// anysm compiled it for its `sm`, and the source gives the same code up to the next such form.
+  every_branch,
+};
+
 /// One way in which an input's code is shipped.
 struct InputForm {
   FormKind kind = FormKind::ptx;
   std::string name;
-  std::string bytes;                  // PTX may still be packed: see ptx_text()
-  arch::Sm sm{};                      // what it was compiled for; zero if the bytes must tell
-  std::vector<Header> headers{};      // of source
-  std::vector<Instance> instances{};  // of a form that was made from source
+  std::string bytes;                       // PTX may still be packed: see ptx_text()
+  arch::Sm sm{};                           // what it was compiled for; zero if the bytes must tell
+  std::vector<Header> headers{};           // of source
+  std::vector<Instance> instances{};       // of a form that was made from source
+  std::vector<KernelType> kernel_types{};  // likewise
+  Origin origin = Origin::given;
+
+  bool is_generated_ptx() const { return kind == FormKind::ptx && origin != Origin::given; }
 };
 
 /// One translation unit. Its forms are the same code, so any of them will do.
@@ -36,6 +55,9 @@ struct Input {
 
   /// Null if it has none.
   const InputForm* source() const;
+  /// Of the PTX that anysm made from its source, the one that stands for it on this GPU: the
+  /// nearest that runs there, or else the first. Null if there is none.
+  const InputForm* generated_ptx_for(arch::Sm gpu) const;
 };
 
 /// Parts that are linked together.

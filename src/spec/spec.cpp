@@ -139,7 +139,9 @@ class Resolver {
     if (given.kind == InputKind::binary) {
       one[0].inputs.clear();
       for (std::string& unit : units_in(given.name, std::move(*given.bytes))) {
-        one[0].inputs.push_back({binary_forms(given.name, std::move(unit)), options_.nvrtc});
+        std::vector<std::string> options = options_that_ptx_needs(given.name, unit);
+        append_all(options, options_.nvrtc);
+        one[0].inputs.push_back({binary_forms(given.name, std::move(unit)), std::move(options)});
       }
     } else if (given.kind == InputKind::ptx) {
       input.forms.push_back({FormKind::ptx, base::file_name(given.name), std::move(*given.bytes)});

@@ -28,8 +28,10 @@ TEST_F(GivenInput, AKernelOfPtxIsFoundAsInCpp) {
   EXPECT_EQ(pick(ptx, "fill<4>").json["kernels"][0]["symbol"], "_Z4fillILj4EEvv");
   EXPECT_EQ(pick(ptx, "fill<5>").json["error"]["code"], "not_found");
   const ToolRun by_enumerator = pick(ptx, "scale<Mode::twice>");
-  EXPECT_EQ(by_enumerator.status, 0);
-  EXPECT_THAT(by_enumerator.err, HasSubstr("write 'scale<(Mode)1>' to be sure"));
+  EXPECT_EQ(by_enumerator.json["error"]["code"], "not_found");
+  EXPECT_THAT(by_enumerator.json["error"]["message"].get<std::string>(),
+              HasSubstr("write 'scale<(Mode)1>'"));
+  EXPECT_EQ(pick(ptx, "scale<(Mode)1>").status, 0);
 }
 
 TEST_F(GivenInput, AnEnumeratorThatCouldMeanTwoKernelsMeansNone) {

@@ -221,5 +221,25 @@ TEST_F(Builder, AssemblerErrorsPointIntoTheUsersFile) {
                          ANYSM_ERROR_BAD_PTX, {"typo.ptx, line 25", "%f9"}));
 }
 
+TEST_F(Builder, PtxThatIsNewerThanItsHeaderIsMendedForTheDriverToo) {
+  const spec::SpecInput ptx =
+      text_input("k.ptx",
+                 ".version 8.0\n.target sm_75\n.address_size 64\n.visible .entry k() {\n"
+                 ".reg .f32 x; max.NaN.f32 x, x, x; ret; }\n");
+  tools_.clear();
+  EXPECT_THAT(build(ptx, 86).binaries.at(0).code, testing::HasSubstr(".target sm_80"));
+  EXPECT_EQ(build(ptx, 75).verdict, Verdict::lowered);
+}
+
+TEST_F(Builder, VariablesInTheProgramsOwnNamespaceCudaAreState) {
+  const std::string text = base::read_file(test::case_path("own_namespace.cu"));
+  for (const auto& input : {text_input("k.cu", text), text_input("k.ptx", test::ptx_of(text))}) {
+    const BuiltModule built = build(input, 86);
+    EXPECT_EQ(built.group_count(), 1);
+    EXPECT_NE(built.find_variable("cuda::failed"), nullptr);
+    EXPECT_NE(built.find_variable("cuda::counter::value"), nullptr);
+  }
+}
+
 }  // namespace
 }  // namespace anysm::compile

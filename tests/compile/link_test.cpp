@@ -134,5 +134,26 @@ TEST_F(Builder, OnlyAKernelsDeclarationDecidesWhichFileInstantiatesIt) {
   EXPECT_NE(build(spec, {{86}}).find_kernel("fill<float>"), nullptr);
 }
 
+TEST_F(Builder, AKernelMayLaunchIntoTheNamedStreams) {
+  EXPECT_TRUE(builds(source(R"(
+    __global__ void next(int* done) { *done = 1; }
+    __global__ void k(int* done) {
+      next<<<1, 1, 0, cudaStreamTailLaunch>>>(done);
+      next<<<1, 1, 0, cudaStreamFireAndForget>>>(done);
+    })")));
+}
+
+TEST_F(Builder, AFatbinOfLtoIrAloneIsLinked) {
+  const BuiltModule built = build({test::source_path("tests/formats/lto_only.fatbin")}, 80);
+  EXPECT_EQ(built.input, "lto");
+  EXPECT_NE(built.find_kernel("answer"), nullptr);
+}
+
+TEST_F(Builder, AFatbinKeepsTheRecordedOptionsThatChangeItsResults) {
+  tools_.clear();
+  const BuiltModule built = build({test::source_path("tests/formats/unfused.fatbin")}, 86);
+  EXPECT_EQ(built.binaries.at(0).jit.ptxas_options, "--fmad=false");
+}
+
 }  // namespace
 }  // namespace anysm::compile

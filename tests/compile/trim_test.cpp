@@ -10,9 +10,10 @@ using test::with_slow_headers;
 
 // As NVRTC leaves them behind for CUB's headers, which take far longer to compile.
 std::string with_library_constants() {
-  std::string source = "namespace cub { __device__ int counter;";
+  std::string source =
+      "namespace cub { __device__ int counter; inline namespace CUB_300001_SM_900 {";
   for (int n = 0; n < 120; ++n) source += base::format("__device__ int unused{} = {};", n, n);
-  return source + "} __device__ int mine; __global__ void k(int* x) { *x = ++cub::counter; }";
+  return source + "} } __device__ int mine; __global__ void k(int* x) { *x = ++cub::counter; }";
 }
 
 TEST_F(Builder, LeavesOutLibraryConstantsThatNoCodeNames) {

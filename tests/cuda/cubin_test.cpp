@@ -9,7 +9,7 @@ namespace {
 
 constexpr const char* kRichSource = R"(
 struct Pair { double a; char b; };
-namespace cuda { namespace std { static __device__ const struct {} tag{}; } }
+namespace cuda { namespace std { inline namespace __4 { static __device__ const struct {} tag{}; } } }
 namespace mine { __device__ char flag; }
 __constant__ float table[4];
 static __device__ int counter;

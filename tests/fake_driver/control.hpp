@@ -78,6 +78,7 @@ struct Load {
   int sm = 0;  // of the cubin, or the PTX's target
   int gpu = 0;
   std::vector<std::string> kernels;
+  std::string options{};  // that its fatbin had for the PTX
 };
 /// The images that have reached a context, in order.
 std::vector<Load> loads();

@@ -57,6 +57,8 @@ Result read_image(const void* data, const ErrorLog& log, Image& image) {
         image = std::move(one);
         return cuda::kSuccess;
       }
+      one.options = member.options;
+      one.code = code;
       image.members.push_back(std::move(one));
     }
     image.is_fatbin = !given.members().empty() && !given.members()[0].entry.empty();

@@ -1,3 +1,4 @@
+#include "base/strings.hpp"
 #include "fake_driver/state.hpp"
 #include "support/paths.hpp"
 
@@ -45,6 +46,15 @@ FAKE_EXPORT cuLinkAddData_v2(CUlinkState_st* link, int kind, void* data, size_t 
   if (kind == cuda::kJitPtx && !bytes.ends_with('\0')) return cuda::kInvalidValue;
   Image image;
   FAKE_CHECK(read_image(data, link->log, image));
+  if (kind == cuda::kJitFatbin && image.is_fatbin) {
+    const Image* member = choose_member(state->machine, image, this_thread().top()->gpu);
+    if (member == nullptr) return cuda::kNoImageForGpu;
+    image = Image(*member);
+    kind = image.is_ptx ? cuda::kJitPtx : cuda::kJitCubin;
+    bytes = image.code + std::string(image.is_ptx ? 1 : 0, '\0');
+    for (const std::string& option : base::split(image.options, " "))
+      link->job.options.push_back("-Xptxas=" + option);
+  }
   if (image.is_ptx != (kind == cuda::kJitPtx)) return cuda::kInvalidImage;
   FAKE_CHECK(check_image(state->machine, image, this_thread().top()->gpu, link->log));
   if (image.is_ptx) bytes.pop_back();

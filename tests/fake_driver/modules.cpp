@@ -22,7 +22,7 @@ Result load_into_context(State& state, const Image& image, const ErrorLog& log, 
   }
   module = add(state.modules);
   module->context = context;
-  module->load = {image.is_ptx, image.contents.sm.number, context->gpu, {}};
+  module->load = {image.is_ptx, image.contents.sm.number, context->gpu, {}, image.options};
   for (const cuda::CubinKernel& kernel : image.contents.kernels) {
     module->load.kernels.push_back(kernel.name);
     CUfunc_st& function = module->functions[kernel.name];

@@ -31,6 +31,8 @@ struct Image {
   bool has_undefined = false;
   bool is_fatbin = false;
   std::vector<Image> members{};
+  std::string options{};  // that a fatbin has for its PTX
+  std::string code{};     // of a fatbin's member
 };
 
 struct ErrorLog {

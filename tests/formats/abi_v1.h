@@ -41,3 +41,4 @@ anysm_status anysm_result_describe(const anysm_result* result, anysm_result_info
 anysm_status anysm_result_kernel(const anysm_result* result, size_t kernel, anysm_kernel_info* info);
 anysm_status anysm_result_parameter(const anysm_result* result, size_t kernel, size_t parameter, anysm_parameter_info* info);
 anysm_status anysm_result_variable(const anysm_result* result, size_t variable, anysm_variable_info* info);
+anysm_status anysm_module_typed_kernel(anysm_module* module, const char* name, const anysm_parameter* parameters, const char* const* types, size_t count, anysm_kernel** kernel);

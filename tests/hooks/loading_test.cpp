@@ -273,5 +273,17 @@ TEST_F(Hooks, AProgramThatAsksForAddressesGetsThem) {
   });
 }
 
+TEST_F(HookedProgram, RecordedOptionsReachTheDriverWhereThereIsNoToolkit) {
+  settings["ANYSM_TOOLKITS"] = "none";
+  const std::string fatbin = cuda::write_fatbin(cuda::fatbin_entry(
+      cuda::MemberKind::ptx, {90}, {8, 0}, module_text(), "-dlcm=cg  --fmad false "));
+  run(pascal, [&] {
+    function(load(fatbin), "plain");
+    ASSERT_EQ(fake::loads().size(), 2);
+    for (const fake::Load& loaded : fake::loads())
+      EXPECT_EQ(loaded.options, "-dlcm=cg --fmad=false");
+  });
+}
+
 }  // namespace
 }  // namespace anysm::hooks

@@ -58,6 +58,14 @@ TEST(StoredPayload, WarningsOfTheSecondGenerationAreRead) {
   EXPECT_THAT(module.value.warnings.at(0).text, testing::HasSubstr("a loop waits on memory"));
 }
 
+TEST(StoredPayload, TheThirdGenerationIsRead) {
+  const auto module = stored_sample<compile::BuiltModule>(2, "typed");
+  EXPECT_EQ(module.with.generation, 3);
+  EXPECT_THAT(module.with.toolkit_headers.at(0).headers.names,
+              testing::HasSubstr("math_constants.h"));
+  EXPECT_EQ(module.value.parameter_types(module.value.kernels[0]).at(0), "float*");
+}
+
 // Release 0.1 warmed these for sm_90. While it did, `spoiled` lacked a header, and fell back.
 class WarmedByTheFirstRelease : public FakeGpu {
  protected:
@@ -76,23 +84,23 @@ class WarmedByTheFirstRelease : public FakeGpu {
 };
 
 TEST_F(WarmedByTheFirstRelease, ServesANodeThatCannotCompile) {
-  const std::string only_ptxas = link_into("triton", {"bin/ptxas"});
-  const std::string no_headers = copy_nvrtc("wheel");
-  for (const SettingMap& node : std::vector<SettingMap>{{{"ANYSM_TOOLKITS", "none"}},
-                                                        {{"ANYSM_CACHE_ONLY", "1"}},
-                                                        {{"ANYSM_TOOLKITS", only_ptxas}},
-                                                        {{"ANYSM_TOOLKITS", no_headers}}}) {
+  for (const SettingMap& node :
+       {SettingMap{{"ANYSM_TOOLKITS", "none"}}, SettingMap{{"ANYSM_CACHE_ONLY", "1"}}}) {
     EXPECT_EQ(route_of(runtime(node), source), "cache plain.cu native source");
     EXPECT_EQ(route_of(runtime(node), cut), "cache two.ptx native ptx");
     EXPECT_EQ(route_of(runtime(node), spoiled), "cache slow fallback ptx");
   }
+  const SettingMap only_ptxas{{"ANYSM_TOOLKITS", link_into("triton", {"bin/ptxas"})}};
+  EXPECT_EQ(route_of(runtime(only_ptxas), source), "cache plain.cu native source");
+  EXPECT_EQ(route_of(runtime(only_ptxas), spoiled), "cache slow fallback ptx");
 }
 
-TEST_F(WarmedByTheFirstRelease, OnlyWhatMayBeSpoiledIsBuiltAgain) {
-  EXPECT_EQ(route_of(runtime(), source), "cache plain.cu native source");
-  EXPECT_EQ(route_of(runtime(), cut), "cache two.ptx native ptx");
-  EXPECT_EQ(route_of(runtime(), spoiled), "compiled fast native source");
-  EXPECT_EQ(route_of(runtime(), spoiled), "cache fast native source");
+TEST_F(WarmedByTheFirstRelease, IsBuiltAgainOnceWhereThereIsACompiler) {
+  for (const std::string origin : {"compiled", "cache"}) {
+    EXPECT_EQ(route_of(runtime(), source), origin + " plain.cu native source");
+    EXPECT_EQ(route_of(runtime(), cut), origin + " two.ptx native ptx");
+    EXPECT_EQ(route_of(runtime(), spoiled), origin + " fast native source");
+  }
 }
 
 TEST_F(WarmedByTheFirstRelease, WarmingAgainReplacesWhatMayBeSpoiled) {
@@ -101,15 +109,19 @@ TEST_F(WarmedByTheFirstRelease, WarmingAgainReplacesWhatMayBeSpoiled) {
 }
 
 // It was warmed as written, with lanes that reach the shuffle apart.
-TEST_F(FakeGpu, CodeOfTheFirstGenerationForAnOldGpuServesOnlyWhereNoneCanBeBuilt) {
+TEST_F(FakeGpu, CodeOfTheFirstGenerationForAnOldGpuNeverServes) {
   use({{{"Pascal", 61}}, 13000});
   const std::string folder = source_path("tests/formats/warmed_v2/");
   cache::import_bundle(base::read_file(folder + "sm_61.bundle"), "sample",
                        *cache::Folder::writable({.folder = path("cache")}), 0);
   const Spec spec = Spec().file(folder + "early.ptx");
-  EXPECT_EQ(route_of(runtime({{"ANYSM_TOOLKITS", "none"}}), spec), "cache early.ptx native ptx");
-  EXPECT_EQ(route_of(runtime(), spec), "compiled early.ptx lowered ptx");
-  EXPECT_EQ(route_of(runtime(), spec), "cache early.ptx lowered ptx");
+  EXPECT_TRUE(throws(
+      [&] {
+        route_of(runtime({{"ANYSM_CACHE_ONLY", "1"}}), spec);
+      },
+      ANYSM_ERROR_NOT_CACHED));
+  EXPECT_EQ(route_of(runtime({{"ANYSM_TOOLKITS", "none"}}), spec),
+            "compiled early.ptx lowered ptx");
 }
 
 TEST(ModuleKey, HoldsTheVersionsOfLowering) {

@@ -1,17 +1,68 @@
-#include <gtest/gtest.h>
-
-#include "jit/built_with.hpp"
-#include "spec/headers/standard.hpp"
+// What becomes of entries when a release builds other code for the same key.
+#include "cache/bundle.hpp"
+#include "launch/fixture.hpp"
 
 namespace anysm::test {
 namespace {
 
-// No key holds the standard headers, so that warmed caches outlive a change to them.
-TEST(Generation, GoesWithTheStandardHeaders) {
-  EXPECT_EQ(std::to_string(jit::kGeneration) + ' ' + std::string(spec::standard_headers_digest()),
-            "2 ea6b72c8e6ed9257a71d87a03def4a21bf5abe0e0957ae08fff356f6e3af8da1")
-      << "ptx/include has changed. If that changes the code of a source that compiled before, "
-         "raise kGeneration and retire its entries in jit/usability.cpp. Then update this test";
+// Release 0.2 warmed the files of tests/cases and of this folder for sm_50, sm_75 and sm_90.
+class WarmedByTheSecondRelease : public FakeGpu {
+ protected:
+  WarmedByTheSecondRelease() {
+    cache::import_bundle(base::read_file(sample("warmed.bundle")), "sample",
+                         *cache::Folder::writable({.folder = path("cache")}), 0);
+  }
+  static std::string sample(const std::string& name) {
+    return source_path("tests/formats/made_by_0.2/" + name);
+  }
+  bool serves(const Spec& spec, const char* sm) {
+    try {
+      return runtime({{"ANYSM_CACHE_ONLY", "1"}}).compile(spec, {sm}).cached;
+    } catch (const Error& error) {
+      EXPECT_EQ(error.code(), ANYSM_ERROR_NOT_CACHED) << error.what();
+      return false;
+    }
+  }
+  bool serves(const std::string& file, const char* sm) { return serves(Spec().file(file), sm); }
+};
+
+TEST_F(WarmedByTheSecondRelease, IsBuiltAgainWhereItCanBeAndServesElsewhere) {
+  const Spec spec = Spec().file(case_path("bounded_lock.cu"));
+  EXPECT_TRUE(runtime({{"ANYSM_TOOLKITS", "none"}}).compile(spec, {"90"}).cached);
+  EXPECT_FALSE(runtime().compile(spec, {"90"}).cached);
+  EXPECT_TRUE(runtime().compile(spec, {"90"}).cached);
+}
+
+TEST_F(WarmedByTheSecondRelease, NeverServesAStub) {
+  EXPECT_TRUE(serves(case_path("body_for_ampere.cu"), "90"));
+  EXPECT_FALSE(serves(case_path("body_for_ampere.cu"), "75"));
+  EXPECT_FALSE(serves(case_path("body_for_ampere.cu"), "50"));
+  EXPECT_FALSE(serves(case_path("body_for_hopper.cu"), "90"));
+}
+
+TEST_F(WarmedByTheSecondRelease, NeverServesPascalsSchedulingToANewerGpu) {
+  EXPECT_TRUE(serves(sample("lock.anysm"), "50"));
+  EXPECT_FALSE(serves(sample("lock.anysm"), "90"));
+}
+
+TEST_F(WarmedByTheSecondRelease, NeverServesALinkOfTwoArchitectures) {
+  EXPECT_TRUE(serves(sample("linked.anysm"), "90"));
+  EXPECT_FALSE(serves(sample("linked.anysm"), "75"));
+}
+
+TEST_F(WarmedByTheSecondRelease, NeverServesWhatARuleGotWrong) {
+  EXPECT_TRUE(serves(sample("rules.ptx"), "90"));
+  EXPECT_FALSE(serves(sample("rules.ptx"), "75"));
+  EXPECT_FALSE(serves(sample("rules.ptx"), "50"));
+}
+
+TEST_F(WarmedByTheSecondRelease, NeverServesTwoCopiesOfAVariable) {
+  EXPECT_FALSE(serves(sample("own_namespace.ptx"), "90"));
+  EXPECT_FALSE(serves(case_path("own_namespace.cu"), "90"));
+}
+
+TEST_F(WarmedByTheSecondRelease, NeverServesCodeThatLostAnOption) {
+  EXPECT_FALSE(serves(Spec().file(sample("rules.ptx")).option("--fmad=false"), "90"));
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "launch/fixture.hpp"
 
+#include "support/prebuilt.hpp"
+
 namespace anysm::test {
 namespace {
 
@@ -234,6 +236,48 @@ TEST(CInterface, ManualListsEveryStatus) {
     ++count;
   }
   EXPECT_EQ(count, 31);
+}
+
+namespace types {
+struct Ray;
+enum class Mode { once };
+}  // namespace types
+
+TEST_F(FakeGpu, ArgumentsAreCheckedByTheirTypes) {
+  const std::string source = R"(
+    #include <cuda_fp16.h>
+    __global__ void mangled(float* x, float by) {}
+    extern "C" __global__ void plain(float* x, float by) {}
+    __global__ void others(const __half* h, uchar4* pixels, unsigned n, float** rows) {})";
+  const Runtime jit = runtime({{"ANYSM_TOOLKITS", "none"}, {"ANYSM_CACHE_DIR", "none"}});
+  for (const Module& module :
+       {runtime().load_source(source), jit.load_file(write("k.anysm", package_of(source)))}) {
+    for (const char* name : {"mangled", "plain"}) {
+      EXPECT_TRUE(throws([&] { module.kernel<double*, float>(name); }, ANYSM_ERROR_SIGNATURE,
+                         {"parameter 1 of 2 is float*", "double*"}));
+      EXPECT_TRUE(throws([&] { module.kernel<float*, int>(name); }, ANYSM_ERROR_SIGNATURE,
+                         {"parameter 2 of 2 is float", "int"}));
+      EXPECT_TRUE(throws([&] { module.kernel<float**, float>(name); }, ANYSM_ERROR_SIGNATURE));
+      EXPECT_TRUE(throws([&] { module.kernel<double, float>(name); }, ANYSM_ERROR_SIGNATURE));
+      EXPECT_NO_THROW((module.kernel<float*, float>(name)));
+      EXPECT_NO_THROW((module.kernel<void*, float>(name)));
+      EXPECT_NO_THROW((module.kernel<types::Ray*, float>(name)));
+      EXPECT_NO_THROW((module.kernel<unsigned long long, float>(name)));
+    }
+    EXPECT_NO_THROW((module.kernel<uint16_t*, uint32_t*, int, void**>("others")));
+    EXPECT_NO_THROW((module.kernel<const void*, uint8_t*, types::Mode, uint64_t*>("others")));
+    EXPECT_TRUE(throws([&] { module.kernel<float*, uint8_t*, int, void*>("others"); },
+                       ANYSM_ERROR_SIGNATURE));
+  }
+}
+
+TEST_F(FakeGpu, PlainPtxStillTellsFloatsFromIntegers) {
+  const Module module =
+      runtime().load(Spec().ptx(".version 6.4\n.target sm_61\n.address_size 64\n"
+                                ".visible .entry k(.param .f32 x, .param .u32 n) { ret; }\n"));
+  EXPECT_NO_THROW((module.kernel<float, int>("k")));
+  EXPECT_TRUE(throws([&] { module.kernel<int, int>("k"); }, ANYSM_ERROR_SIGNATURE));
+  EXPECT_TRUE(throws([&] { module.kernel<float, float>("k"); }, ANYSM_ERROR_SIGNATURE));
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ TEST_F(NoGpu, CompileGivesTheCubinAndWhatIsInIt) {
                                           FieldsAre("", "void (*)(int, int)", 8))),
                     FieldsAre("plain", "plain", "",
                               ElementsAre(FieldsAre("", "float", 4), FieldsAre("", "double", 8),
-                                          FieldsAre("", "", 8)))));
+                                          FieldsAre("", "int*", 8)))));
   }
 }
 

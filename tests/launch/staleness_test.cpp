@@ -1,4 +1,6 @@
 #include "cache/entry.hpp"
+
+#include <fstream>
 #include "jit/payload.hpp"
 #include "launch/fixture.hpp"
 #include "support/prebuilt.hpp"
@@ -196,9 +198,76 @@ TEST_F(FakeGpu, SystemIncludeFoldersComeLast) {
 
 TEST_F(FakeGpu, OptionThatCannotActIsNamed) {
   route_of(runtime(), Spec().ptx(kEmptyPtx).option("--use_fast_math").option("--maxrregcount=32"));
-  route_of(runtime({{"ANYSM_TOOLKITS", "none"}}), Spec().ptx(kEmptyPtx).option("-Xptxas=-O1"));
-  EXPECT_THAT(warnings(), testing::ElementsAre(testing::EndsWith("no effect: --use_fast_math"),
-                                               HasSubstr("left out: -O1")));
+  EXPECT_THAT(warnings(), testing::ElementsAre(testing::EndsWith("no effect: --use_fast_math")));
+}
+
+TEST_F(FakeGpu, TheDriverGetsOptionsOfPtxasAlsoFromTheCache) {
+  const Spec spec = Spec().ptx(kEmptyPtx).option("-Xptxas=-dlcm=cg").option("--fmad=false");
+  for (const uint64_t hits : {0, 1}) {
+    const Runtime jit = runtime({{"ANYSM_TOOLKITS", "none"}});
+    jit.load(spec).kernel<>("k");
+    EXPECT_EQ(jit.counters().hits, hits);
+    EXPECT_EQ(fake::loads().back().options, "-dlcm=cg --fmad=false");
+  }
+  EXPECT_THAT(warnings(), testing::IsEmpty());
+}
+
+// A toolkit with a few small headers, as pip installs and upgrades them apart from NVRTC.
+class ToolkitHeaders : public FakeGpu {
+ protected:
+  ToolkitHeaders() {
+    write("kit/include/cuda_runtime_api.h", "#define CUDART_VERSION 13000\n");
+    write("kit/include/cuda_fp8.h", "#include \"cuda_fp8.hpp\"\n");
+    write("kit/include/cuda_fp8.hpp", "#define NAME old_header\n");
+    settings_["ANYSM_TOOLKITS"] = copy_nvrtc("kit");
+  }
+  std::string kernel_after(const std::string& lines) {
+    return kernel_from(runtime(settings_), Spec().source(lines + kNamedKernel));
+  }
+
+  SettingMap settings_;
+};
+
+TEST_F(ToolkitHeaders, AnUpgradeOfOneThatIsReachedIsNoticed) {
+  const std::string source = "#include <cuda_fp8.h>\n";
+  EXPECT_EQ(kernel_after(source), "compiled old_header");
+  write("kit/include/cuda_fp4.h", "// not reached\n");
+  write("kit/include/cuda_fp8.hpp", "#define NAME old_header\n");  // installed again
+  EXPECT_EQ(kernel_after(source), "cached old_header");
+  write("kit/include/cuda_fp8.hpp", "#define NAME new_header\n");
+  EXPECT_EQ(kernel_after(source), "compiled new_header");
+  EXPECT_EQ(kernel_after(source), "cached new_header");
+}
+
+TEST_F(ToolkitHeaders, AnEditInPlaceAmongHundredsIsNoticed) {
+  std::string all;
+  for (int n = 0; n < 300; ++n) {
+    write(base::format("kit/include/cccl/cuda/std/{}.h", n), "");
+    all += base::format("#include <cuda/std/{}.h>\n", n);
+  }
+  write("kit/include/cccl/cuda/all", all + "#ifndef NAME\n#define NAME as_installed\n#endif\n");
+  EXPECT_EQ(kernel_after("#include <cuda/all>\n"), "compiled as_installed");
+  EXPECT_EQ(kernel_after("#include <cuda/all>\n"), "cached as_installed");
+  std::ofstream(path("kit/include/cccl/cuda/std/99.h")) << "#define NAME edited\n";
+  EXPECT_EQ(kernel_after("#include <cuda/all>\n"), "compiled edited");
+}
+
+TEST_F(ToolkitHeaders, OneThatHasSinceBeenInstalledIsNoticed) {
+  const std::string source =
+      "#if __has_include(<cuda/version>)\n#define NAME with\n#else\n#define NAME without\n#endif\n";
+  EXPECT_EQ(kernel_after(source), "compiled without");
+  EXPECT_EQ(kernel_after(source), "cached without");
+  write("kit/include/cccl/cuda/version", "\n");  // in a folder that is new too
+  EXPECT_EQ(kernel_after(source), "compiled with");
+}
+
+TEST_F(ToolkitHeaders, AWarmedEntryServesOtherHeadersUntilItIsWarmedAgain) {
+  const Spec spec = Spec().source(std::string("#include <cuda_fp8.h>\n") + kNamedKernel);
+  runtime(settings_).warm(spec, {"86"});
+  write("kit/include/cuda_fp8.hpp", "#define NAME new_header\n");
+  EXPECT_EQ(kernel_from(runtime(settings_), spec), "cached old_header");
+  runtime(settings_).warm(spec, {"86"});
+  EXPECT_EQ(kernel_from(runtime(settings_), spec), "cached new_header");
 }
 
 }  // namespace

@@ -193,5 +193,25 @@ TEST_F(StoredHeaders, GiveTheSameCubinForCub) {
   }
 }
 
+TEST_F(StoredHeaders, AreNotUsedUnderAnotherOnesName) {
+  store_header();
+  const std::string first = headers().at(0).path;
+  defined_ = "2";
+  store_header();
+  ASSERT_THAT(headers(), SizeIs(2));
+  for (const cache::OwnFile& file : headers()) {
+    if (file.path != first) fs::copy_file(first, file.path, fs::copy_options::overwrite_existing);
+  }
+  EXPECT_FALSE(uses_header(next_kernel()));
+}
+
+TEST_F(StoredHeaders, DoNotKeepTheNameOfTheSourceThatWroteThem) {
+  write("before.h",
+        "#pragma once\nconstexpr int kBefore = 1;\n__device__ char name[] = __BASE_FILE__;\n");
+  EXPECT_FALSE(uses_header(next_kernel()));
+  ASSERT_THAT(headers(), SizeIs(1));
+  EXPECT_FALSE(uses_header(next_kernel()));
+}
+
 }  // namespace
 }  // namespace anysm::test

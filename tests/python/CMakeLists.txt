@@ -16,3 +16,7 @@ python_test(gpu gpu SKIP_REGULAR_EXPRESSION "SKIPPED")
 set_tests_properties(python.gpu PROPERTIES ENVIRONMENT "${settings}")
 set_tests_properties(python.fake PROPERTIES ENVIRONMENT
   "${settings};LD_LIBRARY_PATH=$<TARGET_FILE_DIR:anysm_fake_driver>;ANYSM_FAKE_DRIVER=gpu=86 First\;gpu=61 Second")
+python_test(doors python COST 500 TIMEOUT 1200)
+set_tests_properties(python.doors PROPERTIES
+  ENVIRONMENT "${settings};LD_LIBRARY_PATH=$<TARGET_FILE_DIR:anysm_fake_driver>;ANYSM_TOOLKIT_DIR=${ANYSM_TOOLKIT_DIR}"
+  ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")

@@ -10,6 +10,10 @@ namespace anysm::base {
 /// Throws std::system_error, as std::thread does.
 std::thread start_thread(std::function<void()> work);
 
+/// Calls `work` with each number below `count`, on threads of their own as far as there are any,
+/// and waits for all. It must not throw.
+void run_side_by_side(size_t count, const std::function<void(size_t)>& work);
+
 /// A detached thread with the stack that a compiler needs, and the C locale. False if the system
 /// has no thread or no address space left.
 bool start_compiler_thread(std::function<void()> work);

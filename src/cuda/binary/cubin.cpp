@@ -108,6 +108,14 @@ void read_kernel_sections(const base::Elf& elf, Cubin& cubin) {
 
 }  // namespace
 
+bool Cubin::has_empty_kernel() const {
+  // The stack pointer and an address are set first, so no store comes before this offset.
+  const uint32_t first_store = sm.number < 70 ? 0x30 : 0x20;
+  return std::ranges::any_of(kernels, [&](const CubinKernel& kernel) {
+    return kernel.only_exit && *kernel.only_exit <= first_store;
+  });
+}
+
 const CubinKernel* Cubin::find_kernel(std::string_view name) const {
   const auto found = std::find_if(kernels.begin(), kernels.end(),
                                   [&](const CubinKernel& kernel) { return kernel.name == name; });

@@ -25,6 +25,7 @@ struct CubinKernel {
   uint32_t stack_bytes = 0;   // local memory for each thread, spills included
   uint32_t shared_bytes = 0;  // static
   uint32_t max_threads = 0;   // from launch bounds or a required block size; 0 if it has none
+  std::optional<uint32_t> only_exit{};  // its offset in the code, if it has just one
 };
 
 struct CubinFunction {
@@ -52,6 +53,8 @@ struct Cubin {
   std::vector<CubinVariable> variables;  // __device__, __constant__ and __managed__
   std::vector<std::string> undefined;    // without what the driver provides, such as vprintf
 
+  /// Whether a kernel exits before it can have written anything.
+  bool has_empty_kernel() const;
   /// Null if there is none.
   const CubinKernel* find_kernel(std::string_view name) const;
 };

@@ -15,6 +15,7 @@ enum class Attribute : uint8_t {
   frame_size = 0x11,
   stack_size = 0x12,
   parameter = 0x17,
+  exit_offsets = 0x1c,
   registers = 0x2f,
   large_parameter = 0x45,
 };
@@ -46,6 +47,8 @@ void read_kernel_attributes(std::string_view section, CubinKernel& kernel) {
       const uint32_t size = word_of(value, 2);
       parameters[place & 0xffff] = {place >> 16,
                                     attribute == Attribute::parameter ? size >> 18 : size & 0xffff};
+    } else if (attribute == Attribute::exit_offsets) {
+      if (value.size() == 4) kernel.only_exit = word_of(value, 0);
     } else if (attribute == Attribute::max_threads || attribute == Attribute::required_threads) {
       kernel.max_threads = word_of(value, 0) * word_of(value, 1) * word_of(value, 2);
     }

@@ -201,14 +201,23 @@ std::string MemberReader::extract(const FatbinMember& member) {
   }
 }
 
-std::string fatbin_entry(MemberKind kind, arch::Sm sm, arch::Isa isa, std::string_view code) {
+std::string fatbin_entry(MemberKind kind, arch::Sm sm, arch::Isa isa, std::string_view code,
+                         std::string_view options) {
   const bool is_ptx = kind == MemberKind::ptx;
   if (!is_ptx) isa = {1, read_integer<uint8_t>(code, 8)};
   const uint64_t padded_size = (code.size() / 8 + 1) * 8;  // PTX ends with a NUL
   std::string entry(kMemberHeaderSize, '\0');
+  if (!options.empty()) {
+    constexpr uint32_t kOptionsAt = kMemberHeaderSize + 8;
+    entry.resize(kOptionsAt);
+    write_integer<uint32_t>(entry, 20, kMemberHeaderSize);
+    write_integer(entry, kMemberHeaderSize, kOptionsAt);
+    write_integer(entry, kMemberHeaderSize + 4, static_cast<uint32_t>(options.size()));
+    entry.append(options).append(8 - options.size() % 8, '\0');
+  }
   write_integer<uint16_t>(entry, 0, is_ptx ? 1 : 2);
   write_integer(entry, 2, kMemberVersion);
-  write_integer<uint32_t>(entry, 4, kMemberHeaderSize);
+  write_integer(entry, 4, static_cast<uint32_t>(entry.size()));
   write_integer(entry, 8, padded_size);
   write_integer(entry, 24, static_cast<uint32_t>(isa.major << 16 | isa.minor));
   write_integer(entry, 28, static_cast<uint32_t>(sm.number));

@@ -59,8 +59,9 @@ inline std::string extract_member(const FatbinMember& member, std::string_view n
   return MemberReader(name).extract(member);
 }
 
-/// An entry for write_fatbin, which is not packed. `isa` is that of PTX.
-std::string fatbin_entry(MemberKind kind, arch::Sm sm, arch::Isa isa, std::string_view code);
+/// An entry for write_fatbin, which is not packed. `isa` and `options` are those of PTX.
+std::string fatbin_entry(MemberKind kind, arch::Sm sm, arch::Isa isa, std::string_view code,
+                         std::string_view options = {});
 /// From one or more entries, one after the other.
 std::string write_fatbin(std::string_view entries);
 

@@ -13,6 +13,9 @@ struct JitSettings {
   unsigned max_registers = 0;  // 0 for no limit
   bool line_info = false;
   bool debug_info = false;
+  /// Any others of ptxas's, between spaces. The driver takes these only from the fatbin that holds
+  /// the PTX.
+  std::string ptxas_options{};
 };
 
 /// Settings as the two arrays that the driver takes, with room for its error log.

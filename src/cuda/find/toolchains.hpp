@@ -69,5 +69,7 @@ base::Digest search_fingerprint(const Search& search);
 /// The folders to search for cuda_fp16.h, libcu++, CUB and their kin, in order. They come from this
 /// NVRTC's own installation and are never of another major version. Empty if there are none.
 std::vector<std::string> toolkit_include_folders(const Tool& nvrtc);
+/// Those of each NVRTC among the tools.
+std::vector<std::string> toolkit_include_folders(const std::vector<Tool>& tools);
 
 }  // namespace anysm::cuda

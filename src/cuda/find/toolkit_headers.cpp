@@ -84,4 +84,12 @@ std::vector<std::string> toolkit_include_folders(const Tool& nvrtc) {
   return folders;
 }
 
+std::vector<std::string> toolkit_include_folders(const std::vector<Tool>& tools) {
+  std::vector<std::string> all;
+  for (const Tool& tool : tools) {
+    if (tool.kind == ToolKind::nvrtc) append_paths(all, toolkit_include_folders(tool));
+  }
+  return all;
+}
+
 }  // namespace anysm::cuda

@@ -145,11 +145,20 @@ NvrtcResult run_nvrtc_with_pch(const Tool& tool, const NvrtcJob& job, CompilerPr
   return result;
 }
 
-// The seed and the source's name are used only after the parse.
+// The seed is used only after the parse. So is the source's name, unless __BASE_FILE__ spells it.
 base::Digest stored_header_key(const Tool& tool, const SlowStart& start,
                                const compiler_process::Job& sent, uint64_t addresses) {
   base::BinaryWriter key;
   key.strings({tool.id, tool.path, sent.working_folder, start.text});
+  const auto names_base_file = [](const auto& file) {
+    return contains(file.bytes, "__BASE_FILE__");
+  };
+  const auto defines_it = [](const std::string& option) {
+    return contains(option, "__BASE_FILE__");
+  };
+  if (std::ranges::any_of(sent.files, names_base_file) ||
+      std::ranges::any_of(sent.options, defines_it))
+    key.bytes(sent.files[0].name);
   key.number(addresses);
   key.digest(start.headers);
   for (const std::string& option : sent.options) {

@@ -1,5 +1,6 @@
 """The package with the real frameworks, on a real GPU, as it is and as if on Pascal."""
 
+import ctypes
 import multiprocessing
 import os
 
@@ -140,3 +141,26 @@ def verdict_in_child():
 def test_a_spawned_child(ops):
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         assert pool.apply(verdict_in_child) == "native"
+
+
+def test_a_launch_without_arrays_follows_torch(ops, torch):
+    x = torch.zeros(N, device="cuda")
+    address = ctypes.c_void_p(x.data_ptr())
+    fill = ops["slow_fill"]
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        fill(address, 3.0, N, grid=1, block=1)
+        assert x.sum().item() == 3 * N
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        fill(address, 5.0, N, grid=1, block=1)
+    x.zero_()
+    graph.replay()
+    assert x.sum().item() == 5 * N
+
+
+def test_a_negated_view_of_one_element_is_refused(torch):
+    module = anysm.load_source("__global__ void k(const double* x) {}")
+    z = torch.ones(1, dtype=torch.complex128, device="cuda")
+    with pytest.raises(anysm.ArgumentError, match="negated"):
+        module["k"](z.conj().imag, threads=1)

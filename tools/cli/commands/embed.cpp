@@ -4,11 +4,13 @@
 #include "base/os/files.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/commands/embed_code.hpp"
 #include "cli/commands/inputs.hpp"
 #include "compile/baseline.hpp"
 #include "jit/runtime.hpp"
+#include "spec/options.hpp"
 #include "spec/spec.hpp"
 
 namespace anysm::cli {
@@ -60,16 +62,24 @@ void add_prebuilt(spec::ResolvedSpec& packed, const std::string& path) {
   }
 }
 
-// A package leaves this machine, so it takes along the foreign headers that lie among the
-// toolkits'.
-std::vector<std::string> toolkit_folders(jit::Runtime& runtime) {
-  std::vector<std::string> all;
-  for (const cuda::Tool& tool : runtime.toolchains().tools) {
-    if (tool.kind != cuda::ToolKind::nvrtc) continue;
-    for (std::string& folder : cuda::toolkit_include_folders(tool))
-      all.push_back(std::move(folder));
+// The module's own defines override these, and its own folders are searched first.
+void add_target_flags(spec::Spec& spec, const std::string& path) {
+  const auto macro_of = [](std::string_view define) {
+    return define.substr(0, define.find_first_of("=("));
+  };
+  std::vector<std::string> own = spec::sort_options(spec.options).defines;
+  for (const spec::SpecVariant& variant : spec.variants)
+    own.insert(own.end(), variant.defines.begin(), variant.defines.end());
+  for (const std::string& line :
+       base::split(base::clean_text(base::read_file(path), path), "\r\n")) {
+    const bool is_define = line.starts_with("-D");
+    if (!is_define && !line.starts_with("-I"))
+      throw_embed_usage(base::format("'{}' in '{}' starts with neither -D nor -I", line, path));
+    const std::string value = line.substr(2);
+    if (value.empty() || (is_define && std::ranges::count(own, macro_of(value), macro_of) != 0))
+      continue;
+    spec.options.push_back((is_define ? "-D" : "--include-path=") + value);
   }
-  return all;
 }
 
 Json describe_variants(const spec::ResolvedSpec& packed) {
@@ -97,6 +107,8 @@ class Embed : public Command {
     arguments.option("--header", "FILE", header_, "Write the header that declares it");
     arguments.option("--depfile", "FILE", depfile_, "Write the files read, for Make or Ninja");
     module_.declare(arguments);
+    arguments.option("--target-flags", "FILE", target_flags_,
+                     "The host code's -D and -I, one on each line; the module's own come first");
     arguments.repeated("--kernel", "NAME", kernels_, "Instantiate a template");
     arguments.repeated(
         "--variant", "NAME:SMS:FILE", variants_,
@@ -104,8 +116,8 @@ class Embed : public Command {
     arguments.repeated("--cubin", "SM", cubins_, "Also build a cubin for this SM");
     arguments.repeated("--prebuilt", "FILE", prebuilt_, "Add a cubin or fatbin of the one input");
     arguments.describe(
-        "A package holds the source with its headers, and PTX for the lowest SM that the code\n"
-        "needs, so that it also runs where there is only a driver.");
+        "A package holds the source with its headers, and each distinct PTX that it gives for\n"
+        "some SM, so that it also runs where there is only a driver.");
     arguments.example("anysm embed post.cu --kernel 'tonemap<Aces>' -o post.anysm");
     arguments.example(
         "anysm embed --name mlp --variant fused:70-:fused.cu --variant plain:all:plain.cu \\\n"
@@ -121,7 +133,9 @@ class Embed : public Command {
     for (const std::string& sm : cubins_) sms.push_back(arch::parse_sm(sm));
 
     jit::Runtime runtime(jit::Settings::read());
-    const spec::Resolved resolved = spec::resolve(spec_, toolkit_folders(runtime));
+    // A package leaves this machine, so it takes along the user's headers in the toolkits' folders.
+    const spec::Resolved resolved =
+        spec::resolve(spec_, cuda::toolkit_include_folders(runtime.toolchains().tools));
     spec::ResolvedSpec packed = resolved.package->spec();
     if (resolved.package->summary().has_source || !sms.empty())
       compile(packed, sms, runtime, output);
@@ -141,6 +155,7 @@ class Embed : public Command {
     spec_.name = name_;
     spec_.instantiations = kernels_;
     for (const std::string& variant : variants_) add_variant_file(spec_, variant);
+    if (!target_flags_.empty()) add_target_flags(spec_, target_flags_);
   }
 
   std::string code_name() const {
@@ -191,7 +206,7 @@ class Embed : public Command {
 
   spec::Spec spec_;
   std::vector<std::string> inputs_, variants_, kernels_, cubins_, prebuilt_;
-  std::string name_, package_, source_, header_, depfile_;
+  std::string name_, package_, source_, header_, depfile_, target_flags_;
   ModuleArguments module_;
 };
 

@@ -41,12 +41,13 @@ spec::Spec ModuleArguments::spec(const std::vector<std::string>& files) const {
   return made;
 }
 
-ptx::Module read_as_ptx(const std::string& file, const SourceArguments& arguments, arch::Sm sm,
-                        std::vector<std::string>& kernels) {
+compile::InputPtx read_as_ptx(const std::string& file, const SourceArguments& arguments,
+                              arch::Sm sm, std::vector<std::string>& kernels) {
   const auto package = spec::resolve(arguments.spec({file})).package;
   jit::Runtime runtime(jit::Settings::read());
   compile::BuildContext context = runtime.context_for({sm});
-  return compile::read_as_ptx(package->spec().variants[0].inputs[0], file, kernels, context);
+  return compile::read_as_ptx(package->spec().variants[0], package->spec().flags, file, kernels,
+                              context);
 }
 
 void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs) {

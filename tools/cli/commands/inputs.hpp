@@ -5,6 +5,7 @@
 
 #include "arch/sm.hpp"
 #include "cli/arguments.hpp"
+#include "compile/lowered_ptx.hpp"
 #include "ptx/module.hpp"
 #include "spec/spec.hpp"
 
@@ -33,10 +34,10 @@ struct ModuleArguments : SourceArguments {
 };
 
 /// The PTX of a file. Source is compiled for `sm`, or for the lowest newer SM that accepts it; a
-/// fatbin or a package gives its first PTX. `kernels` may name templates to instantiate, and come
+/// fatbin or a package gives its nearest PTX. `kernels` may name templates to instantiate, and come
 /// back as symbols. Throws Error.
-ptx::Module read_as_ptx(const std::string& file, const SourceArguments& arguments, arch::Sm sm,
-                        std::vector<std::string>& kernels);
+compile::InputPtx read_as_ptx(const std::string& file, const SourceArguments& arguments,
+                              arch::Sm sm, std::vector<std::string>& kernels);
 
 /// Throws Error (invalid_argument) if the output is one of the inputs.
 void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs);

@@ -122,7 +122,8 @@ class InspectCommand : public Command {
       output.json["file"] = file_;
       return list_built_files(files, output);
     }
-    const ptx::Module module = read_as_ptx(file_, source_, arch::parse_sm(arch_), templates_);
+    const compile::InputPtx read = read_as_ptx(file_, source_, arch::parse_sm(arch_), templates_);
+    const ptx::Module& module = *read.module;
     output.json["file"] = module.name();
     show_limits(module, output);
     show_kernels(module, output);

@@ -67,7 +67,9 @@ class LowerCommand : public Command {
     goal.is_declared_safe = compile::kernels_named(
         spec::assembler_options(source_.options).safe_kernels, settings.safe_kernels);
     refuse_to_overwrite(output_path_, {file_});
-    const ptx::Module module = read_as_ptx(file_, source_, sm, kernel_names_);
+    const compile::InputPtx read = read_as_ptx(file_, source_, sm, kernel_names_);
+    read.refuse_stubs(kernel_names_);
+    const ptx::Module& module = *read.module;
     std::vector<size_t> kernels(kernel_names_.size());
     std::transform(kernel_names_.begin(), kernel_names_.end(), kernels.begin(),
                    [&](const std::string& name) { return kernel_named(module, name); });
