@@ -6,6 +6,8 @@ import sys
 
 from . import Error
 
+_LIBRARIES = os.path.join(os.path.dirname(__file__), "lib")
+
 
 def install() -> None:
     """Has the PTX of unchanged CUDA extensions fitted to the GPU, as `anysm run` does.
@@ -21,19 +23,24 @@ def install() -> None:
     try:
         driver = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
     except OSError:
-        path = os.path.join(os.path.dirname(__file__), "lib", "libanysm_hooks.so.0")
-        hooks = ctypes.CDLL(path)
+        # Global, so that the hooks learn of each library that is loaded later.
+        path = os.path.join(_LIBRARIES, "libanysm_hooks.so.0")
+        hooks = ctypes.CDLL(path, os.RTLD_GLOBAL)
         hooks.anysm_hooks_install.restype = ctypes.c_char_p
         if obstacle := hooks.anysm_hooks_install():
             fix = "start the program with `anysm run`"
             raise Error(
                 f"the hooks are not in use, because {obstacle.decode()}", "io", fix
             ) from None
-        return
-    if not hasattr(driver, "anysm_hooks_use_driver"):
+        driver = None
+    if driver is not None and not hasattr(driver, "anysm_hooks_use_driver"):
         fix = "call it before importing torch or another CUDA library, or start the program with `anysm run`"
         raise Error(
             f"anysm.install() came too late: the NVIDIA driver is already loaded\n  fix: {fix}",
             "driver",
             fix,
         )
+    starter = os.path.join(_LIBRARIES, "anysm", "python", "sitecustomize.py")
+    with open(starter, "rb") as source:
+        code = compile(source.read(), starter, "exec")
+    exec(code, {"__name__": "_anysm_start", "__file__": starter})

@@ -79,6 +79,24 @@ bool cubin_runs_on(Sm cubin, Sm gpu) {
   return is_later_in_family(code, device);
 }
 
+std::tuple<bool, bool, int, bool> remoteness(Sm code, Sm gpu) {
+  const int distance = canonical_number(code) - canonical_number(gpu);
+  const bool runs = ptx_runs_on(code, gpu);
+  return {!runs, !runs && distance < 0, std::abs(distance), code.suffix == 0};
+}
+
+SharedMemory shared_memory_of(Sm gpu) {
+  const auto in_kb = [](int block, int all) { return SharedMemory{block << 10, all << 10}; };
+  const int sm = gpu.number;
+  if (sm == 37) return in_kb(48, 112);
+  if (sm < 50) return in_kb(48, 48);
+  if (sm < 70) return in_kb(48, sm == 52 || sm == 61 ? 96 : 64);
+  if (sm < 75) return in_kb(96, 96);
+  if (sm == 75) return in_kb(64, 64);
+  if (sm == 80 || sm == 87) return in_kb(163, 164);
+  return sm >= 90 && sm < 120 ? in_kb(227, 228) : in_kb(99, 100);
+}
+
 bool SmRange::contains(Sm gpu) const {
   return ptx_runs_on(lowest, gpu) &&
          (highest.number == 0 || canonical_number(gpu) <= canonical_number(highest));

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 namespace anysm::arch {
 
@@ -29,6 +30,17 @@ int canonical_number(Sm sm);
 bool ptx_runs_on(Sm ptx_target, Sm gpu);
 /// Whether machine code for `cubin` runs on a GPU, whose own suffix does not matter.
 bool cubin_runs_on(Sm cubin, Sm gpu);
+
+/// Orders code by how well its SM serves a GPU: the nearest that runs there, then the nearest newer
+/// one, and last what is for one older SM alone.
+std::tuple<bool, bool, int, bool> remoteness(Sm code, Sm gpu);
+
+/// In bytes.
+struct SharedMemory {
+  int per_block = 0;  // for a kernel that opts in
+  int per_multiprocessor = 0;
+};
+SharedMemory shared_memory_of(Sm gpu);
 
 /// The GPUs that a variant is meant for. An end that is zero is open.
 struct SmRange {

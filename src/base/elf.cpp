@@ -92,10 +92,10 @@ std::vector<ElfSymbol> Elf::symbols() const {
     if (section == kElfExtendedIndex && extended != nullptr) {
       section = read_integer<uint32_t>(content(*extended), symbols.size() * sizeof section);
     }
-    symbols.push_back({string_at(names, read_integer<uint32_t>(entries, at)),
-                       static_cast<uint8_t>(info & 15), static_cast<uint8_t>(info >> 4),
-                       read_integer<uint8_t>(entries, at + 5), section,
-                       read_integer<uint64_t>(entries, at + 16)});
+    symbols.push_back(
+        {string_at(names, read_integer<uint32_t>(entries, at)), static_cast<uint8_t>(info & 15),
+         static_cast<uint8_t>(info >> 4), read_integer<uint8_t>(entries, at + 5), section,
+         read_integer<uint64_t>(entries, at + 16), read_integer<uint64_t>(entries, at + 8)});
   }
   return symbols;
 }

@@ -44,6 +44,7 @@ struct ElfSymbol {
   uint8_t other = 0;
   uint32_t section = 0;  // 0: undefined
   uint64_t size = 0;
+  uint64_t address = 0;
 };
 
 /// A view of a 64-bit little-endian ELF file, whose bytes must outlive it. Every read is checked:

@@ -173,7 +173,8 @@ ptx::Goal PtxJob::goal(const BuildContext& context, arch::Isa isa, Pass pass) co
           !options.jit.line_info && !options.jit.debug_info,
           trust_header,
           context.limit,
-          kernels_named(options.safe_kernels, context.safe_kernels)};
+          kernels_named(options.safe_kernels, context.safe_kernels),
+          context.target.sm};
 }
 
 std::optional<base::Error> obstacle(const ptx::Assessment& assessment, Pass pass) {

@@ -30,7 +30,10 @@ void add_ptx_input(const Object& object, const PtxJob& job, const ptx::Goal& goa
   list_contents(job.module, assessment, 0, inputs.before);
   const std::vector<std::string>& rules = assessment.library.rules;
   inputs.library_rules.insert(inputs.library_rules.end(), rules.begin(), rules.end());
-  ptx::Prepared prepared = ptx::prepare(job.module, goal, ptx::Selection::for_linking(job.module));
+  ptx::Selection selection = ptx::Selection::for_linking(job.module);
+  selection.refuse([&](size_t kernel) { return assessment.kernels[kernel].error.has_value(); },
+                   job.flags.is_image);
+  ptx::Prepared prepared = ptx::prepare(job.module, goal, selection);
   if (prepared.target.suffix != 0) inputs.job.sm = assembler_sm(prepared, context);
   inputs.job.inputs.push_back({cuda::LinkKind::ptx, object.form->name, std::move(prepared.text)});
 }
@@ -125,6 +128,7 @@ void list_linked(const Binary& binary, const LinkInputs& inputs, BuiltModule& bu
     });
     if (found != kernels.end()) {
       found->parameters = before.parameters;
+      found->refusal = before.refusal;
       found->rules.insert(found->rules.end(), before.rules.begin(), before.rules.end());
     } else if (before.refusal) {
       kernels.push_back(before);

@@ -125,7 +125,8 @@ ptx::Goal goal_for_output(const arch::Target& target, const spec::BuildFlags& fl
           .isa = target.driver ? arch::isa_of(*target.driver) : default_isa(sm),
           .lower = flags.lower,
           .assume_safe = flags.assume_safe,
-          .trust_header = false};
+          .trust_header = false,
+          .real_sm = target.sm};
 }
 
 BuiltModule lower_module(const spec::ResolvedSpec& spec, BuildContext& context) {

@@ -166,10 +166,8 @@ Object ObjectMaker::from_cubin() {
 std::vector<const spec::InputForm*> forms_in_order(const spec::Input& input, arch::Sm gpu,
                                                    bool lto) {
   const auto rank = [&](const spec::InputForm* form) {
-    const int distance = arch::canonical_number(form->sm) - arch::canonical_number(gpu);
     const int kind = form->kind == spec::FormKind::ltoir && !lto ? 9 : static_cast<int>(form->kind);
-    return std::tuple(kind, !arch::ptx_runs_on(form->sm, gpu), std::abs(distance),
-                      form->sm.suffix == 0);
+    return std::tuple(kind, arch::remoteness(form->sm, gpu));
   };
   std::vector<const spec::InputForm*> forms;
   forms.reserve(input.forms.size());

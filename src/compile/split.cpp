@@ -50,8 +50,8 @@ Binary SplitPtx::build(const BuiltModule& built, const std::vector<size_t>& grou
                        BuildContext& context) const {
   ptx::Selection selection;
   for (const size_t group : groups) selection.add(groups_.at(group));
-  std::erase_if(selection.kernels,
-                [&](size_t kernel) { return built.kernels[kernel].refusal.has_value(); });
+  selection.refuse([&](size_t kernel) { return built.kernels[kernel].refusal.has_value(); },
+                   job_.flags.is_image);
   // Profilers show the lines of the PTX where it has no `.loc` of its own.
   selection.keep_lines = job_.options.jit.line_info || job_.options.jit.debug_info;
   return assemble(job_, selection, context);

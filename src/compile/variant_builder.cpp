@@ -45,6 +45,14 @@ void refuse_stubs(const Branches& branches, Pass pass, BuiltModule& built) {
     throw base::Error(branches.refused.begin()->second);
 }
 
+// A program's host code is told the SM of the first form, so no other that is too new may stand in.
+void keep_one_newer_form(std::vector<const spec::InputForm*>& forms, arch::Sm gpu) {
+  const spec::InputForm* first = forms.at(0);
+  std::erase_if(forms, [&](const spec::InputForm* form) {
+    return form != first && form->kind == spec::FormKind::ptx && !arch::ptx_runs_on(form->sm, gpu);
+  });
+}
+
 // Source that compiles for an old GPU as it is may still have been written for a newer one.
 void check_scheduling(const Objects& objects, const spec::BuildFlags& flags,
                       const BuildContext& context, BuiltModule& built) {
@@ -88,6 +96,7 @@ VariantBuilder::VariantBuilder(const spec::ResolvedSpec& spec, size_t variant,
   for (const spec::Input& input : variant_.inputs) {
     std::deque<ObjectMaker>& makers = makers_[forms_.size()];
     forms_.push_back(forms_in_order(input, context.target.feature_sm(), spec.flags.lto));
+    if (spec.flags.is_image) keep_one_newer_form(forms_.back(), context.target.feature_sm());
     for (const spec::InputForm* form : forms_.back())
       makers.emplace_back(spec, variant_, input, *form, context);
   }
@@ -183,7 +192,7 @@ BuildResult VariantBuilder::build(const Branches& branches, Pass pass) {
   built.variant = variant_.name;
   built.cuda_arch = objects[0]->sm.number * 10;
   for (const Object* object : objects) {
-    if (object->is_from_source())
+    if (object->is_from_source() || (spec_.flags.is_image && object->ptx))
       built.cuda_arch = std::max(built.cuda_arch, object->sm.number * 10);
     built.kernel_types.insert(built.kernel_types.end(), object->kernel_types.begin(),
                               object->kernel_types.end());
@@ -237,9 +246,9 @@ void VariantBuilder::add_binary(const Object& object, bool may_split, Pass pass,
     return;
   }
   ptx::Selection selection = ptx::Selection::whole(job.module);
-  std::erase_if(selection.kernels, [&](size_t kernel) {
-    return judgement.assessment.kernels[kernel].error.has_value();
-  });
+  selection.refuse(
+      [&](size_t kernel) { return judgement.assessment.kernels[kernel].error.has_value(); },
+      spec_.flags.is_image);
   built.binaries.push_back(assemble(job, selection, context_));
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/strings.hpp"
 #include "cuda/binary/cubin.hpp"
+#include "hooks/progress.hpp"
 #include "jit/fleet_module.hpp"
 #include "jit/image_route.hpp"
 #include "jit/lookup.hpp"
@@ -32,14 +33,20 @@ std::string describe(const jit::Trace& trace) {
 }  // namespace
 
 FittedModule::FittedModule(Machine& machine, Request request)
-    : machine_(machine), request_(std::move(request)), ahead_(machine.runtime.workers) {
+    : ShippedModule(machine, request.package->summary().name),
+      request_(std::move(request)),
+      ahead_(machine.runtime.workers) {
+  const Progress progress(
+      machine.runtime.log,
+      base::format("a module of '{}' for {}", name_, request_.gpus.at(0).feature_sm().name()));
   machine.runtime.record(*request_.package);
   for (const arch::Target& gpu : request_.gpus) {
-    jit::CachedBuild& build = *builds_.emplace_back(std::make_unique<jit::CachedBuild>(
+    jit::CachedBuild& build = *builds_.emplace_back(std::make_shared<jit::CachedBuild>(
         machine.runtime, request_.package, gpu, jit::Purpose::run,
         jit::BuildHooks{.link = driver_link(machine, gpu.sm), .cancelled = &cancelled_}));
     const compile::BuiltModule& built = build.find_or_build();
     if (first_ == nullptr) first_ = &built;
+    add({gpu, {builds_.back(), &built}, request_.disagreement(built.cuda_arch, gpu)});
     jit::warn_of_verdict(build, machine.runtime.log);
     if (!machine.is_reporting()) continue;
     const auto refused =
@@ -50,8 +57,7 @@ FittedModule::FittedModule(Machine& machine, Request request)
                      build.name(), built.cuda_arch / 10, compile::verdict_name(built.verdict),
                      gpu.describe(), built.kernels.size(), refused, describe(build.trace())));
   }
-  for (size_t i = 0; i < first_->kernels.size(); ++i)
-    kernels_.emplace(first_->kernels[i].symbol, i);
+  request_.disagreement = nullptr;  // it refers to what the program is loading
   is_split_ = can_split();
   if (is_split_) resident_groups_ = jit::resident_groups(*first_);
   resident_ = find_or_build(resident_groups_);
@@ -59,17 +65,15 @@ FittedModule::FittedModule(Machine& machine, Request request)
 
 FittedModule::~FittedModule() {
   cancelled_ = true;
-  if (!machine_.driver.usable()) return;
-  int mode = cuda::kCaptureModeRelaxed;
-  machine_.driver.exchange_capture_mode(&mode);
-  for (const auto& piece : pieces_) machine_.driver.library_unload(piece.second.library);
-  if (original_ != nullptr) machine_.driver.library_unload(original_);
-  machine_.driver.exchange_capture_mode(&mode);
+  std::vector<cuda::Library> libraries;
+  for (const auto& piece : pieces_) libraries.push_back(piece.second.library);
+  if (original_ != nullptr) libraries.push_back(original_);
+  unload(libraries);
 }
 
 // A library's handle serves all GPUs, so they must agree on the pieces.
 bool FittedModule::can_split() const {
-  const auto is_like_first = [&](const std::unique_ptr<jit::CachedBuild>& build) {
+  const auto is_like_first = [&](const std::shared_ptr<jit::CachedBuild>& build) {
     const auto& split = build->find_or_build().split;
     return split && first_->split && split->form == first_->split->form;
   };
@@ -117,60 +121,16 @@ std::unique_ptr<cuda::JitOptions> FittedModule::options_for(const Code& code) {
   return std::make_unique<cuda::JitOptions>();
 }
 
-Result FittedModule::locate(const char* symbol, cuda::Library& piece) {
-  piece = nullptr;
-  const auto found = kernels_.find(symbol);
-  if (found == kernels_.end()) return cuda::kSuccess;
-  if (!check_kernel(found->second) && request_.other_gpus.empty()) return cuda::kNotFound;
-  const compile::KernelInfo& kernel = first_->kernels[found->second];
-  if (!is_split_ ||
-      std::binary_search(resident_groups_.begin(), resident_groups_.end(), kernel.group)) {
-    return cuda::kSuccess;
-  }
+cuda::Library FittedModule::library_with(const compile::KernelInfo& kernel) {
+  if (!is_split_ || std::ranges::binary_search(resident_groups_, kernel.group)) return nullptr;
   try {
-    piece = piece_with(kernel.group, kernel.display_name());
+    return piece_with(kernel.group, kernel.display_name());
   } catch (const base::Error& error) {
-    if (error.code() == ANYSM_ERROR_NOT_CACHED) {
-      explain(*builds_[0], jit::without_heading(error));
-      return cuda::kNotFound;
-    }
+    cuda::Library library = error.code() != ANYSM_ERROR_NOT_CACHED ? original() : nullptr;
+    if (library == nullptr) throw;
     machine_.leave_to_driver(kernel.display_name(), error);
-    piece = original();
+    return library;
   }
-  return piece != nullptr ? cuda::kSuccess : cuda::kNotFound;
-}
-
-bool FittedModule::check_kernel(size_t kernel) {
-  bool runs = false;
-  for (const auto& build : builds_) {
-    const compile::BuiltModule& built = build->find_or_build();
-    const std::string& symbol = first_->kernels[kernel].symbol;
-    const bool is_in_step = kernel < built.kernels.size() && built.kernels[kernel].symbol == symbol;
-    const compile::KernelInfo* own =
-        is_in_step ? &built.kernels[kernel] : built.find_kernel(symbol);
-    const auto obstacle = own != nullptr ? own->obstacle_on(build->target()) : std::nullopt;
-    if (obstacle) explain(*build, *obstacle);
-    runs |= !obstacle;
-  }
-  return runs;
-}
-
-// With eager loading the runtime looks up every kernel, also those that are never launched.
-void FittedModule::explain(const jit::CachedBuild& build, const base::Error& obstacle) {
-  constexpr int kMostExplained = 5;
-  base::Log& log = machine_.runtime.log;
-  if (explained_ >= kMostExplained) {
-    log.warn_once("more " + build.name(),
-                  base::format("more kernels of '{}' cannot run; `anysm check` lists them all",
-                               build.name()));
-    return;
-  }
-  const std::string message = compile::cannot_build(build.name(), build.target(), obstacle).what();
-  if (log.warn_once(message, message)) ++explained_;
-}
-
-void FittedModule::explain_refusals() {
-  for (size_t kernel = 0; kernel < first_->kernels.size(); ++kernel) check_kernel(kernel);
 }
 
 cuda::Library FittedModule::piece_with(size_t group, const std::string& kernel) {
@@ -180,6 +140,9 @@ cuda::Library FittedModule::piece_with(size_t group, const std::string& kernel) 
       return known->second;
     }
   }
+  const Progress progress(machine_.runtime.log,
+                          base::format("the kernel '{}' of '{}' for {}", kernel, name_,
+                                       request_.gpus[0].feature_sm().name()));
   Code code = find_or_build(groups_to_build(group));
   if (machine_.is_reporting()) {
     machine_.report(base::format("'{}': kernel '{}' {}", builds_[0]->name(), kernel,
@@ -242,6 +205,10 @@ cuda::Library FittedModule::original() {
   const std::lock_guard lock(mutex_);
   if (original_ != nullptr) return original_;
   const spec::Input& input = request_.package->spec().variants[0].inputs[0];
+  const auto is_readable = [&](const arch::Target& gpu) {
+    return arch::ptx_runs_on({first_->cuda_arch / 10}, gpu.sm);
+  };
+  if (std::ranges::none_of(request_.gpus, is_readable)) return nullptr;
   const Result result =
       machine_.driver.library_load(&original_, input.forms[first_->split->form].bytes.c_str(),
                                    nullptr, nullptr, 0, nullptr, nullptr, 0);
@@ -249,26 +216,12 @@ cuda::Library FittedModule::original() {
   return original_;
 }
 
-std::vector<const char*> FittedModule::runnable_symbols() {
-  build_ahead();
+std::optional<std::vector<const char*>> FittedModule::symbols() const {
   std::vector<const char*> symbols;
-  for (const compile::KernelInfo& kernel : first_->kernels) {
-    if (!kernel.obstacle_on(request_.gpus[0])) symbols.push_back(kernel.symbol.c_str());
-  }
+  symbols.reserve(first_->kernels.size());
+  for (const compile::KernelInfo& kernel : first_->kernels)
+    symbols.push_back(kernel.symbol.c_str());
   return symbols;
-}
-
-size_t FittedModule::runnable_count() const {
-  return std::count_if(first_->kernels.begin(), first_->kernels.end(),
-                       [&](const auto& kernel) { return !kernel.obstacle_on(request_.gpus[0]); });
-}
-
-std::optional<int> FittedModule::ptx_version(const arch::Target* gpu) const {
-  for (const auto& build : builds_) {
-    if (gpu == nullptr || gpu->sm == build->target().sm)
-      return build->find_or_build().cuda_arch / 10;
-  }
-  return std::nullopt;
 }
 
 }  // namespace anysm::hooks

@@ -1,8 +1,12 @@
 #include "hooks/jit_options.hpp"
 
+#include <algorithm>
 #include <cstdint>
+#include <cstring>
+#include <utility>
 
 #include "base/strings.hpp"
+#include "hooks/host_files.hpp"
 
 namespace anysm::hooks {
 namespace {
@@ -17,6 +21,7 @@ enum Option : int {
   kErrorLogSize = 6,
   kOptimisationLevel = 7,
   kTargetFromContext = 8,
+  kTarget = 9,
   kFallbackStrategy = 10,
   kDebugInfo = 11,
   kVerbose = 12,
@@ -57,6 +62,7 @@ std::optional<std::vector<std::string>> GivenOptions::for_pipeline() const {
       case kErrorLog:
       case kErrorLogSize:
       case kTargetFromContext:
+      case kTarget:
       case kFallbackStrategy:
       case kVerbose:
         break;
@@ -78,6 +84,42 @@ void GivenOptions::clear_logs() const {
       }
     }
   }
+}
+
+void GivenOptions::report_link(double seconds) const {
+  const auto milliseconds = static_cast<float>(seconds * 1000);
+  for (unsigned i = 0; i < count; ++i) {
+    if (names[i] == kInfoLogSize || names[i] == kErrorLogSize) values[i] = nullptr;
+    if (names[i] == kWallTime)
+      std::memcpy(static_cast<void*>(&values[i]), &milliseconds, sizeof milliseconds);
+  }
+}
+
+void** GivenOptions::target() const {
+  if (names == nullptr || values == nullptr) return nullptr;
+  const int* found = std::find(names, names + count, kTarget);
+  return found != names + count ? values + (found - names) : nullptr;
+}
+
+RealJitTarget::RealJitTarget(const GivenOptions& options, Machine& machine, const void* caller) {
+  constexpr unsigned kNumberBits = 0xffff;  // the others stand for the suffixes a and f
+  void** value = options.target();
+  if (value == nullptr) return;
+  const arch::Target* current = machine.current_gpu();
+  const arch::Target& gpu = current != nullptr ? *current : machine.gpus[0];
+  const arch::Sm asked{static_cast<int>(number_in(*value) & kNumberBits)};
+  if (asked == gpu.sm) return;
+  const HostFile* file = HostFile::at(machine, caller);
+  if (file == nullptr || file->presenter().world_on(gpu).sm != asked) {
+    other_sm_ = asked;
+    return;
+  }
+  changed_ = value;
+  given_ = std::exchange(*value, reinterpret_cast<void*>(static_cast<uintptr_t>(gpu.sm.number)));
+}
+
+RealJitTarget::~RealJitTarget() {
+  if (changed_ != nullptr) *changed_ = given_;
 }
 
 }  // namespace anysm::hooks

@@ -5,6 +5,7 @@
 #include "base/path.hpp"
 #include "base/strings.hpp"
 #include "hooks/handles.hpp"
+#include "hooks/linking.hpp"
 #include "hooks/linux/loaded_files.hpp"
 #include "hooks/substitute.hpp"
 #include "jit/image_route.hpp"
@@ -20,18 +21,26 @@ struct Source {
 };
 
 Substitute substitute_for_source(Machine& machine, const Source& source, Load load) {
-  const std::string caller = file_name_at(source.caller);
-  std::string name =
-      source.path != nullptr ? base::file_name(source.path) : file_name_at(source.image);
+  const HostFile* loader = HostFile::at(machine, source.caller);
+  const std::string caller = loader != nullptr ? loader->name() : "";
+  load.owner = Owner::of(machine, source.image, source.caller);
+  std::string name = source.path != nullptr   ? base::file_name(source.path)
+                     : load.owner.holds_image ? load.owner.file->name()
+                                              : "";
   if (name.empty()) name = "code from " + caller;
   if (jit::is_nvidia_library(caller) || jit::is_nvidia_library(name)) {
     if (machine.is_reporting())
       machine.report(base::format("'{}': untouched; it is NVIDIA's", name));
+    if (load.owner.file != nullptr && jit::is_nvidia_library(load.owner.file->name()))
+      load.owner.file->warn_if_rehearsed_gpu_lacks({name, ""}, load.gpus[0]);
     return {};
   }
   try {
-    if (source.path == nullptr)
-      return substitute_for(machine, cuda::Image::in_memory(name, source.image), load);
+    if (source.path == nullptr) {
+      const cuda::Image image = cuda::Image::in_memory(name, source.image);
+      if (auto linked = linked_module(image)) return {.shipped = std::move(linked)};
+      return substitute_for(machine, image, load);
+    }
     if (!base::is_file(source.path)) return {};  // a pipe can be read only once
     load.path = source.path;
     const std::string bytes = base::read_file(load.path);
@@ -53,9 +62,10 @@ Result load_through_hooks(Loaded* loaded, const Source& source, GivenOptions opt
   if (machine != nullptr && loaded != nullptr &&
       (source.image != nullptr || source.path != nullptr)) {
     if (!kIsModule) {
-      substitute = substitute_for_source(*machine, source, {machine->kinds_of_gpu(), options});
+      substitute = substitute_for_source(*machine, source,
+                                         {.gpus = machine->kinds_of_gpu(), .options = options});
     } else if (const arch::Target* gpu = machine->current_gpu()) {
-      substitute = substitute_for_source(*machine, source, {{*gpu}, options});
+      substitute = substitute_for_source(*machine, source, {.gpus = {*gpu}, .options = options});
     }
   }
   if (substitute.refusal != cuda::kSuccess) return substitute.refusal;
@@ -64,23 +74,24 @@ Result load_through_hooks(Loaded* loaded, const Source& source, GivenOptions opt
   if (substitute.bytes() != nullptr) {
     const auto own = substitute.fitted ? substitute.fitted->resident_options() : nullptr;
     const bool uses_own = own && options.count == 0;
+    const RealJitTarget target(options, *machine, source.caller);
     options.clear_logs();
     result = load(substitute.bytes(),
                   uses_own ? GivenOptions{own->count(), own->names(), own->values()} : options);
     if (result != cuda::kSuccess) {
       machine->leave_to_driver(
-          file_name_at(source.caller),
+          base::file_name(file_at(source.caller).path),
           base::Error(ANYSM_ERROR_DRIVER,
                       base::format("loading its fitted code gave error {}", result)));
-      substitute.fitted = nullptr;
+      substitute.shipped = nullptr;
     }
   }
   if (result != cuda::kSuccess) result = pass_on();
   if (result != cuda::kSuccess) return result;
 
   std::optional<Handle> meaning;
-  if (substitute.fitted) {
-    meaning = {.fitted = substitute.fitted, .owned = substitute.fitted};
+  if (substitute.shipped) {
+    meaning = {.shipped = substitute.shipped, .owned = substitute.shipped};
     if constexpr (kIsModule) {
       meaning->module = *loaded;
       real().cuCtxGetCurrent(&meaning->context);
@@ -137,8 +148,6 @@ Result unload(Loaded loaded, Result (*unload_in_driver)(Loaded)) {
 }
 
 }  // namespace
-
-#define ANYSM_CALLER __builtin_return_address(0)
 
 ANYSM_HOOK cuModuleLoad(cuda::Module* module, const char* path) {
   return load_module(module, {.caller = ANYSM_CALLER, .path = path}, {},

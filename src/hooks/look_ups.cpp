@@ -6,9 +6,9 @@
 namespace anysm::hooks {
 namespace {
 
-// A handle of the program's, with its fitted module if it has one.
+// A handle of the program's, with its shipped module if it has one.
 struct Known {
-  explicit Known(const void* handle) : meaning(handles().find(handle, fitted)) {}
+  explicit Known(const void* handle) : meaning(handles().find(handle, shipped)) {}
 
   /// Notes that the handle which a call gave out comes from this one.
   template <class Given>
@@ -17,9 +17,26 @@ struct Known {
     return result;
   }
 
-  std::shared_ptr<FittedModule> fitted;
+  /// For a look-up of the kernel with this name.
+  Result locate(const char* name, const arch::Target* gpu, ShippedModule::Place& place) {
+    meaning->kernel = shipped->find_kernel(name);
+    return shipped->locate(name, gpu, place);
+  }
+
+  std::shared_ptr<ShippedModule> shipped;
   std::optional<Handle> meaning;
 };
+
+// Null if the driver does not say.
+const arch::Target* gpu_of(cuda::Context context) {
+  const Machine* machine = Machine::get();
+  if (machine == nullptr) return nullptr;
+  if (context == nullptr || machine->gpus.size() == 1) return machine->current_gpu();
+  if (machine->driver.context_push(context) != cuda::kSuccess) return nullptr;
+  const arch::Target* gpu = machine->current_gpu();
+  machine->driver.context_pop(&context);
+  return gpu;
+}
 
 Result module_of_piece(cuda::Module& module, cuda::Library piece, cuda::Context context) {
   const Machine* machine = Machine::get();
@@ -36,9 +53,10 @@ Result correct_ptx_version(Result result, int* value, int attribute, const void*
   if (result != cuda::kSuccess || attribute != cuda::kPtxVersion) return result;
   return guarded([&] {
     const Known known(handle);
-    if (const Machine* machine = known.fitted ? Machine::get() : nullptr) {
+    if (const Machine* machine =
+            known.meaning && known.meaning->kernel != nullptr ? Machine::get() : nullptr) {
       const arch::Target* gpu = device ? &machine->gpus.at(*device) : machine->current_gpu();
-      *value = known.fitted->ptx_version(gpu).value_or(*value);
+      *value = known.shipped->ptx_version(known.meaning->kernel, gpu).value_or(*value);
     }
     return result;
   });
@@ -49,8 +67,9 @@ Result count_kernels(unsigned* count, Parent parent, Result (*count_in_driver)(u
   const Result result = count_in_driver(count, parent);
   if (result != cuda::kSuccess) return result;
   return guarded([&] {
-    if (const Known known(parent); known.fitted)
-      *count = static_cast<unsigned>(known.fitted->runnable_count());
+    const Known known(parent);
+    if (const auto symbols = known.shipped ? known.shipped->symbols() : std::nullopt)
+      *count = static_cast<unsigned>(symbols->size());
     return result;
   });
 }
@@ -62,7 +81,8 @@ Result list_kernels(Given* given, unsigned room, Parent parent,
                     Result (*look_up)(Given*, Parent, const char*)) {
   return guarded([&]() -> Result {
     const Known known(parent);
-    if (!known.fitted || given == nullptr) {
+    const auto symbols = known.shipped ? known.shipped->symbols() : std::nullopt;
+    if (!symbols || given == nullptr) {
       unsigned count = 0;
       const Result result = list_in_driver(given, room, parent);
       if (result == cuda::kSuccess) count_in_driver(&count, parent);
@@ -70,9 +90,9 @@ Result list_kernels(Given* given, unsigned room, Parent parent,
         known.pass_to(result, given + i);
       return result;
     }
-    const std::vector<const char*> symbols = known.fitted->runnable_symbols();
-    for (size_t i = 0; i < std::min<size_t>(symbols.size(), room); ++i) {
-      if (const Result result = look_up(given + i, parent, symbols[i])) return result;
+    known.shipped->build_ahead();
+    for (size_t i = 0; i < std::min<size_t>(symbols->size(), room); ++i) {
+      if (const Result result = look_up(given + i, parent, (*symbols)[i])) return result;
     }
     return cuda::kSuccess;
   });
@@ -95,33 +115,31 @@ ANYSM_HOOK cuLibraryGetModule(cuda::Module* module, cuda::Library library) {
 
 ANYSM_HOOK cuLibraryGetKernel(cuda::Kernel* kernel, cuda::Library library, const char* name) {
   return guarded([&] {
-    const Known known(library);
-    cuda::Library piece = nullptr;
-    if (known.fitted && kernel != nullptr && name != nullptr) {
-      if (const Result result = known.fitted->locate(name, piece)) return result;
+    Known known(library);
+    ShippedModule::Place place;
+    if (known.shipped && kernel != nullptr && name != nullptr) {
+      if (const Result result = known.locate(name, nullptr, place)) return result;
     }
-    return known.pass_to(
-        real().cuLibraryGetKernel(kernel, piece != nullptr ? piece : library, name), kernel);
+    if (place.library != nullptr) library = place.library;
+    return known.pass_to(real().cuLibraryGetKernel(kernel, library, name), kernel);
   });
 }
 
 ANYSM_HOOK cuModuleGetFunction(cuda::Function* function, cuda::Module module, const char* name) {
   return guarded([&] {
-    Known known(module);
     if (function == nullptr || name == nullptr)
       return real().cuModuleGetFunction(function, module, name);
-    if (!known.fitted) {
-      const Result result = real().cuModuleGetFunction(function, module, name);
-      if (const auto fitted = old_runtimes_module_with(name)) {
-        cuda::Library none = nullptr;
-        if (result == cuda::kNotFound) fitted->locate(name, none);  // which explains it
-        known.meaning = {.fitted = fitted, .module = module};
-      }
-      return known.pass_to(result, function);
+    Known known(module);
+    if (!known.shipped && (known.shipped = old_runtimes_module_with(name))) {
+      known.meaning = {.shipped = known.shipped, .module = module};
+      real().cuCtxGetCurrent(&known.meaning->context);
     }
-    cuda::Library piece = nullptr;
-    Result result = known.fitted->locate(name, piece);
-    if (piece != nullptr) result = module_of_piece(module, piece, known.meaning->context);
+    ShippedModule::Place place;
+    Result result = cuda::kSuccess;
+    if (known.shipped) result = known.locate(name, gpu_of(known.meaning->context), place);
+    if (place.module != nullptr) module = place.module;
+    if (place.library != nullptr)
+      result = module_of_piece(module, place.library, known.meaning->context);
     if (result != cuda::kSuccess) return result;
     return known.pass_to(real().cuModuleGetFunction(function, module, name), function);
   });

@@ -15,6 +15,7 @@ Machine::Machine()
       gpus(cuda::list_gpus(driver)) {
   const jit::HookSettings settings = jit::HookSettings::read();
   flags.assume_safe = settings.assume_safe;
+  present = settings.present;
   reports_ = settings.report;
   for (arch::Target& gpu : gpus) {
     if (runtime.settings.max_arch) gpu.limit_to(*runtime.settings.max_arch);
@@ -45,6 +46,11 @@ const arch::Target* Machine::current_gpu() const {
   cuda::Device device = 0;
   if (driver.context_get_device(&device) != cuda::kSuccess) return nullptr;
   return static_cast<size_t>(device) < gpus.size() ? &gpus[device] : nullptr;
+}
+
+std::optional<cuda::Device> Machine::device_with(arch::Sm sm) const {
+  const auto found = std::ranges::find(gpus, sm, &arch::Target::sm);
+  return found != gpus.end() ? std::optional<cuda::Device>(found - gpus.begin()) : std::nullopt;
 }
 
 std::vector<arch::Target> Machine::kinds_of_gpu() const {

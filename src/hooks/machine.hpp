@@ -20,6 +20,8 @@ class Machine {
 
   /// The GPU of the current context; null if there is none.
   const arch::Target* current_gpu() const;
+  /// The first that has this SM.
+  std::optional<cuda::Device> device_with(arch::Sm sm) const;
   /// One of each SM.
   std::vector<arch::Target> kinds_of_gpu() const;
   /// For ANYSM_REPORT, or else the log.
@@ -32,6 +34,7 @@ class Machine {
   jit::Runtime runtime;
   std::vector<arch::Target> gpus;  // by their ordinals
   spec::BuildFlags flags;
+  jit::PresentSetting present;
 
  private:
   Machine();

@@ -86,8 +86,10 @@ bool find_wrappers(const LoadedFile& file, const Machine& machine, std::list<Rep
 }
 
 void replace_code(Machine& machine, Replaced& module) {
-  module.substitute =
-      substitute_for(machine, module.image, {.gpus = machine.kinds_of_gpu(), .may_split = false});
+  module.substitute = substitute_for(machine, module.image,
+                                     {.gpus = machine.kinds_of_gpu(),
+                                      .owner = Owner::of(machine, module.wrapper, nullptr),
+                                      .may_split = false});
   if (!module.substitute.fitted) return;
   module.fatbin = module.substitute.fitted->resident_fatbin();
   *module.wrapper = {cuda::FatbinWrapper::kMagic, 1, module.fatbin.data(), nullptr};
@@ -146,7 +148,7 @@ std::shared_ptr<FittedModule> old_runtimes_module_with(const char* kernel) {
   const std::lock_guard lock(modules.mutex);
   for (const Replaced& module : modules.replaced) {
     const auto& fitted = module.substitute.fitted;
-    if (fitted && fitted->has_kernel(kernel)) return fitted;
+    if (fitted && fitted->find_kernel(kernel) != nullptr) return fitted;
   }
   return nullptr;
 }

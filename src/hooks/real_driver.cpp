@@ -1,7 +1,12 @@
 #include "hooks/real_driver.hpp"
 
+#include <dlfcn.h>
+
 #include "base/os/shared_library.hpp"
+#include "base/path.hpp"
+#include "hooks/linux/loaded_files.hpp"
 #include "hooks/linux/names.hpp"
+#include "hooks/linux/relocations.hpp"
 #include "hooks/old_runtime.hpp"
 
 namespace anysm::hooks {
@@ -16,8 +21,8 @@ void bind_or_refuse(const std::optional<base::SharedLibrary>& library,
   function = [](Parameters...) -> Result { return cuda::kNotSupported; };
 }
 
-RealDriver* open_real_driver() {
-  auto* driver = new RealDriver{.name = real_driver_name};
+const RealDriver* open_driver(const std::string& name) {
+  auto* driver = new RealDriver{.name = name};
   std::string why_not;
   const auto library = base::SharedLibrary::open(driver->name, why_not);
 #define ANYSM_BIND(symbol, parameters) bind_or_refuse(library, driver->symbol, #symbol);
@@ -32,11 +37,40 @@ void replace(void*& found, Function* original, Function* hook) {
   if (found == reinterpret_cast<void*>(original)) found = reinterpret_cast<void*>(hook);
 }
 
+// WSL's libcuda.so.1 only passes calls on to another library, whose addresses cuGetProcAddress
+// gives out.
+const RealDriver& driver_behind(const void* function) {
+  static const RealDriver* const driver = [&] {
+    const std::string path = file_at(function).path;
+    const bool is_same = path == file_at(reinterpret_cast<void*>(real().cuInit)).path;
+    return is_same || !base::file_name(path).starts_with("libcuda.so") ? &real()
+                                                                       : open_driver(path);
+  }();
+  return *driver;
+}
+
 // By address and not by name, since the driver may have a newer function under the same name.
-void replace_with_hook(void*& found) {
-#define ANYSM_REPLACE(symbol, parameters) replace(found, real().symbol, symbol);
+void replace_with_hook(void*& found, const RealDriver& driver) {
+#define ANYSM_REPLACE(symbol, parameters) replace(found, driver.symbol, symbol);
   ANYSM_HOOKED_FUNCTIONS(ANYSM_REPLACE)
 #undef ANYSM_REPLACE
+}
+
+// Programs find out with dlsym what a driver can do.
+void hide_hooks_missing_from(const char* name) {
+  void* driver = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+  const auto hide_if_missing = [&](const char* symbol, void* hook) {
+    if (driver != nullptr && dlsym(driver, symbol) == nullptr) hide_symbol(hook);
+  };
+#define ANYSM_HIDE(symbol, parameters) hide_if_missing(#symbol, reinterpret_cast<void*>(symbol));
+  ANYSM_HOOKED_FUNCTIONS(ANYSM_HIDE)
+#undef ANYSM_HIDE
+  dlerror();  // the program must not find a message of ours there
+}
+
+// Under the auditor, the driver is loaded together with the hooks.
+__attribute__((constructor)) void hide_hooks_when_loaded() {
+  hide_hooks_missing_from(kRealDriverName);
 }
 
 Result get_context_for_old_runtime(cuda::Context* context) {
@@ -52,13 +86,14 @@ Result get_device_for_old_runtime(cuda::Device* device) {
 }  // namespace
 
 const RealDriver& real() {
-  static const RealDriver* const driver = open_real_driver();  // needed until the process ends
+  static const RealDriver* const driver = open_driver(real_driver_name);  // it never ends
   return *driver;
 }
 
 ANYSM_HOOK anysm_hooks_use_driver(const char* path) {
   real_driver_name = path;
   real();
+  hide_hooks_missing_from(path);
   return cuda::kSuccess;
 }
 
@@ -71,18 +106,20 @@ ANYSM_HOOK cuInit(unsigned flags) {
 // Runtimes from CUDA 12 on call the other one.
 ANYSM_HOOK cuGetProcAddress(const char* name, void** function, int version, uint64_t flags) {
   const Result result = real().cuGetProcAddress(name, function, version, flags);
-  if (result != cuda::kSuccess) return result;
+  if (result != cuda::kSuccess || *function == nullptr) return result;
   note_old_runtime();
-  replace_with_hook(*function);
-  replace(*function, real().cuCtxGetCurrent, get_context_for_old_runtime);
-  replace(*function, real().cuCtxGetDevice, get_device_for_old_runtime);
+  const RealDriver& driver = driver_behind(*function);
+  replace_with_hook(*function, driver);
+  replace(*function, driver.cuCtxGetCurrent, get_context_for_old_runtime);
+  replace(*function, driver.cuCtxGetDevice, get_device_for_old_runtime);
   return result;
 }
 
 ANYSM_HOOK cuGetProcAddress_v2(const char* name, void** function, int version, uint64_t flags,
                                int* status) {
   const Result result = real().cuGetProcAddress_v2(name, function, version, flags, status);
-  if (result == cuda::kSuccess) replace_with_hook(*function);
+  if (result == cuda::kSuccess && *function != nullptr)
+    replace_with_hook(*function, driver_behind(*function));
   return result;
 }
 

@@ -19,6 +19,11 @@ using cuda::Result;
   X(cuInit, (unsigned))                                                                            \
   X(cuGetProcAddress, (const char*, void**, int, uint64_t))                                        \
   X(cuGetProcAddress_v2, (const char*, void**, int, uint64_t, int*))                               \
+  X(cuDeviceGetAttribute, (int*, int, cuda::Device))                                               \
+  X(cuDeviceComputeCapability, (int*, int*, cuda::Device))                                         \
+  X(cuCtxDestroy_v2, (cuda::Context))                                                              \
+  X(cuDevicePrimaryCtxReset_v2, (cuda::Device))                                                    \
+  X(cuDevicePrimaryCtxRelease_v2, (cuda::Device))                                                  \
   X(cuModuleLoad, (cuda::Module*, const char*))                                                    \
   X(cuModuleLoadData, (cuda::Module*, const void*))                                                \
   X(cuModuleLoadDataEx, (cuda::Module*, const void*, unsigned, int*, void**))                      \
@@ -70,6 +75,7 @@ const RealDriver& real();
 
 }  // namespace anysm::hooks
 
+#define ANYSM_CALLER __builtin_return_address(0)
 #define ANYSM_HOOK extern "C" __attribute__((visibility("default"))) anysm::cuda::Result
 
 namespace anysm::hooks {

@@ -1,37 +1,56 @@
 // A kernel that was lowered may ask for more shared memory than the older GPU has. The driver only
-// says "invalid argument".
+// says "invalid argument". Under ANYSM_MAX_ARCH, the limit is that of the older GPU.
 #include "base/strings.hpp"
-#include "hooks/machine.hpp"
+#include "hooks/handles.hpp"
 
 namespace anysm::hooks {
 namespace {
 
-// `fixed_bytes` reads the kernel's static shared memory. The device is the current one if none is
-// given.
+// True, after a warning, if a block may not have that much. `read_fixed` reads the kernel's static
+// shared memory. The device is the current one if none is given.
 template <class Read>
-Result explain_shared_bytes(Result result, int attribute, int bytes,
-                            std::optional<cuda::Device> given, Read fixed_bytes) {
-  if (result != cuda::kInvalidValue || attribute != cuda::kMaxDynamicSharedBytes) return result;
-  return guarded([&] {
-    Machine* const machine = Machine::get();
-    cuda::Device device = given.value_or(0);
-    int fixed = 0;
-    int limit = 0;
-    if (machine == nullptr ||
-        (!given && machine->driver.context_get_device(&device) != cuda::kSuccess) ||
-        machine->driver.device_get_attribute(&limit, cuda::kSharedBytesOptIn, device) !=
-            cuda::kSuccess ||
-        fixed_bytes(&fixed) != cuda::kSuccess) {
-      return result;
-    }
-    limit = std::max(limit, 48 << 10);
-    if (int64_t{bytes} + fixed <= limit) return result;
-    const std::string message = base::format(
-        "a kernel asks for {} bytes of dynamic and {} of static shared memory, and a block on {} "
-        "may "
-        "have {}\n  fix: have the program use smaller tiles or fewer stages on this GPU",
-        bytes, fixed, machine->gpus.at(device).describe(), limit);
-    machine->runtime.log.warn_once(message, message);
+bool explain_if_too_much(int bytes, bool is_rehearsed, std::optional<cuda::Device> given,
+                         Read read_fixed) {
+  Machine* const machine = Machine::get();
+  cuda::Device device = given.value_or(0);
+  int fixed = 0;
+  int limit = 0;
+  if (machine == nullptr ||
+      (!given && machine->driver.context_get_device(&device) != cuda::kSuccess) ||
+      machine->driver.device_get_attribute(&limit, cuda::kSharedBytesOptIn, device) !=
+          cuda::kSuccess ||
+      read_fixed(&fixed) != cuda::kSuccess) {
+    return false;
+  }
+  const arch::Target& gpu = machine->gpus.at(device);
+  if (is_rehearsed && gpu.ceiling)
+    limit = std::min(limit, arch::shared_memory_of(*gpu.ceiling).per_block);
+  limit = std::max(limit, 48 << 10);
+  if (int64_t{bytes} + fixed <= limit) return false;
+  const std::string message = base::format(
+      "a kernel asks for {} bytes of dynamic and {} of static shared memory, and a block on {} may "
+      "have {}\n  fix: have the program use smaller tiles or fewer stages on this GPU",
+      bytes, fixed, gpu.describe(), limit);
+  machine->runtime.log.warn_once(message, message);
+  return true;
+}
+
+// Machine code for the real GPU keeps that GPU's limit.
+bool is_rehearsed(const void* kernel) {
+  std::shared_ptr<ShippedModule> shipped;
+  const Machine* machine = handles().find(kernel, shipped) ? Machine::get() : nullptr;
+  return machine != nullptr && machine->runtime.settings.max_arch;
+}
+
+template <class Set, class Read>
+Result set_attribute(const void* kernel, int attribute, int value,
+                     std::optional<cuda::Device> device, Set set, Read read_fixed) {
+  if (attribute != cuda::kMaxDynamicSharedBytes) return set();
+  return guarded([&]() -> Result {
+    if (is_rehearsed(kernel) && explain_if_too_much(value, true, device, read_fixed))
+      return cuda::kInvalidValue;
+    const Result result = set();
+    if (result == cuda::kInvalidValue) explain_if_too_much(value, false, device, read_fixed);
     return result;
   });
 }
@@ -39,20 +58,22 @@ Result explain_shared_bytes(Result result, int attribute, int bytes,
 }  // namespace
 
 ANYSM_HOOK cuFuncSetAttribute(cuda::Function function, int attribute, int value) {
-  return explain_shared_bytes(real().cuFuncSetAttribute(function, attribute, value), attribute,
-                              value, std::nullopt, [&](int* bytes) {
-                                return real().cuFuncGetAttribute(bytes, cuda::kStaticSharedBytes,
-                                                                 function);
-                              });
+  return set_attribute(
+      function, attribute, value, std::nullopt,
+      [&] { return real().cuFuncSetAttribute(function, attribute, value); },
+      [&](int* bytes) {
+        return real().cuFuncGetAttribute(bytes, cuda::kStaticSharedBytes, function);
+      });
 }
 
 ANYSM_HOOK cuKernelSetAttribute(int attribute, int value, cuda::Kernel kernel,
                                 cuda::Device device) {
-  return explain_shared_bytes(real().cuKernelSetAttribute(attribute, value, kernel, device),
-                              attribute, value, device, [&](int* bytes) {
-                                return real().cuKernelGetAttribute(bytes, cuda::kStaticSharedBytes,
-                                                                   kernel, device);
-                              });
+  return set_attribute(
+      kernel, attribute, value, device,
+      [&] { return real().cuKernelSetAttribute(attribute, value, kernel, device); },
+      [&](int* bytes) {
+        return real().cuKernelGetAttribute(bytes, cuda::kStaticSharedBytes, kernel, device);
+      });
 }
 
 }  // namespace anysm::hooks

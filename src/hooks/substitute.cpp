@@ -66,8 +66,12 @@ Substitute choose(Machine& machine, const cuda::Image& image, const Load& load) 
   if (!options) {
     machine.report(base::format(
         "'{}': fitted for the driver's compiler, which alone knows its options", image.name()));
-    return {.code = fitted_ptx(machine, image, load.gpus)};
+    const auto shipped = std::make_shared<ShippedModule>(machine, image.name());
+    return {.code = fitted_ptx(machine, image, load, *shipped), .shipped = shipped};
   }
+  request.disagreement = [&](int cuda_arch, const arch::Target& gpu) {
+    return load.owner.disagreement(machine, image, cuda_arch, gpu);
+  };
   request.package = package_for(machine, image, load.path, std::move(*options));
   return {std::make_shared<FittedModule>(machine, std::move(request))};
 }
@@ -81,7 +85,8 @@ const char* Substitute::bytes() const {
 
 Substitute substitute_for(Machine& machine, const cuda::Image& image, const Load& load) {
   try {
-    return choose(machine, image, load);
+    if (load.owner.holds_image) load.owner.file->warn_if_rehearsed_gpu_lacks(image, load.gpus[0]);
+    return choose(machine, load.owner.code_for(image, load.gpus), load);
   } catch (const base::Error& error) {
     if (error.code() == ANYSM_ERROR_NOT_CACHED) {
       machine.runtime.log.warn_once(error.what(), error.what());
@@ -94,15 +99,60 @@ Substitute substitute_for(Machine& machine, const cuda::Image& image, const Load
   return {};
 }
 
-std::string fitted_ptx(Machine& machine, const cuda::Image& image,
-                       const std::vector<arch::Target>& gpus) {
-  const auto oldest = std::min_element(gpus.begin(), gpus.end(), [](const auto& a, const auto& b) {
-    return a.feature_sm().number < b.feature_sm().number;
-  });
-  compile::BuildContext context = machine.runtime.context_for(*oldest);
+Owner Owner::of(Machine& machine, const void* image, const void* caller) {
+  HostFile* holder = image != nullptr ? HostFile::at(machine, image) : nullptr;
+  return {holder != nullptr ? holder : HostFile::at(machine, caller), holder != nullptr};
+}
+
+cuda::Image Owner::code_for(const cuda::Image& image, const std::vector<arch::Target>& gpus) const {
+  if (file == nullptr) return image;
+  const jit::Presenter& presenter = file->presenter();
+  const auto is_like_first = [&](const arch::Target& gpu) {
+    return presenter.world_on(gpu).sm == presenter.world_on(gpus[0]).sm;
+  };
+  const bool is_cut = holds_image && std::ranges::all_of(gpus, is_like_first);
+  return is_cut ? presenter.code_for(image, gpus[0]) : image;
+}
+
+std::optional<base::Error> Owner::disagreement(Machine& machine, const cuda::Image& image,
+                                               int cuda_arch, const arch::Target& gpu) const {
+  if (file == nullptr) return std::nullopt;
+  if (const auto device = machine.device_with(gpu.sm)) file->world_on(*device);  // for the report
+  const jit::Presenter& presenter = file->presenter();
+  std::optional<base::Error> found = presenter.disagreement(image, cuda_arch, gpu);
+  if (!found || (holds_image && !presenter.only_truth())) return found;
+  machine.runtime.log.warn_once(
+      "disagrees " + file->name(),
+      base::format(
+          "'{0}' is told {1}, and runs kernels that were compiled for sm_{2}\n  fix: if it "
+          "chooses their launches by the compute capability, use --present sm_{2}:{0}",
+          file->name(), presenter.world_on(gpu).sm.name(), cuda_arch / 10));
+  return std::nullopt;
+}
+
+// The driver takes the PTX with the highest target that the GPU can run.
+std::string fitted_ptx(Machine& machine, const cuda::Image& image, const Load& load,
+                       ShippedModule& shipped) {
+  std::vector<arch::Target> gpus = load.gpus;
+  std::ranges::sort(gpus, {}, [](const arch::Target& gpu) { return gpu.sm.number; });
   const auto package = spec::image_package(image, machine.flags);
-  compile::Binary ptx = std::move(compile::lower_module(package->spec(), context).binaries[0]);
-  return ptx.jit.ptxas_options.empty() ? std::move(ptx.code) : ptx.wrapped_for_driver();
+  std::map<std::string, compile::Binary> by_target;
+  std::vector<ShippedModule::Part> parts;
+  for (const arch::Target& gpu : gpus) {
+    compile::BuildContext context = machine.runtime.context_for(gpu);
+    auto built =
+        std::make_shared<compile::BuiltModule>(compile::lower_module(package->spec(), context));
+    compile::Binary ptx = std::move(std::exchange(built->binaries, {})[0]);
+    const arch::Sm target = ptx::Module::parse(ptx.code, image.name()).target();
+    by_target.try_emplace(target.name(), std::move(ptx));
+    parts.push_back({gpu, built, load.owner.disagreement(machine, image, built->cuda_arch, gpu)});
+  }
+  for (ShippedModule::Part& part : parts) shipped.add(std::move(part));
+  compile::Binary& first = by_target.begin()->second;
+  if (by_target.size() == 1 && first.jit.ptxas_options.empty()) return std::move(first.code);
+  std::string entries;
+  for (const auto& ptx : by_target) entries += ptx.second.fatbin_entry();
+  return cuda::write_fatbin(entries);
 }
 
 }  // namespace anysm::hooks

@@ -125,6 +125,23 @@ bool Finding::is_worse_than(const Finding& other) const {
   return severity(*this) > severity(other);
 }
 
+void Finding::apply_to_file(const BuiltFile& file, const cuda::Image& image,
+                            const compile::BuiltModule& built, const arch::Target& target) {
+  const std::optional<base::Error> disagreement =
+      file.presenter && !file.presenter->only_truth()
+          ? file.presenter->disagreement(image, built.cuda_arch, target)
+          : std::nullopt;
+  refused.clear();
+  for (const compile::KernelInfo& kernel : built.kernels) {
+    if (const auto own = kernel.obstacle_on(target)) {
+      refused.push_back({kernel.display_name(), for_unchanged_program(*own, kernel, target)});
+    } else if (disagreement) {
+      refused.push_back({kernel.display_name(), kernel_disagrees(*disagreement, kernel, target)});
+    }
+  }
+  if (!refused.empty()) obstacle = refused[0].why;
+}
+
 void Finding::add_image(Finding image) {
   if (image.is_worse_than(*this) || (kernels == 0 && !obstacle)) {
     verdict = image.verdict;
@@ -142,21 +159,17 @@ void Finding::add_image(Finding image) {
 
 std::optional<Finding> finding_without_build(const BuiltFile& file, size_t index,
                                              const arch::Target& target) {
-  const cuda::Image& image = file.images.at(index);
+  const cuda::Image image = file.image_for(index, target);
   if (!is_nvidia_library(image.name())) {
     if (route_of(image, target) == Route::build) return std::nullopt;
     return finding_of_prebuilt(image, target);
   }
   if (!image.cubins_for(target).empty()) return finding_of_prebuilt(image, target);
-  // Such a library has modules for other GPUs, which it does not load on this one.
-  const auto serves = [&](const cuda::Image& any) {
-    return !any.cubins_for(target).empty() || any.has_ptx_for(target);
-  };
   Finding finding{.reason = "runs as written",
                   .confirmed_by = "prebuilt",
                   .cached = true,
                   .needs_anysm = false};
-  if (index == 0 && std::none_of(file.images.begin(), file.images.end(), serves)) {
+  if (index == 0 && !any_serves(file.images, target)) {
     finding.needs_anysm = true;
     finding.obstacle = base::Error(
         ANYSM_ERROR_UNSUPPORTED,
@@ -212,14 +225,18 @@ void Checker::list_refusals(const spec::Package& package, const arch::Target& ta
 Finding Checker::check_image(const FleetModule& module, size_t index, const arch::Target& target) {
   constexpr int kOldestSmOfCuda13 = 75;
   const BuiltFile& file = *module.built_file;
-  const cuda::Image& image = file.images.at(index);
   Finding finding;
   try {
     require_buildable(module, target);
     std::optional<Finding> prebuilt = finding_without_build(file, index, target);
-    finding = prebuilt ? std::move(*prebuilt) : check_ptx_of(image, file.flags, target);
+    finding = prebuilt ? std::move(*prebuilt) : check_ptx_of(file, index, target);
   } catch (const base::Error& error) {
     finding = {.obstacle = without_heading(error), .needs_anysm = true};
+  }
+  if (file.presenter) {
+    const World& world = file.presenter->world_on(target);
+    if (world.is_presented) finding.presented = world.sm;
+    if (world.refused_rule) add_warning(world.refused_rule->what(), finding);
   }
   if (file.runtime_major >= 13 && target.sm.number < kOldestSmOfCuda13 && !finding.obstacle) {
     finding.warnings.emplace_back(
@@ -228,9 +245,11 @@ Finding Checker::check_image(const FleetModule& module, size_t index, const arch
   return finding;
 }
 
-Finding Checker::check_ptx_of(const cuda::Image& image, spec::BuildFlags flags,
-                              const arch::Target& target) {
-  Finding finding = check_package(spec::image_package(image, flags), target, nullptr);
+Finding Checker::check_ptx_of(const BuiltFile& file, size_t index, const arch::Target& target) {
+  const cuda::Image image = file.image_for(index, target);
+  Contents contents;
+  Finding finding = check_package(spec::image_package(image, file.flags), target, &contents);
+  finding.apply_to_file(file, image, contents.built, target);
   finding.needs_anysm = image.cubins_for(target).empty() && !image.has_ptx_for(target);
   return finding;
 }

@@ -32,9 +32,14 @@ struct Finding {
   std::vector<std::string> warnings{};
   std::optional<bool> needs_anysm{};  // of a built file: the driver alone would not run it
 
+  std::optional<arch::Sm> presented{};  // to a built file's host code, in place of the truth
+
   /// "native", "lowered", "fallback" or "unsupported".
   const char* verdict_name() const;
   bool is_worse_than(const Finding& other) const;
+  /// Makes this the finding of an image of a built file, which `built` was made from.
+  void apply_to_file(const BuiltFile& file, const cuda::Image& image,
+                     const compile::BuiltModule& built, const arch::Target& target);
   /// Makes this the finding of a built file that has one more image.
   void add_image(Finding image);
 };
@@ -67,8 +72,7 @@ class Checker {
   Finding check_image(const FleetModule& module, size_t index, const arch::Target& target);
 
  private:
-  Finding check_ptx_of(const cuda::Image& image, spec::BuildFlags flags,
-                       const arch::Target& target);
+  Finding check_ptx_of(const BuiltFile& file, size_t index, const arch::Target& target);
   void list_refusals(const spec::Package& package, const arch::Target& target, Finding& finding);
   Finding check_package(const std::shared_ptr<const spec::Package>& package,
                         const arch::Target& target, Contents* contents);

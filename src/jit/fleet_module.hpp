@@ -8,6 +8,7 @@
 #include "arch/target.hpp"
 #include "base/error.hpp"
 #include "cuda/binary/image.hpp"
+#include "jit/presenting.hpp"
 #include "spec/spec.hpp"
 
 // What checking and warming have in common.
@@ -26,6 +27,12 @@ struct BuiltFile {
   std::vector<cuda::Image> images;
   int runtime_major = 0;  // of the CUDA runtime that it is linked with; 0 for none
   spec::BuildFlags flags{};
+  std::shared_ptr<const Presenter> presenter{};  // null for fatbins that come with no host code
+
+  /// The image as the hooks would treat it on this GPU.
+  cuda::Image image_for(size_t index, const arch::Target& target) const {
+    return presenter ? presenter->code_for(images.at(index), target) : images.at(index);
+  }
 };
 
 /// A module that is to run on other machines, or a built file with all of its modules.

@@ -5,6 +5,7 @@
 
 #include "base/strings.hpp"
 #include "compile/contents.hpp"
+#include "spec/names.hpp"
 
 namespace anysm::jit {
 
@@ -16,6 +17,26 @@ Route route_of(const cuda::Image& image, const arch::Target& target) {
   return image.has(cuda::MemberKind::cubin) ? Route::no_code : Route::untouched;
 }
 
+std::vector<const char*> chosen_code(const cuda::Image& image, const arch::Target& target) {
+  std::vector<const cuda::FatbinMember*> chosen;
+  if (route_of(image, target) != Route::build) {
+    chosen = image.cubins_for(target);
+  } else {
+    for (const cuda::Image::Members* members : image.inputs()) {
+      const auto nearest = std::ranges::min_element(*members, {}, [&](const auto& member) {
+        return std::pair(member.kind != cuda::MemberKind::ptx,
+                         arch::remoteness(member.sm, target.feature_sm()));
+      });
+      if (nearest != members->end()) chosen.push_back(&*nearest);
+    }
+  }
+  std::vector<const char*> code;
+  code.reserve(chosen.size());
+  for (const cuda::FatbinMember* member : chosen)
+    code.push_back(member->payload.data() + member->offset);
+  return code;
+}
+
 bool is_nvidia_library(std::string_view file_name) {
   for (const std::string_view name :
        {"cublas",   "cudnn",    "cudss",      "cufft",    "cufile",  "cupti",  "curand",
@@ -24,6 +45,47 @@ bool is_nvidia_library(std::string_view file_name) {
     if (file_name.starts_with("lib") && file_name.substr(3).starts_with(name)) return true;
   }
   return false;
+}
+
+bool any_serves(const std::vector<cuda::Image>& images, const arch::Target& target) {
+  return std::ranges::any_of(images, [&](const cuda::Image& image) {
+    return !image.cubins_for(target).empty() || image.has_ptx_for(target);
+  });
+}
+
+std::string build_advice(arch::Sm gpu) {
+  return base::format(
+      "build it for {0}, as with nvcc -arch={0}, CMAKE_CUDA_ARCHITECTURES={1} or "
+      "TORCH_CUDA_ARCH_LIST={2}.{3}",
+      gpu.plain().name(), gpu.number, gpu.major(), gpu.number % 10);
+}
+
+base::Error for_unchanged_program(const base::Error& obstacle, const compile::KernelInfo& kernel,
+                                  const arch::Target& target) {
+  std::string cause = obstacle.cause();
+  for (size_t at = cause.find("'_Z"); at != std::string::npos; at = cause.find("'_Z", at + 1)) {
+    const size_t size = cause.find('\'', at + 1) - at - 1;
+    cause.replace(at + 1, size, spec::name_of_symbol(cause.substr(at + 1, size)));
+  }
+  std::string fix = obstacle.fix();
+  if (obstacle.code() == ANYSM_ERROR_UNSUPPORTED && kernel.refusal) {
+    fix =
+        build_advice(target.feature_sm()) + ", if its source supports that GPU; or use a newer GPU";
+  } else if (obstacle.code() == ANYSM_ERROR_UNSAFE_LOWERING) {
+    const std::string plain = kernel.display_name().substr(0, kernel.display_name().find('<'));
+    fix = base::format(
+        "{}; or, if lanes of one warp never wait for each other here, set ANYSM_SAFE_KERNELS={}",
+        build_advice(target.feature_sm()), plain.substr(plain.rfind(':') + 1));
+  }
+  return {obstacle.code(), cause, fix};
+}
+
+base::Error kernel_disagrees(const base::Error& disagreement, const compile::KernelInfo& kernel,
+                             const arch::Target& target) {
+  return {disagreement.code(),
+          base::format("kernel '{}' cannot run on {}: {}", kernel.display_name(),
+                       target.feature_sm().name(), disagreement.cause()),
+          disagreement.fix()};
 }
 
 base::Error no_code_error(const cuda::Image& image, const arch::Target& target) {

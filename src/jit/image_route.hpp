@@ -19,8 +19,26 @@ enum class Route {
 /// Under ANYSM_MAX_ARCH, PTX is built even if a cubin fits.
 Route route_of(const cuda::Image& image, const arch::Target& target);
 
+/// The code of each member that the route takes, to compare two images by.
+std::vector<const char*> chosen_code(const cuda::Image& image, const arch::Target& target);
+
 /// NVIDIA's libraries choose their code by the GPU that they see, and are left alone.
 bool is_nvidia_library(std::string_view file_name);
+
+/// Whether any of the images runs on the target as it is. NVIDIA's libraries are judged so, since
+/// they also have modules for other GPUs, which they do not load on this one.
+bool any_serves(const std::vector<cuda::Image>& images, const arch::Target& target);
+
+/// "build it for sm_61, as with ...", naming the setting of each usual build system.
+std::string build_advice(arch::Sm gpu);
+
+/// A kernel's obstacle for somebody who has the built program and does not write its code: with the
+/// names of C++, and a fix that needs no change to the source.
+base::Error for_unchanged_program(const base::Error& obstacle, const compile::KernelInfo& kernel,
+                                  const arch::Target& target);
+/// The same from a Presenter's disagreement.
+base::Error kernel_disagrees(const base::Error& disagreement, const compile::KernelInfo& kernel,
+                             const arch::Target& target);
 
 /// For Route::no_code.
 base::Error no_code_error(const cuda::Image& image, const arch::Target& target);

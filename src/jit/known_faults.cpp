@@ -19,7 +19,7 @@ class OldEntry {
  public:
   OldEntry(const compile::BuiltModule& module, const spec::Package& package,
            const arch::Target& target)
-      : built(module), gpu(target.feature_sm()) {
+      : built(module), gpu(target.feature_sm()), real_gpu(target.sm) {
     for (const spec::Variant& variant : package.spec().variants) {
       if (variant.name != module.variant) continue;
       for (const spec::Input& input : variant.inputs) inputs.push_back(&input);
@@ -55,6 +55,7 @@ class OldEntry {
 
   const compile::BuiltModule& built;
   const arch::Sm gpu;
+  const arch::Sm real_gpu;
   std::vector<const spec::Input*> inputs;
 };
 
@@ -131,6 +132,10 @@ bool has_wrong_lowering(const OldEntry& entry) {
   return sm < 50 && entry.uses_rule("ordered ld/st");
 }
 
+bool dropped_grid_dependency(const OldEntry& entry) {
+  return entry.real_gpu.number >= 90 && entry.uses_rule("griddepcontrol");
+}
+
 // A variable in the program's own namespace cuda, cub or thrust was taken for a constant.
 bool copies_variable(const OldEntry& entry) {
   const compile::BuiltModule& built = entry.built;
@@ -161,10 +166,11 @@ struct Fault {
 };
 
 constexpr Fault kFaults[] = {
-    {1, is_unsound_on_old_gpu},  {1, has_wrong_standard_headers},
-    {2, has_pascals_scheduling}, {2, lacks_branch},
-    {2, mixes_architectures},    {2, dropped_options},
-    {2, has_wrong_lowering},     {2, copies_variable},
+    {1, is_unsound_on_old_gpu},   {1, has_wrong_standard_headers},
+    {2, has_pascals_scheduling},  {2, lacks_branch},
+    {2, mixes_architectures},     {2, dropped_options},
+    {2, has_wrong_lowering},      {2, copies_variable},
+    {2, dropped_grid_dependency},
 };
 
 }  // namespace

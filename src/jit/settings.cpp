@@ -92,7 +92,8 @@ Settings Settings::read(const Overrides& overrides) {
 HookSettings HookSettings::read() {
   const Overrides none;
   SettingReader reader(none);
-  return {reader.flag("ANYSM_ASSUME_SAFE"), reader.flag("ANYSM_REPORT")};
+  return {reader.flag("ANYSM_ASSUME_SAFE"), reader.flag("ANYSM_REPORT"),
+          PresentSetting::parse(reader.text("ANYSM_PRESENT").value_or(""))};
 }
 
 arch::Target Settings::target_named(std::string_view sm, std::string_view driver) const {

@@ -9,6 +9,7 @@
 #include "arch/target.hpp"
 #include "cache/options.hpp"
 #include "cuda/find/toolchains.hpp"
+#include "jit/presenting.hpp"
 
 namespace anysm::jit {
 
@@ -39,6 +40,7 @@ struct Settings {
 struct HookSettings {
   bool assume_safe = false;  // ANYSM_ASSUME_SAFE
   bool report = false;       // ANYSM_REPORT
+  PresentSetting present{};
 
   /// Throws Error (invalid_argument).
   static HookSettings read();

@@ -153,21 +153,24 @@ void Warmer::build(Step step) {
   require_buildable(*job.module, job.target);
   std::shared_ptr<const spec::Package> package;
   if (const auto& file = job.module->built_file) {
-    const cuda::Image& image = file->images.at(step.part);
     if (const auto finding = finding_without_build(*file, step.part, job.target)) {
       return finish(step, {finding->obstacle ? WarmOutcome::failed : WarmOutcome::cached,
                            {},
                            finding->obstacle,
                            finding});
     }
-    package = spec::image_package(image, file->flags);
+    package = spec::image_package(file->image_for(step.part, job.target), file->flags);
   } else {
     package = job.module->packages[step.part];
   }
   const auto batches = std::make_shared<Batches>(runtime_, package, job.target);
   CachedBuild& build = batches->build;
   try {
-    const Finding finding = Finding::of(build.find_or_build(), job.target);
+    Finding finding = Finding::of(build.find_or_build(), job.target);
+    if (const auto& file = job.module->built_file) {
+      finding.apply_to_file(*file, file->image_for(step.part, job.target), build.find_or_build(),
+                            job.target);
+    }
     batches->outcome = outcome_of(build.trace(), build.key());
     batches->outcome.finding = finding;
     if (finding.obstacle) batches->outcome.merge({WarmOutcome::failed, {}, finding.obstacle});

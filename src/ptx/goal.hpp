@@ -32,6 +32,8 @@ struct Goal {
   base::Limit limit{};
   /// Does for single kernels, by their symbols, what `assume_safe` does for all.
   std::function<bool(std::string_view symbol)> is_declared_safe{};
+  /// The GPU that will really run the code, where `sm` is an older one that is being rehearsed.
+  arch::Sm real_sm{};
 };
 
 }  // namespace anysm::ptx

@@ -48,6 +48,9 @@ bool Limits::keeps_debug_sections() const {
 }
 
 std::optional<Needs> Limits::admit(const Requirement& requirement) const {
+  // Dropping the wait for the previous grid is right only on a GPU that never overlaps the two.
+  if (requirement.feature == kDependentLaunch && is_met(requirement, goal_.real_sm, goal_.isa))
+    return Needs{requirement.sm, requirement.isa, std::nullopt};
   const bool is_specific = !requirement.only_on.empty();
   if (!is_met(requirement, is_specific ? goal_.sm : ceiling_, goal_.isa)) return std::nullopt;
   if (is_specific)

@@ -20,6 +20,7 @@ class Preparer {
     choose_kernels();
     choose_others();
     keep_symbols();
+    keep_traps();
     keep_unowned();
     keep_strings();
     write();
@@ -77,6 +78,16 @@ class Preparer {
 
   void keep_symbols() {
     for (const SymbolId id : index_.reach(roots_)) keep(index_.symbols[id].pieces, judge_.fit(id));
+  }
+
+  void keep_traps() {
+    for (const size_t kernel : selection_.traps) {
+      const Symbol& symbol = index_.symbols[index_.kernel_symbols.at(kernel)];
+      const char* const linkage = symbol.linkage == Symbol::visible ? ".visible "
+                                  : symbol.linkage == Symbol::weak  ? ".weak "
+                                                                    : "";
+      kept_[symbol.pieces.back()] = linkage + trap_kernel(index_.kernels[kernel]);
+    }
   }
 
   void keep_plain(PieceId id) { kept_[id] = plain_text(index_.pieces[id].text); }
@@ -155,6 +166,20 @@ class Preparer {
 };
 
 }  // namespace
+
+std::string trap_kernel(const Kernel& kernel) {
+  constexpr uint64_t kMostParameterBytes = 4096;  // on every GPU; a launch may give more
+  std::vector<std::string> parameters;
+  uint64_t end = 0;
+  for (const Parameter& parameter : kernel.parameters) {
+    const uint64_t alignment = std::max<uint64_t>(parameter.alignment, 1);
+    end = (end + alignment - 1) / alignment * alignment + parameter.size;
+    if (end > kMostParameterBytes) break;
+    parameters.push_back(base::format(".param .align {} .b8 {}_param_{}[{}]", alignment,
+                                      kernel.name, parameters.size(), parameter.size));
+  }
+  return base::format(".entry {}({}) {{ trap; }}", kernel.name, base::join(parameters, ", "));
+}
 
 Prepared prepare(const Module& module, const Goal& goal, const Selection& selection) {
   return Preparer(module.index(), goal, selection).run();

@@ -21,7 +21,12 @@ struct Selection {
   /// Whether each line keeps its number. That costs a byte for each line that was cut.
   bool keep_lines = false;
 
+  /// Kernels that become a trap_kernel().
+  std::vector<size_t> traps{};
+
   void add(const Group& group);
+  /// Takes those kernels out, and with `leaves_traps` makes them traps.
+  void refuse(const std::function<bool(size_t kernel)>& is_refused, bool leaves_traps);
   /// Every kernel and state variable, with line numbers kept.
   static Selection whole(const Module& module);
   /// The same with `exports`.
@@ -60,6 +65,11 @@ struct Prepared {
   /// The line of the module that a line of `text` came from.
   uint32_t input_line(uint32_t output_line) const;
 };
+
+/// One line of PTX for any target: a kernel of this name and these parameters that only traps. It
+/// stands in for a refused kernel of an unchanged program. A trap spoils the context, so that the
+/// program cannot go on with data that was never written.
+std::string trap_kernel(const Kernel& kernel);
 
 /// Cuts, lowers, and writes the header, at the cost of what the selection reaches. Kernels that
 /// assess() refuses are left out; their state stays. So are refused exports, which then fail a

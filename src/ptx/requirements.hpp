@@ -22,6 +22,8 @@ struct Requirement {
   bool is_known = true;
 };
 
+inline constexpr std::string_view kDependentLaunch = "programmatic dependent launch";
+
 /// Looks at the opcode, the modifiers, the number of operands and special registers among them.
 Requirement requirement_of(const Instruction& instruction);
 

@@ -10,6 +10,11 @@ void Selection::add(const Group& group) {
   variables.insert(variables.end(), group.variables.begin(), group.variables.end());
 }
 
+void Selection::refuse(const std::function<bool(size_t)>& is_refused, bool leaves_traps) {
+  if (leaves_traps) std::ranges::copy_if(kernels, std::back_inserter(traps), is_refused);
+  std::erase_if(kernels, is_refused);
+}
+
 Selection Selection::whole(const Module& module) {
   Selection selection;
   selection.kernels.resize(module.kernels().size());

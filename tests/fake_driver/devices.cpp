@@ -97,11 +97,28 @@ FAKE_EXPORT cuDeviceGetAttribute(int* value, int attribute, int device) {
   FAKE_ENTER();
   FAKE_CHECK(check_device(*state, device));
   const int sm = state->machine.gpus[device].sm;
-  const std::map<int, int> values = {{cuda::kComputeMajor, sm / 10},
-                                     {cuda::kComputeMinor, sm % 10},
-                                     {cuda::kSharedBytesOptIn, shared_memory_limit(sm)}};
+  const std::map<int, int> values = {
+      {cuda::kComputeMajor, sm / 10},
+      {cuda::kComputeMinor, sm % 10},
+      {cuda::kSharedBytesPerMultiprocessor, arch::shared_memory_of({sm}).per_multiprocessor},
+      {cuda::kSharedBytesOptIn, arch::shared_memory_of({sm}).per_block}};
   if (!values.contains(attribute)) return cuda::kInvalidValue;
   *value = values.at(attribute);
+  return cuda::kSuccess;
+}
+
+FAKE_EXPORT cuDeviceComputeCapability(int* major, int* minor, int device) {
+  FAKE_CHECK(cuDeviceGetAttribute(major, cuda::kComputeMajor, device));
+  return cuDeviceGetAttribute(minor, cuda::kComputeMinor, device);
+}
+
+FAKE_EXPORT cuCtxDestroy_v2(CUctx_st* context) {
+  destroy_context(context);
+  return cuda::kSuccess;
+}
+
+FAKE_EXPORT cuDevicePrimaryCtxReset_v2(int device) {
+  reset_primary_context(device);
   return cuda::kSuccess;
 }
 

@@ -6,10 +6,15 @@
 #include "base/strings.hpp"
 #include "cuda/binary/image.hpp"
 #include "fake_driver/state.hpp"
-#include "ptx/module.hpp"
+#include "ptx/prepare.hpp"
 
 namespace anysm::fake {
 namespace {
+
+// Such a kernel gets no registers, by which a launch and a test know it.
+bool is_trap(std::string_view text, const ptx::Kernel& kernel) {
+  return text.ends_with(ptx::trap_kernel(kernel));
+}
 
 Image read_ptx_image(const char* text) {
   const ptx::Module module = ptx::Module::parse(text, "application ptx input");
@@ -17,7 +22,7 @@ Image read_ptx_image(const char* text) {
   for (const ptx::Kernel& kernel : module.kernels()) {
     cuda::CubinKernel& described = image.contents.kernels.emplace_back();
     described.name = kernel.name;
-    described.registers = 32;
+    described.registers = is_trap(text, kernel) ? 0 : 32;
     for (const ptx::Parameter& parameter : kernel.parameters) {
       described.parameters.push_back({0, static_cast<uint32_t>(parameter.size)});
     }

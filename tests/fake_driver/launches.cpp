@@ -46,6 +46,7 @@ Result record_launch(State& state, const cuda::LaunchConfig& config, const CUfun
   if (!state.functions.contains(function) || function->module->context != launch.context) {
     return kInvalidHandle;
   }
+  if (function->kernel.registers == 0) return kLaunchFailed;
   FAKE_CHECK(check_shape(launch, *function, state.machine.gpus[launch.context->gpu].sm));
   if (arguments == nullptr && !function->kernel.parameters.empty()) return cuda::kInvalidValue;
   for (const cuda::CubinParameter& parameter : function->kernel.parameters) {
@@ -102,7 +103,8 @@ FAKE_EXPORT cuFuncGetAttribute(int* value, int attribute, CUfunc_st* function) {
 FAKE_EXPORT cuFuncSetAttribute(CUfunc_st* function, int attribute, int value) {
   FAKE_ENTER();
   if (!state->functions.contains(function)) return kInvalidHandle;
-  const int limit = shared_memory_limit(state->machine.gpus[function->module->context->gpu].sm);
+  const int limit =
+      arch::shared_memory_of({state->machine.gpus[function->module->context->gpu].sm}).per_block;
   if (attribute != cuda::kMaxDynamicSharedBytes || value < 0 ||
       value > limit - static_cast<int>(function->kernel.shared_bytes)) {
     return cuda::kInvalidValue;

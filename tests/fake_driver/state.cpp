@@ -95,12 +95,4 @@ void empty_context(State& state, const CUctx_st* context) {
                 [&](const auto& allocation) { return allocation.second.context == context; });
 }
 
-int shared_memory_limit(int sm) {
-  if (sm < 70) return 48 << 10;
-  if (sm < 75) return 96 << 10;
-  if (sm == 75) return 64 << 10;
-  if (sm == 80 || sm == 87) return 163 << 10;
-  return sm >= 90 && sm < 120 ? 227 << 10 : 99 << 10;
-}
-
 }  // namespace anysm::fake

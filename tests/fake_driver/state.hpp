@@ -18,6 +18,7 @@ enum MoreResults : Result {
   kInvalidDevice = 101,
   kInvalidHandle = 400,
   kOutOfResources = 701,
+  kLaunchFailed = 719,
   kCaptureUnsupported = 900,
   kInvalidCluster = 912,
   kUnknownError = 999,
@@ -162,7 +163,6 @@ Result check_capture_safety(State& state);
 CUctx_st* make_context(State& state, int gpu);
 void empty_context(State& state, const CUctx_st* context);
 void drop_module(State& state, const CUmod_st* module);
-int shared_memory_limit(int sm);
 
 Result read_image(const void* data, const ErrorLog& log, Image& image);
 /// Null if none fits.

@@ -79,4 +79,61 @@ assert y.sum().item() == 3 * 64**3
 print("ok extension")'
 }
 
+# Takes words that the program must print, and a command.
+expect_words() {
+  local word
+  "${@:2}" 2>&1 | tee printed || true
+  for word in $1; do grep -qw -- "$word" printed || fail "it did not print $word"; done
+}
+
+test_gate() {
+  local runtime
+  for runtime in static shared; do
+    nvcc_for 120 -cudart "$runtime" "$cases/gate.cu" -ldl
+    expect_words 'told=120 sum=1024 may_have_80_kb=1' "$anysm" run ./program
+    ANYSM_MAX_ARCH=sm_75 expect_words 'told=120 sum=1024 shared_kb=64 may_have_80_kb=0' \
+      "$anysm" run ./program
+    nvcc_for 75 -cudart "$runtime" "$cases/gate.cu" -ldl
+    ANYSM_MAX_ARCH=sm_75 expect_words 'told=75 sum=1024' "$anysm" run ./program
+  done
+}
+
+test_refusals() {
+  local runtime
+  "$toolkits/cuda-13/bin/nvcc" -c -DOTHER -gencode arch=compute_90,code=sm_90 "$cases/gate.cu"
+  for runtime in static shared; do
+    nvcc_for 120 -cudart "$runtime" "$cases/gate.cu" gate.o -ldl
+    expect_words 'told=90 sum=0 cannot' "$anysm" run ./program
+    if grep -w error=0 printed; then fail "the launch did not fail"; fi
+    nvcc_for 120 -cudart "$runtime" -DSILENT "$cases/gate.cu" gate.o -ldl
+    expect_words 'error=0 sum=1024' "$anysm" run ./program
+  done
+  nvcc_for 100 "$cases/refused.cu"
+  expect_words 'ok' "$anysm" run ./program
+  CUDA_MODULE_LOADING=EAGER expect_words 'ok' "$anysm" run ./program
+}
+
+test_dependent_launch() {
+  nvcc_for 90 "$cases/overlap.cu"
+  ANYSM_MAX_ARCH=sm_80 expect_ok 1 ./program
+}
+
+test_package() {
+  local torch
+  if ! torch=$(python3 -c 'import torch; print(torch.__path__[0])' 2>/dev/null); then
+    echo "skipped: no PyTorch"
+    exit 77
+  fi
+  nvcc_for 120 -shared -Xcompiler -fPIC -cudart shared -DLIBRARY -DTORCH "$cases/gate.cu" \
+    "-L$torch/lib" -ltorch_cuda
+  cp -R "$cases/gated" .
+  mkdir gated_libraries gated-1.0.dist-info
+  mv program gated_libraries/gate_120.so
+  printf '%s,,\n' gated/__init__.py gated_libraries/gate_120.so >gated-1.0.dist-info/RECORD
+  expect_words 'told=120 sum=1024 torch=90' "$anysm" run python3 -c '
+import gated, torch
+gated.run()
+print("torch=%d%d" % torch.cuda.get_device_capability())'
+}
+
 "test_$test"

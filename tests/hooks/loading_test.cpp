@@ -1,9 +1,18 @@
 // What the hooks make of the images that a program loads, on the fake driver.
 #include "cuda/binary/image.hpp"
+
+#include <atomic>
+#include <bit>
+#include <regex>
+#include "base/os/threads.hpp"
+#include "cuda/binary/cubin.hpp"
 #include "hooks/program.hpp"
 
 namespace anysm::hooks {
 
+extern "C" Result cuDevicePrimaryCtxRetain(cuda::Context*, cuda::Device);
+extern "C" Result cuLaunchKernel(cuda::Function, unsigned, unsigned, unsigned, unsigned, unsigned,
+                                 unsigned, unsigned, cuda::Stream, void**, void**);
 extern "C" Result cuModuleGetGlobal_v2(cuda::DevicePointer*, size_t*, cuda::Module, const char*);
 
 namespace {
@@ -14,6 +23,20 @@ using testing::HasSubstr;
 using testing::Not;
 
 using Hooks = HookedProgram;
+
+constexpr Result kTrapped = 719;
+
+Result launch(cuda::Function function) {
+  void* pointer = nullptr;
+  void* argument = static_cast<void*>(&pointer);
+  return cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, &argument, nullptr);
+}
+
+int ptx_version(cuda::Function function) {
+  int version = 0;
+  cuFuncGetAttribute(&version, cuda::kPtxVersion, function);
+  return version;
+}
 
 TEST_F(Hooks, BuildOnlyTheVariablesAtLoadAndEachKernelAtItsLookUp) {
   for (const std::string& image : {module_text(), fatbin_of_ptx()}) {
@@ -36,27 +59,96 @@ TEST_F(Hooks, ThePiecesLookLikeTheOneModuleWithItsOwnTarget) {
     cuda::Module owner = nullptr;
     int version = 0;
     unsigned count = 0;
-    std::array<cuda::Function, 4> all{};
+    std::array<cuda::Function, 5> all{};
     cuFuncGetModule(&owner, function(module, "plain"));
     cuFuncGetAttribute(&version, cuda::kPtxVersion, function(module, "plain"));
     cuModuleGetFunctionCount(&count, module);
-    EXPECT_EQ(std::tuple(owner, version, count), std::tuple(module, 90, 4U));
+    EXPECT_EQ(std::tuple(owner, version, count), std::tuple(module, 90, 5U));
     EXPECT_EQ(cuModuleEnumerateFunctions(all.data(), count, module), 0);
     EXPECT_EQ(all[3], function(module, "sums"));
   });
 }
 
-TEST_F(Hooks, AKernelThatCannotRunIsExplainedOnceAndSinksNothing) {
-  const std::string printed = run(pascal, [&] {
-    cuda::Module module = load(module_text());
-    cuda::Function none = nullptr;
-    for (const char* name : {"clusters", "clusters", "absent"}) {
-      EXPECT_EQ(cuModuleGetFunction(&none, module, name), cuda::kNotFound);
-    }
-    function(module, "plain");
+TEST_F(Hooks, AKernelThatCannotRunIsExplainedOnceAndTraps) {
+  const std::string text =
+      std::regex_replace(module_text(), std::regex("clusters"), "_ZN2ns5groupIiEEvPT_");
+  for (const fake::Machine& machine : {pascal, fake::Machine{{{"No libraries", 61}}, 11040}}) {
+    const std::string printed = run(machine, [&] {
+      cuda::Module module = load(text);
+      cuda::Function none = nullptr;
+      EXPECT_EQ(cuModuleGetFunction(&none, module, "absent"), cuda::kNotFound);
+      for (int round = 0; round < 2; ++round)
+        EXPECT_EQ(launch(function(module, "_ZN2ns5groupIiEEvPT_")), kTrapped);
+      EXPECT_EQ(launch(function(module, "plain")), 0);
+    });
+    EXPECT_THAT(printed, AllOf(HasSubstr("'ns::group<int>' cannot run on sm_61"),
+                               HasSubstr("TORCH_CUDA_ARCH_LIST=6.1"), Not(HasSubstr("variant"))));
+    EXPECT_EQ(printed.find("cannot run"), printed.rfind("cannot run")) << printed;
+  }
+}
+
+TEST_F(Hooks, ThreadsThatLookOneKernelUpAllFindItWithItsOwnTarget) {
+  run(pascal, [&] {
+    cuda::Library library = nullptr;
+    cuLibraryLoadData(&library, module_text().c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
+    cuda::Context context = fake::current_context();
+    std::atomic<int> wrong = 0;
+    base::run_side_by_side(8, [&](size_t) {
+      fake::set_current(context);
+      for (int round = 0; round < 5000; ++round) {
+        cuda::Module module = nullptr;
+        cuda::Function found = nullptr;
+        int version = 0;
+        cuLibraryGetModule(&module, library);
+        cuModuleGetFunction(&found, module, "plain");
+        cuFuncGetAttribute(&version, cuda::kPtxVersion, found);
+        if (version != 90) ++wrong;
+      }
+    });
+    EXPECT_EQ(wrong, 0);
   });
-  EXPECT_THAT(printed, HasSubstr("'clusters' cannot run on sm_61"));
-  EXPECT_EQ(printed.find("cannot run"), printed.rfind("cannot run")) << printed;
+}
+
+TEST_F(Hooks, ThePiecesOfAModuleGoWithItsContext) {
+  run(pascal, [&] {
+    function(load(module_text()), "plain");
+    EXPECT_EQ(fake::live().libraries, 1);
+    EXPECT_EQ(cuCtxDestroy_v2(fake::current_context()), 0);
+    EXPECT_EQ(fake::live().libraries, 0);
+
+    cuda::Context primary = nullptr;
+    cuDevicePrimaryCtxRetain(&primary, 0);
+    fake::set_current(primary);
+    function(load(module_text()), "plain");
+    cuDevicePrimaryCtxRelease_v2(0);  // which leaves it alive
+    EXPECT_EQ(fake::live().libraries, 1);
+    cuDevicePrimaryCtxReset_v2(0);
+    EXPECT_EQ(fake::live().libraries, 0);
+  });
+}
+
+TEST_F(Hooks, AWaitForThePreviousGridStaysWhereTheRealGpuHasIt) {
+  const std::string text =
+      ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry k() { griddepcontrol.wait; }";
+  settings["ANYSM_REPORT"] = "1";
+  settings["ANYSM_MAX_ARCH"] = "sm_61";
+  const auto program = [&] { function(load(text), "k"); };
+  EXPECT_THAT(run(hopper, program), Not(HasSubstr("griddepcontrol")));
+  EXPECT_THAT(run({{{"Ampere", 80}}}, program), HasSubstr("stand in for griddepcontrol"));
+
+  settings.erase("ANYSM_MAX_ARCH");
+  run({{{"Pascal", 61}, {"Hopper", 90}}}, [&] {
+    int only_for_the_driver = 1;
+    void* value = nullptr;
+    cuda::Library library = nullptr;
+    cuda::Module module = nullptr;
+    cuLibraryLoadData(&library, text.c_str(), &only_for_the_driver, &value, 1, nullptr, nullptr, 0);
+    for (const int gpu : {0, 1}) {
+      fake::set_current(fake::create_context(gpu));
+      cuLibraryGetModule(&module, library);
+    }
+    EXPECT_THAT(loads(), ElementsAre("sm_61 PTX: k", "sm_90 PTX: k"));
+  });
 }
 
 TEST_F(Hooks, TheVariablesOfAModuleInWhichNoKernelRunsAreThere) {
@@ -119,8 +211,8 @@ TEST_F(Hooks, OneLibraryServesGpusOfDifferentSms) {
   });
   run(mixed, [&] {
     use_on_each(base::read_file(path("k.fatbin")));
-    EXPECT_THAT(loads(), ElementsAre("sm_61 cubin: counts other plain sums",
-                                     "sm_86 cubin: counts other plain sums",
+    EXPECT_THAT(loads(), ElementsAre("sm_61 cubin: clusters counts other plain sums",
+                                     "sm_86 cubin: clusters counts other plain sums",
                                      "sm_90 cubin: clusters counts other plain sums"));
   });
 }
@@ -129,7 +221,7 @@ TEST_F(Hooks, AnOldDriverWithNoToolkitGetsFittedPtxWhole) {
   settings["ANYSM_TOOLKITS"] = "none";
   run({{{"Maxwell", 50}}, 10010}, [&] {
     function(load(module_text()), "sums");
-    EXPECT_THAT(loads(), ElementsAre(testing::EndsWith(": counts other plain sums")));
+    EXPECT_THAT(loads(), ElementsAre(testing::EndsWith(": clusters counts other plain sums")));
   });
 }
 
@@ -180,6 +272,7 @@ TEST_F(Hooks, TheProgramsOptionsAndThoseThatNvccRecordedAreHonoured) {
     name = 1;  // the threads of a block, which only the driver's compiler takes
     EXPECT_EQ(cuModuleLoadDataEx(&module, text.c_str(), 1, &name, &value), 0);
     EXPECT_EQ(loads().back(), "sm_61 PTX: k");
+    EXPECT_EQ(ptx_version(function(module, "k")), 90);
   });
 }
 
@@ -195,7 +288,7 @@ TEST_F(Hooks, TheDriversLinkerTakesTooNewPtx) {
           0);
     }
     ASSERT_EQ(cuLinkComplete(state, &cubin, &size), 0);
-    function(load({static_cast<char*>(cubin), size}), "sums");
+    EXPECT_EQ(ptx_version(function(load({static_cast<char*>(cubin), size}), "sums")), 90);
     EXPECT_EQ(cuLinkDestroy(state), 0);
   };
   const std::string text = module_text().substr(0, module_text().rfind(".visible .entry"));
@@ -210,6 +303,26 @@ TEST_F(Hooks, TheDriversLinkerTakesTooNewPtx) {
     EXPECT_EQ(fake::calls("cuLinkComplete"), 0);
     link({{cuda::kJitPtx, text}, {cuda::kJitCubin, base::read_file(path("f.cubin"))}});
     EXPECT_EQ(fake::calls("cuLinkComplete"), 1);
+  });
+}
+
+TEST_F(Hooks, ALinkIsForItsTargetAndReportsAsTheDriverDoes) {
+  run(hopper, [&] {
+    std::string text = module_text();
+    std::array<char, 64> log{'x'};
+    std::array names{3, 4, 2, 9};  // a log, its size, the wall time and the target
+    std::array<uintptr_t, 4> values{reinterpret_cast<uintptr_t>(log.data()), log.size(), 0, 75};
+    cuda::LinkState state = nullptr;
+    void* cubin = nullptr;
+    size_t size = 0;
+    cuLinkCreate_v2(4, names.data(), reinterpret_cast<void**>(values.data()), &state);
+    cuLinkAddData_v2(state, cuda::kJitPtx, text.data(), text.size(), "", 0, nullptr, nullptr);
+    ASSERT_EQ(cuLinkComplete(state, &cubin, &size), 0);
+    const cuda::Cubin linked = cuda::read_cubin({static_cast<char*>(cubin), size}, "linked");
+    EXPECT_EQ(linked.sm.number, 75);
+    EXPECT_NE(linked.find_kernel("clusters"), nullptr);  // as a trap
+    EXPECT_EQ(std::tuple(log[0], values[1], values[3]), std::tuple('\0', 0U, 75U));
+    EXPECT_GT(std::bit_cast<float>(static_cast<uint32_t>(values[2])), 0);
   });
 }
 

@@ -4,7 +4,7 @@ endif()
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 
 function(python_test name label)
-  add_test(NAME python.${name} COMMAND "${Python_EXECUTABLE}" -m pytest -q -rs -p no:cacheprovider
+  add_test(NAME python.${name} COMMAND "${Python_EXECUTABLE}" -m pytest -q -rs --tb=short -p no:cacheprovider
     "${CMAKE_CURRENT_SOURCE_DIR}/${name}")
   set_tests_properties(python.${name} PROPERTIES LABELS ${label} TIMEOUT 600 ${ARGN})
 endfunction()
@@ -20,3 +20,10 @@ python_test(doors python COST 500 TIMEOUT 1200)
 set_tests_properties(python.doors PROPERTIES
   ENVIRONMENT "${settings};LD_LIBRARY_PATH=$<TARGET_FILE_DIR:anysm_fake_driver>;ANYSM_TOOLKIT_DIR=${ANYSM_TOOLKIT_DIR}"
   ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+if(NOT WIN32)
+  python_test(presenting python COST 100)
+  set(folders "$<TARGET_FILE_DIR:anysm_fake_runtime>:$<TARGET_FILE_DIR:anysm_fake_driver>")
+  set_tests_properties(python.presenting PROPERTIES
+    ENVIRONMENT "${settings};LD_LIBRARY_PATH=${folders};ANYSM_TOOLKIT_DIR=${ANYSM_TOOLKIT_DIR};ANYSM_LIBRARY_DIR=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}"
+    ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+endif()

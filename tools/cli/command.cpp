@@ -31,7 +31,8 @@ std::vector<std::string> take_program(std::vector<std::string>& words) {
   };
   const auto command = std::find_if_not(words.begin(), words.end(), is_ours);
   if (command == words.end() || *command != "run") return {};
-  const auto end = std::find_if_not(command + 1, words.end(), is_ours);
+  auto end = command + 1;
+  while (end != words.end() && (is_ours(*end) || end[-1] == "--present")) ++end;
   std::vector<std::string> program(end != words.end() && *end == "--" ? end + 1 : end, words.end());
   words.erase(end, words.end());
   return program;

@@ -3,10 +3,12 @@
 #   libanysm_audit.so, libanysm_hooks.so   what `anysm run` names, and what a program links
 #   anysm/libanysm_driver_hooks.so         the hooks, with all of anysm that they need
 #   anysm/front.so                         no code; it stands in for the driver
+#   anysm/python/                          what tells Python code of the GPU
 set(private_folder "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/anysm")
 
 file(GLOB sources CONFIGURE_DEPENDS hooks/*.cpp)
-add_library(anysm_driver_hooks SHARED ${sources} hooks/linux/loaded_files.cpp)
+add_library(anysm_driver_hooks SHARED ${sources} hooks/linux/loaded_files.cpp
+  hooks/linux/relocations.cpp)
 anysm_use_settings(anysm_driver_hooks)
 set_target_properties(anysm_driver_hooks PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${private_folder}"
   LINK_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/hooks.map")
@@ -20,7 +22,7 @@ endif()
 
 # These load before any sanitizer, and need only the C library.
 function(anysm_small_library target source)
-  add_library(${target} SHARED ${source})
+  add_library(${target} SHARED ${source} hooks/linux/redirect.cpp hooks/linux/relocations.cpp)
   anysm_use_settings(${target})
   set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C UNITY_BUILD OFF SKIP_BUILD_RPATH ON)
   target_compile_options(${target} PRIVATE -fno-sanitize=all -fno-exceptions -fno-lto)
@@ -45,6 +47,10 @@ target_link_options(anysm_front PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-z,no
   LINKER:-z,norelro LINKER:--no-as-needed LINKER:--disable-new-dtags)
 target_link_libraries(anysm_front PRIVATE anysm_driver_hooks anysm_real_driver)
 set(ANYSM_PRIVATE_HOOKS anysm_driver_hooks anysm_real_driver anysm_front PARENT_SCOPE)
+
+foreach(file IN ITEMS sitecustomize.py _anysm_presenting.py)
+  configure_file(hooks/python/${file} "${private_folder}/python/${file}" COPYONLY)
+endforeach()
 
 anysm_small_library(anysm_audit hooks/linux/audit.cpp)
 anysm_small_library(anysm_hooks_library hooks/linux/install.cpp)

@@ -13,6 +13,8 @@ else()
     INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
   install(TARGETS anysm_audit)
   install(TARGETS ${ANYSM_PRIVATE_HOOKS} DESTINATION "${CMAKE_INSTALL_LIBDIR}/anysm")
+  install(DIRECTORY src/hooks/python DESTINATION "${CMAKE_INSTALL_LIBDIR}/anysm"
+    FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
 endif()
 include(tools/cmake/Licenses.cmake)
 install(DIRECTORY include/anysm TYPE INCLUDE)

@@ -41,6 +41,7 @@ cmake --install "$build" --prefix "$work/prefix" >/dev/null
 add lib "$work"/prefix/lib*/libanysm{.so.0,_hooks.so.0,_audit.so}
 add lib "$build/lib/libanysm_bench_launches.so"
 add lib/anysm "$work"/prefix/lib*/anysm/*.so
+cp -R "$work"/prefix/lib*/anysm/python "$kit/lib/anysm"
 cmake -S tests/consumers/projects/hooks -B "$work/hooks" -G Ninja --log-level=WARNING \
   "-DCMAKE_PREFIX_PATH=$work/prefix" "-DCMAKE_CUDA_COMPILER=$build/toolkits/cuda-13/bin/nvcc"
 cmake --build "$work/hooks"

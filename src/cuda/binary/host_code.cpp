@@ -65,13 +65,13 @@ int shared_runtime_in(std::string_view strings) {
   return static_cast<int>(base::parse_unsigned(name.substr(version + 4, 2)).value_or(0));
 }
 
-void HostCode::add(std::string_view bytes) {
+void HostCode::add(std::string_view bytes, bool is_quick) {
   if (!is_host_code(bytes)) {
     for (const std::string_view fatbin : find_fatbins(bytes, name_)) fatbins_.push_back(fatbin);
     return;
   }
   try {
-    add_elf(bytes);
+    add_elf(bytes, is_quick);
   } catch (const base::Error& error) {
     if (!error.fix().empty()) throw;
     throw base::Error(error.code(), base::format("'{}' {}", name_, error.cause()),
@@ -79,8 +79,10 @@ void HostCode::add(std::string_view bytes) {
   }
 }
 
-void HostCode::add_elf(std::string_view bytes) {
+void HostCode::add_elf(std::string_view bytes, bool is_quick) {
+  constexpr size_t kLargeFile = 16 << 20;
   const base::Elf elf(bytes);
+  files_.push_back(bytes);
   if (const std::string_view code = section_named(elf, ".nv_fatbin"); !code.empty()) {
     const std::set<uint64_t> linked = linked_offsets(elf, *elf.find_section(".nv_fatbin"));
     for (const std::string_view fatbin : find_fatbins(code, name_)) {
@@ -92,10 +94,14 @@ void HostCode::add_elf(std::string_view bytes) {
   for (const std::string_view fatbin : find_fatbins(section_named(elf, "__nv_relfatbin"), name_)) {
     objects_.push_back(fatbin);
   }
-  if (const base::ElfSection* strings = elf.find_section(".dynstr")) {
-    shared_runtime_ = shared_runtime_in(elf.content(*strings));
+  const base::ElfSection* strings = elf.find_section(".dynstr");
+  const std::string_view imports = strings != nullptr ? elf.content(*strings) : "";
+  shared_runtime_ = shared_runtime_in(imports);
+  if (is_quick && bytes.size() > kLargeFile &&
+      imports.find("cuModuleLoad") == std::string_view::npos &&
+      imports.find("LibraryLoad") == std::string_view::npos) {
+    return;
   }
-  // Programs that use the driver API keep fatbins as plain arrays.
   for (const char* name : {".rodata", ".data"}) {
     try {
       for (const std::string_view fatbin : find_fatbins(section_named(elf, name), name_)) {

@@ -17,17 +17,26 @@ class HostCode {
  public:
   explicit HostCode(std::string name) : name_(std::move(name)) {}
 
-  /// Takes an ELF file, or fatbins one after the other. Throws Error (bad_input).
-  void add(std::string_view bytes);
+  /// Takes an ELF file, or fatbins one after the other. Programs that use the driver API keep
+  /// fatbins as plain arrays, and finding those means reading all of the file's data. With
+  /// `is_quick`, that is not done for a large file that imports no function to load one with.
+  /// Throws Error (bad_input).
+  void add(std::string_view bytes, bool is_quick = false);
   /// One for each module. All that was compiled with -rdc is one.
   std::vector<Image> images() const;
   /// The major version of the CUDA runtime that it is linked with; 0 if it has none.
   int runtime_major() const;
+  /// The same, but only of a shared runtime.
+  int shared_runtime() const { return shared_runtime_; }
+  const std::string& name() const { return name_; }
+  /// The ELF files that were added.
+  const std::vector<std::string_view>& files() const { return files_; }
 
  private:
-  void add_elf(std::string_view bytes);
+  void add_elf(std::string_view bytes, bool is_quick);
 
   std::string name_;
+  std::vector<std::string_view> files_;
   std::vector<std::string_view> fatbins_;
   std::vector<std::string_view> objects_;  // relocatable
   std::vector<std::string_view> linked_;   // what a device link made of those

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <set>
 
 #include "base/elf.hpp"
+#include "base/error.hpp"
 #include "cuda/binary/cubin.hpp"
 
 namespace anysm::cuda {
@@ -76,7 +76,7 @@ std::vector<const Image::Members*> Image::inputs() const {
   return all;
 }
 
-bool Image::has(MemberKind kind) const { return !sm_names(kind).empty(); }
+bool Image::has(MemberKind kind) const { return !sms(kind).empty(); }
 
 std::vector<const FatbinMember*> Image::cubins_for(const arch::Target& target) const {
   if (const FatbinMember* own = best_cubin(members_, target)) return {own};
@@ -116,18 +116,64 @@ bool Image::has_ptx_for(const arch::Target& target) const {
   });
 }
 
-std::vector<std::string> Image::sm_names(MemberKind kind) const {
-  std::set<std::pair<int, char>> sms;
+std::optional<Image> Image::as_on(arch::Sm told, const arch::Target& gpu) const {
+  const auto cut = [&](Members& members) {
+    std::erase_if(members, [&](const FatbinMember& member) {
+      return member.kind == MemberKind::ptx     ? !arch::ptx_runs_on(member.sm, told)
+             : member.kind == MemberKind::cubin ? !arch::cubin_runs_on(member.sm, told)
+                                                : true;
+    });
+    const auto best = std::ranges::max_element(members, {}, [](const FatbinMember& member) {
+      return std::pair(member.kind == MemberKind::cubin, member.sm.number);
+    });
+    if (best == members.end()) return false;
+    const int number = best->sm.number;
+    std::erase_if(members, [&](const FatbinMember& member) { return member.sm.number != number; });
+    return best_cubin(members, gpu) != nullptr ||
+           std::ranges::count(members, MemberKind::ptx, &FatbinMember::kind) != 0;
+  };
+  Image image = *this;
+  const bool has_whole = cut(image.members_);
+  bool has_all_objects = !objects_.empty();
+  for (Members& object : image.objects_) has_all_objects &= cut(object);
+  return has_whole || has_all_objects ? std::optional(std::move(image)) : std::nullopt;
+}
+
+bool Image::has_kernels() const {
+  const auto has_any = [&](const Members* members) {
+    const auto smallest = std::ranges::min_element(*members, {}, [](const FatbinMember& member) {
+      return std::pair(member.kind > MemberKind::cubin, member.unpacked_size);
+    });
+    if (smallest == members->end()) return false;
+    if (smallest->kind > MemberKind::cubin) return true;
+    const std::string code = extract_member(*smallest, name_);
+    return smallest->kind == MemberKind::ptx ? code.find(".entry") != std::string::npos
+                                             : !read_cubin(code, name_).kernels.empty();
+  };
+  try {
+    return std::ranges::any_of(inputs(), has_any);
+  } catch (const base::Error&) {
+    return true;
+  }
+}
+
+std::vector<arch::Sm> Image::sms(MemberKind kind) const {
+  std::vector<arch::Sm> found;
   std::vector<const Members*> all = inputs();
   all.push_back(&members_);
   for (const Members* members : all) {
     for (const FatbinMember& member : *members) {
-      if (member.kind == kind) sms.emplace(member.sm.number, member.sm.suffix);
+      if (member.kind == kind && std::ranges::find(found, member.sm) == found.end())
+        found.push_back(member.sm);
     }
   }
+  std::ranges::sort(found, {}, [](arch::Sm sm) { return std::pair(sm.number, sm.suffix); });
+  return found;
+}
+
+std::vector<std::string> Image::sm_names(MemberKind kind) const {
   std::vector<std::string> names;
-  names.reserve(sms.size());
-  for (const auto& [number, suffix] : sms) names.push_back(arch::Sm{number, suffix}.name());
+  std::ranges::transform(sms(kind), std::back_inserter(names), &arch::Sm::name);
   return names;
 }
 

@@ -44,7 +44,13 @@ class Image {
   std::vector<const FatbinMember*> cubins_for(const arch::Target& target) const;
   /// Whether the driver could compile its PTX for this GPU.
   bool has_ptx_for(const arch::Target& target) const;
+  /// The image with only the code that a GPU of the SM `told` would run. Nothing if that leaves
+  /// neither PTX nor a cubin for `gpu`.
+  std::optional<Image> as_on(arch::Sm told, const arch::Target& gpu) const;
+  /// It unpacks one member of each input. True if that cannot be done.
+  bool has_kernels() const;
   /// Of its cubins or its PTX, ascending.
+  std::vector<arch::Sm> sms(MemberKind kind) const;
   std::vector<std::string> sm_names(MemberKind kind) const;
   /// The major version of the CUDA that made it; 0 if it does not say.
   int toolkit_major() const;

@@ -44,13 +44,15 @@ Driver Driver::open(const std::string& library_name) {
   ANYSM_RARE_DRIVER_FUNCTIONS(ANYSM_BIND)
 #undef ANYSM_BIND
 
+  // Under the hooks, the file that this code is linked into may be told of another GPU.
+  if (void* truthful = library->symbol("anysm_hooks_real_attribute"))
+    driver.device_get_attribute = reinterpret_cast<decltype(driver.device_get_attribute)>(truthful);
   driver.forks_at_start = base::fork_count();
   driver.check(driver.init(0), "start the NVIDIA driver");
   int version = 0;
   driver.check(driver.driver_get_version(&version), "read the driver's version");
   driver.version = {version / 1000, version % 1000 / 10};
-  if (driver.version.major < 12)
-    driver.library_load = nullptr;  // the hooks export it on any driver
+  if (driver.version.major < 12) driver.library_load = nullptr;
   if (driver.version < arch::kOldestDriver) {
     throw driver_too_old(driver, "it is for CUDA " + driver.version.text());
   }

@@ -62,6 +62,7 @@ enum DriverResult : Result {
 enum DeviceAttribute : int {
   kComputeMajor = 75,
   kComputeMinor = 76,
+  kSharedBytesPerMultiprocessor = 81,
   kSharedBytesOptIn = 97,
 };
 

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "hooks/linux/names.hpp"
+#include "hooks/linux/redirect.hpp"
 
 namespace {
 
@@ -44,12 +45,21 @@ bool is_64_bit_library(const char* path) {
   return is_read && std::memcmp(start, "\177ELF\2", sizeof start) == 0;
 }
 
-char* replacement_for(const char* name) {
+// A libcuda.so.1 may be only a loader of the real driver, as WSL's is. Given the front for that, it
+// would call the hooks that have called it.
+bool is_behind_the_driver(const char* file_name, const link_map& asker) {
+  const bool is_usual_name =
+      std::strcmp(file_name, kDriverName) == 0 || std::strcmp(file_name, "libcuda.so") == 0;
+  return std::strstr(asker.l_name, kMark) != nullptr || (driver_path[0] != 0 && !is_usual_name);
+}
+
+char* replacement_for(const char* name, const link_map& asker) {
   if (std::strcmp(name, kHooksName) == 0) return private_file(kHooksName);
   if (std::strcmp(name, kRealDriverName) == 0) return driver_path[0] != 0 ? driver_path : nullptr;
   const char* slash = std::strrchr(name, '/');
   if (slash == nullptr || std::strncmp(slash, "/libcuda.so", std::strlen("/libcuda.so")) != 0 ||
-      std::strstr(name, kMark) != nullptr || !is_64_bit_library(name)) {
+      std::strstr(name, kMark) != nullptr || is_behind_the_driver(slash + 1, asker) ||
+      !is_64_bit_library(name)) {
     return nullptr;
   }
   std::snprintf(driver_path, sizeof driver_path, "%.*s%s%s", static_cast<int>(slash - name), name,
@@ -61,10 +71,17 @@ char* replacement_for(const char* name) {
 
 #pragma GCC visibility push(default)
 
-extern "C" unsigned la_version(unsigned version) { return version; }
+extern "C" unsigned la_version(unsigned version) {
+  return version < LAV_CURRENT ? version : LAV_CURRENT;
+}
 
-extern "C" char* la_objsearch(const char* name, uintptr_t* /*cookie*/, unsigned /*flag*/) {
-  char* replacement = replacement_for(name);
+extern "C" unsigned la_objopen(link_map* file, Lmid_t space, uintptr_t* /*cookie*/) {
+  if (space == LM_ID_BASE) redirect_queries_at_start(*file);
+  return 0;
+}
+
+extern "C" char* la_objsearch(const char* name, uintptr_t* cookie, unsigned /*flag*/) {
+  char* replacement = replacement_for(name, *reinterpret_cast<const link_map*>(*cookie));
   return replacement != nullptr ? replacement : const_cast<char*>(name);
 }
 

@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "hooks/linux/names.hpp"
+#include "hooks/linux/redirect.hpp"
 
 namespace {
 
@@ -108,7 +109,17 @@ extern "C" __attribute__((visibility("default"))) const char* anysm_hooks_instal
   return nullptr;
 }
 
+// The start-up code of each file calls this if any file in its scope defines it: see redirect.hpp.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp,
+// readability-identifier-naming)
+extern "C" __attribute__((visibility("default"))) void __gmon_start__() {
+  redirect_queries_of(__builtin_return_address(0));
+}
+
 __attribute__((constructor)) static void install_when_loaded() {
+  for (const link_map* file = map_of(dlopen(nullptr, RTLD_LAZY)); file != nullptr;
+       file = file->l_next)
+    redirect_queries(*file);
   if (const char* obstacle = anysm_hooks_install()) {
     std::fprintf(stderr, "anysm: warning: the hooks are not in use, because %s\n", obstacle);
   }

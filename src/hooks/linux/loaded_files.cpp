@@ -3,6 +3,7 @@
 #include <link.h>
 
 #include <algorithm>
+#include <span>
 
 #include "base/os/system.hpp"
 #include "base/path.hpp"
@@ -18,8 +19,23 @@ void for_each_file(Visit visit) {
                   &visit);
 }
 
-std::string path_of(const dl_phdr_info& file) {
-  return file.dlpi_name[0] != 0 ? file.dlpi_name : base::executable_path();
+LoadedFile without_path(const dl_phdr_info& file) {
+  LoadedFile listed{.base = file.dlpi_addr, .start = UINTPTR_MAX};
+  for (const auto& segment : std::span(file.dlpi_phdr, file.dlpi_phnum)) {
+    const uintptr_t start = listed.base + segment.p_vaddr;
+    if (segment.p_type == PT_DYNAMIC) listed.dynamic_section = reinterpret_cast<void*>(start);
+    if (segment.p_type != PT_LOAD) continue;
+    listed.start = std::min(listed.start, start);
+    listed.end = std::max(listed.end, start + segment.p_memsz);
+  }
+  return listed;
+}
+
+LoadedFile with_path(const dl_phdr_info& file) {
+  LoadedFile listed = without_path(file);
+  listed.is_program = file.dlpi_name[0] == 0;
+  listed.path = listed.is_program ? base::executable_path() : file.dlpi_name;
+  return listed;
 }
 
 }  // namespace
@@ -27,11 +43,7 @@ std::string path_of(const dl_phdr_info& file) {
 std::vector<LoadedFile> loaded_files() {
   std::vector<LoadedFile> files;
   for_each_file([&](const dl_phdr_info& file) {
-    LoadedFile& listed = files.emplace_back(LoadedFile{path_of(file), file.dlpi_addr});
-    for (int i = 0; i < file.dlpi_phnum; ++i) {
-      listed.end =
-          std::max(listed.end, listed.base + file.dlpi_phdr[i].p_vaddr + file.dlpi_phdr[i].p_memsz);
-    }
+    files.push_back(with_path(file));
     return false;
   });
   return files;
@@ -46,20 +58,26 @@ uint64_t files_ever_loaded() {
   return count;
 }
 
-// dladdr would also search the file's symbols, of which PyTorch's have hundreds of thousands.
-std::string file_name_at(const void* address) {
-  std::string name;
+uint64_t files_ever_unloaded() {
+  uint64_t count = 0;
   for_each_file([&](const dl_phdr_info& file) {
-    for (int i = 0; i < file.dlpi_phnum; ++i) {
-      const auto& segment = file.dlpi_phdr[i];
-      const uintptr_t offset =
-          reinterpret_cast<uintptr_t>(address) - file.dlpi_addr - segment.p_vaddr;
-      if (segment.p_type == PT_LOAD && offset < segment.p_memsz)
-        name = base::file_name(path_of(file));
-    }
-    return !name.empty();
+    count = file.dlpi_subs;
+    return true;
   });
-  return name;
+  return count;
+}
+
+// dladdr would also search the file's symbols, of which PyTorch's have hundreds of thousands.
+LoadedFile file_at(const void* address) {
+  const auto number = reinterpret_cast<uintptr_t>(address);
+  LoadedFile found;
+  for_each_file([&](const dl_phdr_info& file) {
+    const LoadedFile extent = without_path(file);
+    if (number < extent.start || number >= extent.end) return false;
+    found = with_path(file);
+    return true;
+  });
+  return found;
 }
 
 }  // namespace anysm::hooks

@@ -8,15 +8,19 @@
 namespace anysm::hooks {
 
 struct LoadedFile {
-  std::string path;
+  std::string path{};
   uintptr_t base = 0;  // what the addresses in the file count from
+  uintptr_t start = 0;
   uintptr_t end = 0;
+  bool is_program = false;
+  const void* dynamic_section = nullptr;
 };
 
 std::vector<LoadedFile> loaded_files();
 /// Rises whenever a library is loaded.
 uint64_t files_ever_loaded();
-/// The name of the file that this address is in; empty if it is in none.
-std::string file_name_at(const void* address);
+uint64_t files_ever_unloaded();
+/// The file that this address is in. Its path is empty if there is none.
+LoadedFile file_at(const void* address);
 
 }  // namespace anysm::hooks

@@ -1,5 +1,7 @@
 #include "ptx/table/rows.hpp"
 
+#include "ptx/requirements.hpp"
+
 namespace anysm::ptx {
 namespace {
 
@@ -127,7 +129,7 @@ constexpr RequirementRow kRequirementRows[] = {
     {"mbarrier", "expect_tx|complete_tx|cluster|shared::cluster", 90, 80},
     {"mbarrier", "relaxed !expect_tx|complete_tx", 90, 86},
     {"mbarrier", "relaxed arrive|arrive_drop", 90, 86},
-    {"griddepcontrol", "", 90, 78, "programmatic dependent launch"},
+    {"griddepcontrol", "", 90, 78, kDependentLaunch},
     {"clusterlaunchcontrol", "", 100, 86, "cluster launch control"},
     {"clusterlaunchcontrol", "multicast::cluster::all", 100, 86, "cluster launch control",
      kBlackwell},

@@ -28,5 +28,8 @@ else:
             symbols = []
     for symbol in symbols:
         found = ctypes.byref(function)
+        registers = ctypes.c_int()  # the fake driver gives a trap none
         if driver.cuModuleGetFunction(found, module, symbol.encode()) == 0:
+            driver.cuFuncGetAttribute(ctypes.byref(registers), 4, function)
+        if registers:
             print(symbol)

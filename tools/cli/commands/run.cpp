@@ -27,6 +27,14 @@ std::string auditor_path() {
       "install all of anysm, and keep its bin and lib folders together");
 }
 
+// Python starts by importing the first sitecustomize.py on its path. Ours then imports the user's.
+std::string python_path(const std::string& library_folder) {
+  const std::string ours = base::join_path(library_folder, "anysm/python");
+  const std::string given = base::env("PYTHONPATH").value_or("");
+  if (given.empty()) return ours;
+  return given == ours || given.starts_with(ours + ':') ? given : ours + ':' + given;
+}
+
 // With an auditor, the loader sizes each thread's static TLS before it has seen the program's
 // libraries. It comes out of every thread's stack, so no more is added than they would get anyway.
 void reserve_thread_storage(const std::string& program,
@@ -43,7 +51,9 @@ void reserve_thread_storage(const std::string& program,
 
 class Run : public Command {
   void declare(Arguments& arguments) override {
-    arguments.flag("--report", report_, "Say what is done with each module");
+    arguments.flag("--report", report_, "Say what is done with each module, and who is told what");
+    arguments.repeated("--present", "SM:NAME", present_,
+                       "Show that SM to a file, Python package or distribution; or none");
     arguments.flag("--assume-safe", assume_safe_,
                    "The kernels do not need sm_70's thread scheduling");
     arguments.describe(
@@ -53,6 +63,7 @@ class Run : public Command {
         "to the GPU and the driver, compiled kernel by kernel, and cached. The exit status is the\n"
         "program's; 126 if it cannot be run, and 127 if it is not found.");
     arguments.example("anysm run -- python train.py --steps 100");
+    arguments.example("anysm run --present sm_120:my_extension -- python train.py");
     arguments.example("ANYSM_MAX_ARCH=sm_61 anysm run --report ./viewer");
   }
 
@@ -68,12 +79,16 @@ class Run : public Command {
     }
     jit::Settings::read();  // a wrong value is better told now than from inside the program
     jit::HookSettings::read();
+    const std::string present = base::join(present_, ";");
+    jit::PresentSetting::parse(present);
     std::vector<std::string> auditors = base::split(base::env("LD_AUDIT").value_or(""), ":");
     const std::string ours = auditor_path();
     std::erase(auditors, ours);
     auditors.push_back(ours);
     std::map<std::string, std::string> variables{{"LD_AUDIT", base::join(auditors, ":")}};
     reserve_thread_storage(output.program[0], variables);
+    variables["PYTHONPATH"] = python_path(base::parent_path(ours));
+    if (!present.empty()) variables["ANYSM_PRESENT"] = present;
     if (report_) variables["ANYSM_REPORT"] = "1";
     if (assume_safe_) variables["ANYSM_ASSUME_SAFE"] = "1";
     try {
@@ -84,6 +99,7 @@ class Run : public Command {
     }
   }
 
+  std::vector<std::string> present_;
   bool report_ = false;
   bool assume_safe_ = false;
 };

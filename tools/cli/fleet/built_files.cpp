@@ -3,7 +3,9 @@
 #include "base/path.hpp"
 #include "base/strings.hpp"
 #include "cli/fleet/archive.hpp"
+#include "cuda/binary/device_queries.hpp"
 #include "cuda/binary/host_code.hpp"
+#include "jit/settings.hpp"
 
 namespace anysm::cli {
 namespace {
@@ -11,6 +13,17 @@ namespace {
 bool is_zip(std::string_view bytes) { return bytes.starts_with("PK\x03\x04"); }
 bool is_ar(std::string_view bytes) { return bytes.starts_with("!<arch>\n"); }
 bool is_thin_ar(std::string_view bytes) { return bytes.starts_with("!<thin>\n"); }
+
+std::shared_ptr<jit::Presenter> presenter_of(const cuda::HostCode& code,
+                                             const std::vector<cuda::Image>& images) {
+  const jit::PresentSetting setting = jit::HookSettings::read().present;
+  const auto asks = [files = code.files()] {
+    return std::ranges::any_of(files, cuda::may_ask_for_capability);
+  };
+  return std::make_shared<jit::Presenter>(
+      jit::Presenter::File{.name = code.name(), .images = images, .asks = asks}, setting.only_truth,
+      setting.sm_for([&](const std::string& name) { return jit::names_file(name, code.name()); }));
+}
 
 // CUDA has no 32-bit hosts, so such a member of a wheel has no GPU code.
 bool may_hold_fatbins(std::string_view start) {
@@ -41,6 +54,7 @@ std::vector<jit::FleetModule> read_built_file(std::string_view bytes, const std:
                        const std::shared_ptr<const void>& holder) {
     jit::BuiltFile file{holder, code.images(), code.runtime_major(), flags};
     if (file.images.empty()) return;
+    if (!code.files().empty()) file.presenter = presenter_of(code, file.images);
     modules.push_back(
         {.label = label, .built_file = std::make_shared<jit::BuiltFile>(std::move(file))});
   };

@@ -35,6 +35,7 @@ Json finding_json(const jit::Finding& finding) {
     refused.push_back({{"name", kernel.name}, {"reason", kernel.why.cause()}});
   }
   result["warnings"] = finding.warnings;
+  result["presented"] = finding.presented ? Json(finding.presented->name()) : Json();
   if (finding.needs_anysm) result["needs_anysm"] = *finding.needs_anysm;
   return result;
 }
@@ -73,6 +74,7 @@ std::vector<std::string> answer_cells(const jit::Finding& finding, arch::Sm sm, 
   std::string verdict = finding.verdict_name();
   if (finding.needs_anysm && !finding.obstacle)
     verdict += *finding.needs_anysm ? ", under anysm" : ", as it is";
+  if (finding.presented) verdict += ", told " + finding.presented->name();
   if (finding.obstacle || finding.verdict != compile::Verdict::native) {
     verdict +=
         ' ' + notes.add(for_any_sm(finding.obstacle ? refusals_text(finding) : finding.reason, sm));
