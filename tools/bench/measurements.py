@@ -175,7 +175,8 @@ class Measurements:
             "anysm": [self.files.tool, "run"],
             "driver": [],
         }
-        program = self.files.make_program()
+        program = self.files.make_program("program", "compute")
+        native = self.files.make_program("native", "sm")
         probes = [
             Probe(f"program/{way}", [*start, program]) for way, start in ways.items()
         ]
@@ -184,6 +185,11 @@ class Measurements:
         self.measure("warm", warm, 5 * self.few)
         self.measure("cold", probes[:1], self.runs)
         self.measure("cold", probes[1:], (self.few + 1) // 2)
+        probes = [Probe(f"native/{way}", [*start, native]) for way, start in ways.items()]
+        self.measure("warm", probes, 5 * self.few)
+        for _ in range(7 * self.few):
+            for way in self.runner.random.sample(list(ways), len(ways)):
+                self.time_command(f"start/{way}", [*ways[way], native])
         if importlib.util.find_spec("torch") is None:
             return
         script = "import torch; x = torch.ones(8, 8).cuda(); (x @ x).sum().item()"
@@ -218,6 +224,7 @@ class Measurements:
             command,
             env=self.runner.environment_for(None),
             cwd=self.files.folder,
+            stdin=subprocess.DEVNULL,
             check=True,
             capture_output=True,
         )

@@ -65,11 +65,13 @@ class Workloads:
         self.nvcc("running.cu", self.arch, "running.ptx")
         self.nvcc("running.cu", BASELINE, "running_baseline.ptx")
 
-    def make_program(self) -> Path:
-        only_ptx = "arch={0},code={0}".format(self.arch.replace("sm_", "compute_"))
+    def make_program(self, name: str, code: str) -> Path:
+        """`code` is "sm" for machine code alone, or "compute" for PTX alone."""
+        number = self.arch.removeprefix("sm_")
+        only = f"arch=compute_{number},code={code}_{number}"
         nvcc, source = self.toolkit / "bin/nvcc", KERNELS / "program.cu"
-        self.call(nvcc, "-gencode", only_ptx, source, "-o", "program")
-        return self["program"]
+        self.call(nvcc, "-gencode", only, source, "-o", name)
+        return self[name]
 
     def make_part(self, part: int) -> str:
         self.nvcc("families.cu", BASELINE, f"part{part}.ptx", f"-DPART={part}")

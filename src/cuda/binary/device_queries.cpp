@@ -26,11 +26,15 @@ bool refers_to(const base::Elf& elf, const base::ElfSection& code,
   constexpr uint16_t kElfArm64 = 183;
   const bool is_arm = elf.header().machine == kElfArm64;
   const std::string_view bytes = elf.content(code);
-  for (size_t at = 0; at + 4 <= bytes.size(); at += is_arm ? 4 : 1) {
+  for (size_t at = is_arm ? 0 : 2; at + 4 <= bytes.size(); at += is_arm ? 4 : 1) {
     int32_t word = 0;
     std::memcpy(&word, bytes.data() + at, sizeof word);
-    // B and BL have a distance of 26 bits, in words. On x86-64 it counts from the end of its bytes.
-    if (is_arm && (word & 0x7c000000) != 0x14000000) continue;
+    // B and BL have a distance of 26 bits, in words. That of CALL, JMP and LEA follows their
+    // opcode, and counts from its own end.
+    const bool has_distance =
+        is_arm ? (word & 0x7c000000) == 0x14000000
+               : bytes[at - 1] == '\xe8' || bytes[at - 1] == '\xe9' || bytes[at - 2] == '\x8d';
+    if (!has_distance) continue;
     const int64_t distance = is_arm ? (word << 6) >> 4 : int64_t{word} + 4;
     if (std::ranges::find(addresses, code.address + at + distance) != addresses.end()) return true;
   }

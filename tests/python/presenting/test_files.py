@@ -101,6 +101,13 @@ def test_where_they_cannot_agree_a_file_that_asks_gets_a_trap(
     assert run(*RUN, program).has(error=0).said == ""
 
 
+@pytest.mark.parametrize("silent", [True, False])
+def test_the_real_static_runtime_does_not_count_as_asking(build, run, program, silent):
+    real = ["-L", os.path.join(os.environ["ANYSM_TOOLKIT_DIR"], "cuda-13/lib64")]
+    build(program, "120+PTX", "90", flags=real + ["-DSILENT"] * silent, static=True)
+    assert (checked(run, program, 90)["refused"] == []) == silent
+
+
 def test_a_stripped_static_runtime_is_taken_to_be_asked(build, run, program):
     build(program, "120+PTX", "90", flags=["-DSILENT", "-s"], static=True)
     run(*RUN, program).has(error=TRAPPED)
