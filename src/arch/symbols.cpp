@@ -68,6 +68,11 @@ bool is_provided_by_driver(std::string_view symbol) {
   return starts_with_any(symbol, {"__cuda_syscall", "cudaGraphKernelNode", "cnp", ".nv."});
 }
 
+bool belongs_to_device_runtime(std::string_view symbol) {
+  return symbol.find("cuda_device_runtime_cu") != std::string_view::npos ||
+         symbol.starts_with("cudartError") || symbol == "__CNPRT_VERSION_NUMBER__";
+}
+
 bool is_compiler_table(std::string_view symbol) {
   symbol = without_static_prefix(symbol);
   const size_t last = symbol.find_last_not_of(kDigits);

@@ -9,6 +9,9 @@ namespace anysm::arch {
 
 /// Whether the driver defines it when a module is loaded: vprintf, malloc and their kin.
 bool is_provided_by_driver(std::string_view symbol);
+/// Whether it is one of those that libcudadevrt keeps to itself.
+bool belongs_to_device_runtime(std::string_view symbol);
+
 /// A string, a table or an initial value that the compiler made.
 bool is_compiler_table(std::string_view symbol);
 /// Whether it is in a namespace of the standard library, libcu++, CUB or Thrust.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "arch/symbols.hpp"
 #include "base/os/files.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"
@@ -12,11 +13,6 @@ namespace anysm::compile {
 namespace {
 
 constexpr std::string_view kAnchor = "anysm_libdevice_anchor";
-
-bool belongs_to_device_runtime(std::string_view symbol) {
-  return cuda::contains(symbol, "cuda_device_runtime_cu") || symbol.starts_with("cudartError") ||
-         symbol == "__CNPRT_VERSION_NUMBER__";
-}
 
 }  // namespace
 
@@ -52,7 +48,7 @@ cuda::LinkInput device_runtime(const cuda::Tool& nvjitlink) {
 }
 
 void hide_device_runtime(BuiltModule& built) {
-  const auto is_its = [](const auto& item) { return belongs_to_device_runtime(item.symbol); };
+  const auto is_its = [](const auto& item) { return arch::belongs_to_device_runtime(item.symbol); };
   std::erase_if(built.kernels.edit(), is_its);
   std::erase_if(built.variables, is_its);
 }

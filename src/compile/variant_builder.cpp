@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "arch/symbols.hpp"
 #include "base/strings.hpp"
 #include "compile/cautions.hpp"
 #include "compile/contents.hpp"
@@ -51,6 +52,20 @@ void keep_one_newer_form(std::vector<const spec::InputForm*>& forms, arch::Sm gp
   std::erase_if(forms, [&](const spec::InputForm* form) {
     return form != first && form->kind == spec::FormKind::ptx && !arch::ptx_runs_on(form->sm, gpu);
   });
+}
+
+// An image that was linked with -rdc has a copy of libcudadevrt, whose PTX is always for the newest
+// SM, and is right for any.
+arch::Sm compiled_for(const Objects& objects, const spec::BuildFlags& flags) {
+  const auto counts = [&](const Object* object) {
+    if (!flags.is_image) return object == objects[0] || object->is_from_source();
+    return object->ptx && std::ranges::none_of(object->ptx->kernels(),
+                                               arch::belongs_to_device_runtime, &ptx::Kernel::name);
+  };
+  return std::ranges::max(
+             objects, {},
+             [&](const Object* object) { return std::pair(counts(object), object->sm.number); })
+      ->sm;
 }
 
 // Source that compiles for an old GPU as it is may still have been written for a newer one.
@@ -190,10 +205,8 @@ BuildResult VariantBuilder::build(const Branches& branches, Pass pass) {
   }
   refuse_stubs(branches, pass, built);
   built.variant = variant_.name;
-  built.cuda_arch = objects[0]->sm.number * 10;
+  built.cuda_arch = compiled_for(objects, spec_.flags).number * 10;
   for (const Object* object : objects) {
-    if (object->is_from_source() || (spec_.flags.is_image && object->ptx))
-      built.cuda_arch = std::max(built.cuda_arch, object->sm.number * 10);
     built.kernel_types.insert(built.kernel_types.end(), object->kernel_types.begin(),
                               object->kernel_types.end());
     built.instances.insert(built.instances.end(), object->instances.begin(),

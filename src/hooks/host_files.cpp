@@ -132,9 +132,10 @@ void HostFile::warn_if_rehearsed_gpu_lacks(const cuda::Image& image, const arch:
           : jit::route_of(image, older) != jit::Route::no_code || !image.has_kernels();
   if (has_code || has_warned_.exchange(true)) return;
   machine_.runtime.log.warn(base::format(
-      "'{0}' has no code for {1}, and runs here only because the GPU is really {2}\n  fix: install "
-      "a release of it for {1}, or {3}",
-      name_, older.sm.name(), gpu.sm.name(), jit::build_advice(older.sm)));
+      "'{}' has no code for {}, and runs here only because the GPU is really {}\n  fix: {}", name_,
+      older.sm.name(), gpu.sm.name(),
+      jit::always_sees_real_gpu(name_) ? "install a release of it that supports that GPU"
+                                       : jit::build_advice(older.sm)));
 }
 
 void report_world(Machine& machine, const std::string& who, const jit::World& world,

@@ -39,6 +39,7 @@ PresentSetting::Rule parse_rule(std::string_view text) {
 // older SM suits the truth, since the driver would run that too.
 bool suits(const cuda::Image& image, arch::Sm told, const arch::Target& gpu) {
   const bool is_truth = told == gpu.sm || told == gpu.feature_sm();
+  if (told == gpu.sm && route_of(image, gpu) == Route::untouched) return true;
   return (is_truth && image.has_ptx_for({told, arch::Cuda{99, 0}})) ||
          image.as_on(told, gpu).has_value();
 }

@@ -25,13 +25,21 @@ expect_ok() {
   grep -q ': PTX for sm_' printed || fail "it did not go through anysm"
 }
 
+# Takes words that the program must print, and a command.
+expect_words() {
+  local word
+  "${@:2}" 2>&1 | tee printed || true
+  for word in $1; do grep -qw -- "$word" printed || fail "it did not print $word"; done
+}
+
 test_features() {
   nvcc_for 120 "$cases/features.cu"
   if ./program plain; then fail "it runs alone"; fi
   expect_ok 12 ./program
   grep -q 'ptxVersion 120' printed || fail "it sees the lowered PTX's version"
   CUDA_MODULE_LOADING=EAGER expect_ok 12 ./program
-  ANYSM_MAX_ARCH=sm_61 expect_ok 12 ./program
+  ANYSM_MAX_ARCH=sm_61 expect_words 49152 "$anysm" run ./program # one part needs 100 KB
+  [ "$(grep -c '^ok ' printed)" = 11 ] || fail "not all others passed"
   ANYSM_TOOLKITS=none ANYSM_CACHE_DIR=none expect_ok 12 ./program
 }
 
@@ -77,13 +85,6 @@ y = x @ x
 assert ctypes.CDLL("./program").run_triple(ctypes.c_void_p(y.data_ptr()), y.numel()) == 0
 assert y.sum().item() == 3 * 64**3
 print("ok extension")'
-}
-
-# Takes words that the program must print, and a command.
-expect_words() {
-  local word
-  "${@:2}" 2>&1 | tee printed || true
-  for word in $1; do grep -qw -- "$word" printed || fail "it did not print $word"; done
 }
 
 test_gate() {

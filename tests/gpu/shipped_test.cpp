@@ -17,9 +17,9 @@ class Shipped : public Gpu, public testing::WithParamInterface<bool> {
     return runtime(settings).load_file(write("k.anysm", spec::write_package(packed)));
   }
   static spec::Spec of_case(const char* name) { return {"", {{case_path(name)}}}; }
-  static int answer_of_warp(const Module& module) {
+  static int answer_of_warp(const Module& module, unsigned warps = 1) {
     const Buffer<int> out({0, 0, 0});
-    module.kernel<int*>("answer").launch(grid(1, 32), out.data());
+    module.kernel<int*>("answer").launch(grid(1, 32 * warps), out.data());
     return out.read()[0];
   }
 };
@@ -33,7 +33,7 @@ TEST_P(Shipped, LanesOfAWarpTakeALockInTurn) {
 TEST_P(Shipped, EachGpuGetsTheBodyOfAKernel) {
   for (const char* sm : {"", "sm_75", "sm_61"})
     EXPECT_EQ(answer_of_warp(load(of_case("body_for_ampere.cu"), sm)), 32) << sm;
-  EXPECT_EQ(answer_of_warp(load(of_case("body_for_hopper.cu"))), 90);
+  EXPECT_EQ(answer_of_warp(load(of_case("body_for_hopper.cu")), 4), 90);  // wgmma needs a warpgroup
 }
 
 TEST_P(Shipped, LinkedFilesAgreeOnALayout) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "arch/symbols.hpp"
 #include "base/elf.hpp"
 #include "base/error.hpp"
 #include "cuda/binary/cubin.hpp"
@@ -44,6 +45,14 @@ std::string_view bytes_at(const void* address) {
                base::read_integer<uint16_t>(header, entry_size_at + 2);
   };
   return {start, std::max(table_end(32, 54), table_end(40, 58))};
+}
+
+// A device link (-rdc) adds libcudadevrt, whose code suits any SM.
+bool is_device_runtime(const Image::Members& object, std::string_view name) {
+  const auto cubin = std::ranges::find(object, MemberKind::cubin, &FatbinMember::kind);
+  return cubin != object.end() &&
+         std::ranges::any_of(read_cubin(extract_member(*cubin, name), name).kernels,
+                             arch::belongs_to_device_runtime, &CubinKernel::name);
 }
 
 }  // namespace
@@ -135,7 +144,9 @@ std::optional<Image> Image::as_on(arch::Sm told, const arch::Target& gpu) const 
   Image image = *this;
   const bool has_whole = cut(image.members_);
   bool has_all_objects = !objects_.empty();
-  for (Members& object : image.objects_) has_all_objects &= cut(object);
+  for (Members& object : image.objects_) {
+    if (!is_device_runtime(object, name_)) has_all_objects &= cut(object);
+  }
   return has_whole || has_all_objects ? std::optional(std::move(image)) : std::nullopt;
 }
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from conftest import NVCC, PROGRAMS
 
 RUN = ("anysm", "run", "--")
 TRAPPED = 719
@@ -75,6 +76,16 @@ def test_a_program_that_links_the_hooks_is_told(build, run, program, linker):
     hooks = [f"-L{folder}", f"-Wl,-rpath,{folder},--no-as-needed", "-lanysm_hooks"]
     build(program, "120+PTX", flags=[f"-fuse-ld={linker}", *hooks])
     run(program).has(told=120, error=0)
+
+
+@pytest.mark.parametrize(
+    "ptx, gpu, presented", [(75, 90, None), (90, 80, "sm_90"), (90, 61, "sm_90")]
+)
+def test_the_device_runtime_of_a_link_does_not_count(run, program, ptx, gpu, presented):
+    only_ptx = f"-gencode=arch=compute_{ptx},code=compute_{ptx}"
+    subprocess.run([NVCC, "-rdc=true", only_ptx, PROGRAMS / "gate.cu", "-o", program], check=True)
+    result = checked(run, program, gpu)
+    assert (result["presented"], result["refused"]) == (presented, [])
 
 
 def test_each_gpu_has_its_own_answer(build, run, program):
