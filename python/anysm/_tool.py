@@ -32,6 +32,7 @@ class Result(SimpleNamespace):
     refused: list[Any] | None = None
     warnings: list[str] | None = None
     needs_anysm: bool | None = None
+    presented: str | None = None
     needs_driver_jit: bool | None = None
     confirmed: bool | None = None
     confirmed_by: str | None = None

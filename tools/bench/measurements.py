@@ -185,7 +185,9 @@ class Measurements:
         self.measure("warm", warm, 5 * self.few)
         self.measure("cold", probes[:1], self.runs)
         self.measure("cold", probes[1:], (self.few + 1) // 2)
-        probes = [Probe(f"native/{way}", [*start, native]) for way, start in ways.items()]
+        probes = [
+            Probe(f"native/{way}", [*start, native]) for way, start in ways.items()
+        ]
         self.measure("warm", probes, 5 * self.few)
         for _ in range(7 * self.few):
             for way in self.runner.random.sample(list(ways), len(ways)):

@@ -95,7 +95,13 @@ def comparisons(results: Results) -> Iterator[Comparison]:
         ("cold", "cold/program", "total", "the driver's JIT", 100),
         ("warm", "warm/program", "total", "the driver's cache", 5),
         ("later launches", "warm/program", "later", "the program alone", -1.03),
-        ("a native program's launches", "warm/native", "later", "the program alone", -1.03),
+        (
+            "a native program's launches",
+            "warm/native",
+            "later",
+            "the program alone",
+            -1.03,
+        ),
         ("a native program's start", "start", "total", "the program alone", -1.03),
         ("PyTorch's start", "pytorch", "total", "PyTorch alone", -1.03),
     ):

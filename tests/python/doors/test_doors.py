@@ -46,7 +46,9 @@ def found_by(command, symbols, sm, **variables):
     return done.stdout.split()
 
 
-@pytest.mark.parametrize("source", SOURCES, ids=lambda path: str(path.relative_to(TESTS)))
+@pytest.mark.parametrize(
+    "source", SOURCES, ids=lambda path: str(path.relative_to(TESTS))
+)
 def test_the_doors_agree(source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ANYSM_CACHE_DIR", str(tmp_path / "cache"))
@@ -73,8 +75,12 @@ def test_the_doors_agree(source, tmp_path, monkeypatch):
 
     # nvcc's PTX for Hopper has all kernels there, and on older GPUs what `check` says.
     nvcc = TOOLKITS / "cuda-13/bin/nvcc"
-    arch = "-arch=compute_90a" if "FEAT_SM90" in source.read_text() else "-arch=compute_90"
-    built = run(nvcc, "-ptx", arch, "--expt-relaxed-constexpr", source, *folders, "-o", "k.ptx")
+    arch = (
+        "-arch=compute_90a" if "FEAT_SM90" in source.read_text() else "-arch=compute_90"
+    )
+    built = run(
+        nvcc, "-ptx", arch, "--expt-relaxed-constexpr", source, *folders, "-o", "k.ptx"
+    )
     assert built.returncode == 0, built.stderr
     lines = Path("k.ptx").read_text().splitlines()
     symbols = [line.split()[-1].rstrip("()") for line in lines if ".entry " in line]

@@ -83,7 +83,9 @@ def test_a_program_that_links_the_hooks_is_told(build, run, program, linker):
 )
 def test_the_device_runtime_of_a_link_does_not_count(run, program, ptx, gpu, presented):
     only_ptx = f"-gencode=arch=compute_{ptx},code=compute_{ptx}"
-    subprocess.run([NVCC, "-rdc=true", only_ptx, PROGRAMS / "gate.cu", "-o", program], check=True)
+    subprocess.run(
+        [NVCC, "-rdc=true", only_ptx, PROGRAMS / "gate.cu", "-o", program], check=True
+    )
     result = checked(run, program, gpu)
     assert (result["presented"], result["refused"]) == (presented, [])
 
@@ -135,7 +137,9 @@ def test_present_names_a_file_where_that_is_safe(build, run, program):
     build(program, "75-virtual")
     run("anysm", "run", "--present", "12.0:program", program).has(told=120, kernel=75)
     run(*RUN, program, ANYSM_PRESENT="80:other; sm_100:program").has(told=100)
-    assert checked(run, program, 90, ANYSM_PRESENT="100:program")["presented"] == "sm_100"
+    assert (
+        checked(run, program, 90, ANYSM_PRESENT="100:program")["presented"] == "sm_100"
+    )
     build(program, "90 120+PTX")
     run(*RUN, program, ANYSM_PRESENT="120:program").has(told=120, kernel=120)
     printed = run(*RUN, program, ANYSM_PRESENT="80:program").has(told=90, kernel=90)

@@ -47,7 +47,9 @@ def test_a_package_is_told_what_its_libraries_will_be(install, run, metadata):
     right = {"python": 120, "told": 120, "error": 0, "torch": 90, "script": 90}
     printed = run(*PYTHON, "-c", USE, ANYSM_REPORT="1", **path).has(**right)
     assert "the Python module 'gated' is told sm_120" in printed.said
-    run(sys.executable, "-c", "import anysm; anysm.install()" + USE, **path).has(**right)
+    run(sys.executable, "-c", "import anysm; anysm.install()" + USE, **path).has(
+        **right
+    )
     assert "no library" in run(*PYTHON, "-c", USE, ANYSM_PRESENT="none", **path).said
 
 
@@ -59,8 +61,12 @@ def test_a_package_is_told_what_its_libraries_will_be(install, run, metadata):
         (["100", "120+PTX"], 120, 120),
     ],
 )
-def test_of_several_libraries_the_nearest_decides(install, run, built_for, python, kernel):
-    run(*PYTHON, "-c", USE, **install(*built_for)).has(python=python, kernel=kernel, error=0)
+def test_of_several_libraries_the_nearest_decides(
+    install, run, built_for, python, kernel
+):
+    run(*PYTHON, "-c", USE, **install(*built_for)).has(
+        python=python, kernel=kernel, error=0
+    )
 
 
 def test_a_rehearsal_reaches_the_script_and_spares_pytorch(install, run):
@@ -72,7 +78,9 @@ def test_a_rehearsal_reaches_the_script_and_spares_pytorch(install, run):
 def test_present_names_an_editable_install(install, run, tmp_path):
     path = install("120+PTX", metadata=None)
     assert "no library" in run(*PYTHON, "-c", USE, **path).said
-    run(*PYTHON, "-c", USE, ANYSM_PRESENT="120:gated", **path).has(python=120, script=90)
+    run(*PYTHON, "-c", USE, ANYSM_PRESENT="120:gated", **path).has(
+        python=120, script=90
+    )
 
     metadata = tmp_path / "elsewhere/gated_thing-1.0.dist-info"
     metadata.mkdir(parents=True)

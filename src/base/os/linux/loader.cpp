@@ -4,7 +4,6 @@
 #include <link.h>
 #include <sys/auxv.h>
 
-
 #include "base/os/files.hpp"
 #include "base/os/platform.hpp"
 #include "base/os/system.hpp"
