@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/error.hpp"
 #include "base/os/files.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"
@@ -10,9 +11,17 @@
 namespace anysm::base {
 namespace {
 
+// Empty for a file that is missing, or is another user's secret.
+std::string text_of(const std::string& folder, std::string_view file) {
+  try {
+    return read_file(join_path(folder, file));
+  } catch (const Error&) {
+    return "";
+  }
+}
+
 std::vector<std::string> lines_of(const std::string& folder, std::string_view file) {
-  const std::string path = join_path(folder, file);
-  return is_file(path) ? split(read_file(path), "\r\n") : std::vector<std::string>{};
+  return split(text_of(folder, file), "\r\n");
 }
 
 // A line of RECORD is a path, a digest and a size, as CSV. Only the path can have a comma.
@@ -34,9 +43,7 @@ std::string name_in(std::string_view folder_name) {
 // What a wheel installed is listed file by file.
 std::optional<PythonDistribution> by_record(const std::string& root, const std::string& metadata,
                                             const std::string& relative) {
-  const std::string record_path = join_path(join_path(root, metadata), "RECORD");
-  if (!is_file(record_path)) return std::nullopt;
-  const std::string record = read_file(record_path);
+  const std::string record = text_of(join_path(root, metadata), "RECORD");
   if (record.find(relative) == std::string::npos) return std::nullopt;
   PythonDistribution found{name_in(metadata), {}};
   bool has_file = false;
@@ -62,7 +69,8 @@ std::optional<PythonDistribution> by_top_level(const std::string& root, const st
     const std::string path = join_path(root, name);
     if (is_library(path)) found.libraries.push_back(path);
     std::error_code no_folder;
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(path, no_folder)) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(
+             path, std::filesystem::directory_options::skip_permission_denied, no_folder)) {
       if (is_library(entry.path().string())) found.libraries.push_back(entry.path().string());
     }
   }

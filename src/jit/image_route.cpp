@@ -39,9 +39,10 @@ std::vector<const char*> chosen_code(const cuda::Image& image, const arch::Targe
 
 bool is_nvidia_library(std::string_view file_name) {
   for (const std::string_view name :
-       {"cublas",   "cudnn",    "cudss",      "cufft",    "cufile",  "cupti",  "curand",
-        "cusolver", "cusparse", "custatevec", "cutensor", "nccl",    "npp",    "nvcomp",
-        "nvcuvid",  "nvidia-",  "nvinfer",    "nvjpeg",   "nvoptix", "nvperf", "nvshmem"}) {
+       {"checkpoint.so", "cublas",  "cudnn",    "cudss",    "cufft",      "cufile",
+        "cupti",         "curand",  "cusolver", "cusparse", "custatevec", "cutensor",
+        "nccl",          "npp",     "nvcomp",   "nvcuvid",  "nvidia-",    "nvinfer",
+        "nvjpeg",        "nvoptix", "nvperf",   "nvshmem"}) {
     if (file_name.starts_with("lib") && file_name.substr(3).starts_with(name)) return true;
   }
   return false;
