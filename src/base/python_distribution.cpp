@@ -82,7 +82,8 @@ std::optional<PythonDistribution> distribution_in(const std::string& root,
   std::vector<std::string> names = list_folder(root);
   // Most are named after their package, and then no other has to be read.
   const std::string package = normal_distribution_name(relative.substr(0, relative.find('/')));
-  std::ranges::stable_partition(names, [&](const auto& name) { return name_in(name) == package; });
+  std::stable_partition(names.begin(), names.end(),
+                        [&](const auto& name) { return name_in(name) == package; });
   for (const std::string& name : names) {
     std::optional<PythonDistribution> found;
     if (name.ends_with(".dist-info")) found = by_record(root, name, relative);

@@ -142,8 +142,8 @@ class PtxEmbedder {
     BuildContext context = context_for(higher_sm(kBaselineSm, variant_.range.lowest));
     CompiledSource lowest =
         SourceCompiler(input_, instantiations_, SourceUse::link, context).for_lowest_sm();
-    std::ranges::stable_partition(
-        context_.tools, [&](const cuda::Tool& tool) { return tool.version == lowest.compiler; });
+    std::stable_partition(context_.tools.begin(), context_.tools.end(),
+                          [&](const cuda::Tool& tool) { return tool.version == lowest.compiler; });
     const ptx::Module module = ptx::Module::parse(lowest.code, name());
     may_have_stub_ = ptx::has_idle_kernel(module);
     is_alone_ = variant_.inputs.size() == 1 && can_stand_alone(module);

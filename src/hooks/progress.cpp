@@ -1,10 +1,9 @@
 #include "hooks/progress.hpp"
 
-#include <unistd.h>
-
 #include <atomic>
 #include <chrono>
 
+#include "base/os/terminal.hpp"
 #include "base/os/threads.hpp"
 #include "base/strings.hpp"
 
@@ -20,7 +19,7 @@ std::atomic<Clock::duration> silence_left = kFirstSilence;
 }  // namespace
 
 Progress::Progress(const base::Log& log, std::string what) : what_(std::move(what)) {
-  if (!log.enabled(ANYSM_LOG_WARNING) || isatty(STDERR_FILENO) == 0) return;
+  if (!log.enabled(ANYSM_LOG_WARNING) || !base::errors_go_to_terminal()) return;
   try {
     watcher_ = base::start_thread([this] { watch(); });
   } catch (const std::system_error&) {

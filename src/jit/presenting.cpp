@@ -190,7 +190,8 @@ cuda::Image Presenter::code_for(const cuda::Image& image, const arch::Target& gp
   if (told == gpu.feature_sm()) return image;
   std::optional<cuda::Image> cut = image.as_on(told, gpu);
   // Cutting changes the keys of the cache, so an image stays whole where that makes no difference.
-  return cut && chosen_code(*cut, gpu) != chosen_code(image, gpu) ? std::move(*cut) : image;
+  if (!cut || chosen_code(*cut, gpu) == chosen_code(image, gpu)) return image;
+  return std::move(*cut);
 }
 
 std::optional<base::Error> Presenter::disagreement(const cuda::Image& image, int cuda_arch,

@@ -15,6 +15,8 @@ std::optional<unsigned> terminal_width() {
   return known ? size.ws_col : kUsualWidth;
 }
 
+bool errors_go_to_terminal() { return isatty(STDERR_FILENO) != 0; }
+
 std::vector<std::string> start_console_program(int count, char** arguments) {
   return {arguments + 1, arguments + count};
 }

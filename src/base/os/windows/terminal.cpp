@@ -24,6 +24,11 @@ std::optional<unsigned> terminal_width() {
   return screen.srWindow.Right - screen.srWindow.Left + 1;
 }
 
+bool errors_go_to_terminal() {
+  DWORD mode = 0;
+  return GetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), &mode) != FALSE;
+}
+
 std::vector<std::string> start_console_program(int count, char** /*arguments*/) {
   for (FILE* stream : {stdout, stderr}) _setmode(_fileno(stream), _O_BINARY);
   static const UINT kCodePageBefore = GetConsoleOutputCP();  // the console outlives the program
