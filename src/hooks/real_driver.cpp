@@ -1,7 +1,5 @@
 #include "hooks/real_driver.hpp"
 
-#include <dlfcn.h>
-
 #include "base/os/shared_library.hpp"
 #include "base/path.hpp"
 #include "hooks/linux/loaded_files.hpp"
@@ -58,14 +56,10 @@ void replace_with_hook(void*& found, const RealDriver& driver) {
 
 // Programs find out with dlsym what a driver can do.
 void hide_hooks_missing_from(const char* name) {
-  void* driver = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
-  const auto hide_if_missing = [&](const char* symbol, void* hook) {
-    if (driver != nullptr && dlsym(driver, symbol) == nullptr) hide_symbol(hook);
-  };
-#define ANYSM_HIDE(symbol, parameters) hide_if_missing(#symbol, reinterpret_cast<void*>(symbol));
+#define ANYSM_HIDE(symbol, parameters) \
+  hide_unless_in(name, #symbol, reinterpret_cast<void*>(symbol));
   ANYSM_HOOKED_FUNCTIONS(ANYSM_HIDE)
 #undef ANYSM_HIDE
-  dlerror();  // the program must not find a message of ours there
 }
 
 // Under the auditor, the driver is loaded together with the hooks.

@@ -65,7 +65,11 @@ bool overwrite(void* place, const void* bytes, size_t size) {
   return true;
 }
 
-void hide_symbol(const void* function) {
+void hide_unless_in(const char* library, const char* name, const void* function) {
+  void* const handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  const bool is_missing = handle != nullptr && dlsym(handle, name) == nullptr;
+  dlerror();  // the program must not find a message of ours there
+  if (!is_missing) return;
   Dl_info info{};
   ElfW(Sym)* symbol = nullptr;
   if (dladdr1(function, &info, reinterpret_cast<void**>(&symbol), RTLD_DL_SYMENT) == 0 ||

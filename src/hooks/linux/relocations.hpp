@@ -58,7 +58,8 @@ class DynamicSection {
 /// Writes into a loaded file, also where that is read-only. False if the system forbids it.
 bool overwrite(void* place, const void* bytes, size_t size);
 
-/// Makes dlsym and the loader pass over the exported function at this address.
-void hide_symbol(const void* function);
+/// Makes dlsym and the loader pass over the exported function at this address, if `library` is
+/// loaded and has no symbol called `name`.
+void hide_unless_in(const char* library, const char* name, const void* function);
 
 }  // namespace anysm::hooks
