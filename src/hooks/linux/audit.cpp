@@ -75,8 +75,8 @@ extern "C" unsigned la_version(unsigned version) {
   return version < LAV_CURRENT ? version : LAV_CURRENT;
 }
 
-extern "C" unsigned la_objopen(link_map* file, Lmid_t space, uintptr_t* /*cookie*/) {
-  if (space == LM_ID_BASE) redirect_queries_at_start(*file);
+extern "C" unsigned la_objopen(link_map* map, Lmid_t lmid, uintptr_t* /*cookie*/) {
+  if (lmid == LM_ID_BASE) redirect_queries_at_start(*map);
   return 0;
 }
 

@@ -29,7 +29,7 @@ std::string auditor_path() {
 
 // Python starts by importing the first sitecustomize.py on its path. Ours then imports the user's.
 std::string python_path(const std::string& library_folder) {
-  const std::string ours = base::join_path(library_folder, "anysm/python");
+  std::string ours = base::join_path(library_folder, "anysm/python");
   const std::string given = base::env("PYTHONPATH").value_or("");
   if (given.empty()) return ours;
   return given == ours || given.starts_with(ours + ':') ? given : ours + ':' + given;
