@@ -37,8 +37,9 @@ anysm_layer(cache base)
 anysm_layer(spec cuda)
 anysm_layer(compile spec ptx)
 anysm_layer(jit compile cache)
+anysm_layer(fleet jit)
 anysm_layer(launch jit)
-anysm_layer(capi launch)
+anysm_layer(capi launch fleet)
 
 target_include_directories(anysm_base_objects SYSTEM PRIVATE
   ${ANYSM_SPDLOG_INCLUDE} ${ANYSM_XXHASH_INCLUDE} ${ANYSM_ZSTD_INCLUDE})

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "compile/built_module.hpp"
+#include "compile/result/built_module.hpp"
 #include "dlpack.hpp"
 #include "launch/parameter_type.hpp"
 

@@ -1,6 +1,7 @@
 #include "base/error.hpp"
 
 #include "base/printable.hpp"
+#include "base/strings.hpp"
 
 namespace anysm::base {
 
@@ -8,6 +9,14 @@ Error::Error(anysm_status code, std::string cause, std::string fix) : code_(code
   Texts texts{printable(std::move(cause)), printable(std::move(fix)), {}};
   texts.message = texts.fix.empty() ? texts.cause : texts.cause + "\n  fix: " + texts.fix;
   texts_ = std::make_shared<const Texts>(std::move(texts));
+}
+
+Error Error::under(const std::string& heading) const {
+  Error headed(code_, heading + '\n' + indent(cause(), "  "), fix());
+  Texts texts = *headed.texts_;
+  texts.inner = std::make_shared<Error>(*this);
+  headed.texts_ = std::make_shared<const Texts>(std::move(texts));
+  return headed;
 }
 
 const char* status_name(anysm_status code) {

@@ -24,11 +24,17 @@ class Error : public std::exception {
   /// The cause, then the fix on a line of its own.
   const char* what() const noexcept override { return texts_->message.c_str(); }
 
+  /// The same error with a first line that says what was being done, and its cause indented.
+  Error under(const std::string& heading) const;
+  /// The error that under() was called on; or else this one.
+  Error without_heading() const { return texts_->inner ? *texts_->inner : *this; }
+
  private:
   struct Texts {
     std::string cause;
     std::string fix;
     std::string message;
+    std::shared_ptr<const Error> inner{};
   };
 
   anysm_status code_;

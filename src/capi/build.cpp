@@ -1,8 +1,8 @@
 #include "capi/barrier.hpp"
 #include "capi/result.hpp"
 #include "compile/lowered_ptx.hpp"
+#include "fleet/warm.hpp"
 #include "jit/one_cubin.hpp"
-#include "jit/warm.hpp"
 
 // Building for a GPU that the caller names.
 namespace anysm::capi {
@@ -17,8 +17,8 @@ struct BuildCall {
                                            checked.driver != nullptr ? checked.driver : "");
   }
 
-  jit::FleetModule module() const {
-    jit::FleetModule opened = jit::open_fleet_module(spec.name, spec, jit::Lookup::listed);
+  fleet::FleetModule module() const {
+    fleet::FleetModule opened = fleet::open_fleet_module(spec.name, spec, fleet::Lookup::listed);
     if (opened.unreadable) throw base::Error(*opened.unreadable);
     return opened;
   }
@@ -32,6 +32,7 @@ struct BuildCall {
 }  // namespace anysm::capi
 
 using namespace anysm::capi;
+namespace fleet = anysm::fleet;
 namespace jit = anysm::jit;
 
 anysm_status anysm_compile(anysm_runtime* runtime, const anysm_spec* spec,
@@ -41,7 +42,7 @@ anysm_status anysm_compile(anysm_runtime* runtime, const anysm_spec* spec,
     const BuildCall call(runtime, spec, target);
     const jit::OneCubin made = jit::find_or_build_cubin(call.runtime, call.spec, call.target);
     const anysm::compile::BuiltModule& built = made.build->find_or_build();
-    jit::Finding finding = jit::Finding::of(built, call.target);
+    fleet::Finding finding = fleet::Finding::of(built, call.target);
     finding.confirmed_by = made.cached->binary->compiler.text();
     finding.cached = !made.cached->trace.compiled();
     *result = new anysm_result(finding, {built, made.build->log() + made.cached->log, call.target},
@@ -58,7 +59,7 @@ anysm_status anysm_lower(anysm_runtime* runtime, const anysm_spec* spec, const a
     const auto package = anysm::spec::resolve(call.spec).package;
     const anysm::compile::BuiltModule built =
         anysm::compile::lower_module(package->spec(), context);
-    jit::Finding finding = jit::Finding::of(built, call.target);
+    fleet::Finding finding = fleet::Finding::of(built, call.target);
     finding.needs_driver = true;
     *result =
         new anysm_result(finding, {built, context.record.log, call.target}, built.binaries[0].code);
@@ -70,9 +71,9 @@ anysm_status anysm_check(anysm_runtime* runtime, const anysm_spec* spec, const a
   return guarded([&] {
     required(result, "result");
     const BuildCall call(runtime, spec, target);
-    jit::Contents contents;
-    jit::Finding finding =
-        jit::Checker(call.runtime, true).check(call.module(), call.target, &contents);
+    fleet::Contents contents;
+    fleet::Finding finding =
+        fleet::Checker(call.runtime, true).check(call.module(), call.target, &contents);
     *result = new anysm_result(std::move(finding), std::move(contents));
   });
 }
@@ -81,10 +82,10 @@ anysm_status anysm_warm(anysm_runtime* runtime, const anysm_spec* spec,
                         const anysm_target* target) {
   return guarded([&] {
     const BuildCall call(runtime, spec, target);
-    jit::require_a_store(call.runtime.settings.cache, false);
-    const jit::FleetModule module = call.module();
-    std::vector<jit::WarmJob> jobs{{&module, call.target}};
-    jit::Warmer(call.runtime, jobs, false, [](const jit::WarmJob&) {}).run();
+    fleet::require_a_store(call.runtime.settings.cache, false);
+    const fleet::FleetModule module = call.module();
+    std::vector<fleet::WarmJob> jobs{{&module, call.target}};
+    fleet::Warmer(call.runtime, jobs, false, [](const fleet::WarmJob&) {}).run();
     if (const auto& problem = jobs[0].outcome.problem) throw anysm::base::Error(*problem);
   });
 }

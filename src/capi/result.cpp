@@ -20,7 +20,8 @@ const compile::BuiltModule& module_of(const anysm_result* result) {
 
 using namespace anysm::capi;
 
-anysm_result::anysm_result(anysm::jit::Finding found, anysm::jit::Contents held, std::string bytes)
+anysm_result::anysm_result(anysm::fleet::Finding found, anysm::fleet::Contents held,
+                           std::string bytes)
     : finding(std::move(found)), contents(std::move(held)), code(std::move(bytes)) {
   for (const auto& kernel : contents.built.kernels)
     parameter_types.push_back(contents.built.parameter_types(kernel));
@@ -31,7 +32,7 @@ void anysm_result_destroy(anysm_result* result) { delete result; }
 anysm_status anysm_result_describe(const anysm_result* result, anysm_result_info* info) {
   return guarded([&] {
     const auto& built = module_of(result);
-    const anysm::jit::Finding& finding = result->finding;
+    const anysm::fleet::Finding& finding = result->finding;
     const auto& obstacle = finding.obstacle;
     write_struct(info,
                  {.verdict = finding.verdict_name(),

@@ -3,14 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "jit/check.hpp"
+#include "fleet/check.hpp"
 
 struct anysm_result {
   /// Takes the module's tables of kernels and variables.
-  anysm_result(anysm::jit::Finding found, anysm::jit::Contents held, std::string bytes = {});
+  anysm_result(anysm::fleet::Finding found, anysm::fleet::Contents held, std::string bytes = {});
 
-  anysm::jit::Finding finding;
-  anysm::jit::Contents contents;
+  anysm::fleet::Finding finding;
+  anysm::fleet::Contents contents;
   std::string code;
   std::vector<std::vector<std::string>> parameter_types;  // by kernel
 };

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
-#include "compile/cautions.hpp"
 #include "compile/newest_isa.hpp"
+#include "compile/result/warnings.hpp"
 #include "cuda/binary/cubin.hpp"
 
 namespace anysm::compile {

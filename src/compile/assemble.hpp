@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "compile/build_context.hpp"
-#include "compile/built_module.hpp"
+#include "compile/result/built_module.hpp"
 #include "cuda/tools/outcome.hpp"
 #include "ptx/assess.hpp"
 #include "ptx/prepare.hpp"

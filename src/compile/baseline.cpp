@@ -5,10 +5,10 @@
 #include <map>
 
 #include "base/strings.hpp"
-#include "compile/source.hpp"
+#include "compile/source/source_compiler.hpp"
 #include "cuda/tool_text.hpp"
-#include "ptx/inspect.hpp"
-#include "ptx/lowest.hpp"
+#include "ptx/survey/lowest.hpp"
+#include "ptx/survey/work.hpp"
 #include "spec/arch_tests.hpp"
 
 namespace anysm::compile {

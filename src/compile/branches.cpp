@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
-#include "ptx/inspect.hpp"
+#include "ptx/survey/work.hpp"
 #include "spec/names.hpp"
 
 namespace anysm::compile {

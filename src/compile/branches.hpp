@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "compile/link.hpp"
+#include "compile/link/link.hpp"
 #include "compile/object.hpp"
 
 // Which branch of their source the inputs of a variant take. All of them get one __CUDA_ARCH__, so

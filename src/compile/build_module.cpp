@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
-#include "compile/variant_builder.hpp"
+#include "compile/choose.hpp"
 
 namespace anysm::compile {
 namespace {
@@ -100,10 +100,7 @@ base::Error no_variant_runs(const spec::ResolvedSpec& spec,
 
 base::Error cannot_build(const std::string& module, const arch::Target& target,
                          const base::Error& error) {
-  return {error.code(),
-          base::format("cannot build '{}' for {}\n{}", module, target.describe(),
-                       base::indent(error.cause(), "  ")),
-          error.fix()};
+  return error.under(base::format("cannot build '{}' for {}", module, target.describe()));
 }
 
 BuildResult build_module(const spec::ResolvedSpec& spec, BuildContext& context) {

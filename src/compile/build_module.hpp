@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "compile/build_context.hpp"
-#include "compile/built_module.hpp"
+#include "compile/result/built_module.hpp"
 #include "compile/split.hpp"
 #include "spec/resolved_spec.hpp"
 

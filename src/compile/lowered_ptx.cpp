@@ -5,9 +5,9 @@
 #include "base/strings.hpp"
 #include "compile/assemble.hpp"
 #include "compile/build_module.hpp"
-#include "compile/cautions.hpp"
-#include "compile/contents.hpp"
-#include "compile/source.hpp"
+#include "compile/result/list_contents.hpp"
+#include "compile/result/warnings.hpp"
+#include "compile/source/source_compiler.hpp"
 #include "spec/input_kind.hpp"
 
 namespace anysm::compile {

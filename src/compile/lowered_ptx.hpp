@@ -5,9 +5,9 @@
 
 #include "compile/branches.hpp"
 #include "compile/build_context.hpp"
-#include "compile/built_module.hpp"
+#include "compile/result/built_module.hpp"
 #include "ptx/goal.hpp"
-#include "ptx/module.hpp"
+#include "ptx/index/module.hpp"
 
 // PTX as the result, for somebody else to assemble.
 namespace anysm::compile {

@@ -4,7 +4,7 @@
 
 #include "base/strings.hpp"
 #include "cuda/find/toolchains.hpp"
-#include "ptx/inspect.hpp"
+#include "ptx/survey/work.hpp"
 #include "spec/input_kind.hpp"
 
 namespace anysm::compile {

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "compile/assemble.hpp"
-#include "compile/source.hpp"
+#include "compile/source/source_compiler.hpp"
 #include "cuda/binary/cubin.hpp"
-#include "ptx/module.hpp"
+#include "ptx/index/module.hpp"
 #include "spec/arch_tests.hpp"
 #include "spec/resolved_spec.hpp"
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "compile/assemble.hpp"
-#include "compile/built_module.hpp"
-#include "ptx/groups.hpp"
+#include "compile/result/built_module.hpp"
+#include "ptx/index/groups.hpp"
 
 namespace anysm::compile {
 

@@ -5,7 +5,6 @@
 #include "base/strings.hpp"
 #include "cuda/binary/cubin.hpp"
 #include "hooks/progress.hpp"
-#include "jit/fleet_module.hpp"
 #include "jit/image_route.hpp"
 #include "jit/lookup.hpp"
 #include "spec/image_package.hpp"

@@ -2,7 +2,6 @@
 
 #include "base/strings.hpp"
 #include "compile/build_module.hpp"
-#include "jit/fleet_module.hpp"
 #include "jit/image_route.hpp"
 #include "ptx/prepare.hpp"
 
@@ -44,7 +43,7 @@ Result ShippedModule::locate(const char* symbol, const arch::Target* gpu, Place&
       return cuda::kSuccess;
     }
   } catch (const base::Error& error) {
-    explain(parts_[first.part].gpu, jit::without_heading(error));
+    explain(parts_[first.part].gpu, error.without_heading());
   }
   return locate_trap(*first.info, place);
 }

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "compile/built_module.hpp"
+#include "compile/result/built_module.hpp"
 #include "hooks/machine.hpp"
 
 namespace anysm::hooks {

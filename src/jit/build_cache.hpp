@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "jit/payload.hpp"
-#include "jit/usability.hpp"
+#include "jit/entry/payload.hpp"
+#include "jit/entry/usability.hpp"
 
 namespace anysm::jit {
 

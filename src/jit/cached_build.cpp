@@ -6,7 +6,7 @@
 #include "base/os/platform.hpp"
 #include "base/os/system.hpp"
 #include "base/strings.hpp"
-#include "jit/keys.hpp"
+#include "jit/entry/keys.hpp"
 #include "jit/requests.hpp"
 
 namespace anysm::jit {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/strings.hpp"
-#include "compile/contents.hpp"
+#include "compile/result/list_contents.hpp"
 #include "spec/names.hpp"
 
 namespace anysm::jit {

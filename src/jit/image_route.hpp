@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "compile/built_module.hpp"
+#include "compile/result/built_module.hpp"
 #include "cuda/binary/image.hpp"
 
 // What becomes of a module of an unchanged program on one GPU. The hooks, `check` and `warm` all

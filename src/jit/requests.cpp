@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "jit/keys.hpp"
+#include "jit/entry/keys.hpp"
 
 namespace anysm::jit {
 

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"
-#include "jit/keys.hpp"
+#include "jit/entry/keys.hpp"
 
 namespace anysm::jit {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jit/built_with.hpp"
+#include "jit/entry/built_with.hpp"
 
 // An entry records the settings under which its compilers were found, and a hit under the same
 // settings needs no search. A note in the cache says the same of other settings.

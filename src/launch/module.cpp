@@ -5,7 +5,7 @@
 #include "base/path.hpp"
 #include "base/strings.hpp"
 #include "compile/build_context.hpp"
-#include "jit/keys.hpp"
+#include "jit/entry/keys.hpp"
 #include "spec/names.hpp"
 #include "spec/options.hpp"
 

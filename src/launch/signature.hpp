@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "compile/built_module.hpp"
+#include "compile/result/built_module.hpp"
 
 namespace anysm::launch {
 

@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "ptx/goal.hpp"
-#include "ptx/module.hpp"
+#include "ptx/index/module.hpp"
 
 namespace anysm::ptx {
 

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <array>
 
-#include "ptx/characters.hpp"
-#include "ptx/directives.hpp"
-#include "ptx/lower/addresses.hpp"
-#include "ptx/lower/lower.hpp"
-#include "ptx/lower/shared_stores.hpp"
-#include "ptx/runs.hpp"
-#include "ptx/scopes.hpp"
-#include "ptx/source_lines.hpp"
+#include "ptx/index/characters.hpp"
+#include "ptx/index/source_lines.hpp"
+#include "ptx/ir/directives.hpp"
+#include "ptx/ir/scopes.hpp"
+#include "ptx/passes/rules/addresses.hpp"
+#include "ptx/passes/rules/lower.hpp"
+#include "ptx/passes/rules/shared_stores.hpp"
+#include "ptx/passes/runs.hpp"
 
 namespace anysm::ptx {
 namespace {

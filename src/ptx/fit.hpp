@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "ptx/edit.hpp"
-#include "ptx/limits.hpp"
-#include "ptx/obstacle.hpp"
+#include "ptx/passes/header.hpp"
+#include "ptx/passes/obstacle.hpp"
 
 namespace anysm::ptx {
 

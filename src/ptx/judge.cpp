@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "ptx/directives.hpp"
-#include "ptx/lower/addresses.hpp"
+#include "ptx/ir/directives.hpp"
+#include "ptx/passes/rules/addresses.hpp"
 
 namespace anysm::ptx {
 

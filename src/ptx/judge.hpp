@@ -6,8 +6,8 @@
 
 #include "ptx/assess.hpp"
 #include "ptx/fit.hpp"
-#include "ptx/limits.hpp"
-#include "ptx/safety/safety.hpp"
+#include "ptx/passes/header.hpp"
+#include "ptx/passes/scheduling/check.hpp"
 
 namespace anysm::ptx {
 

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "base/strings.hpp"
-#include "ptx/code.hpp"
+#include "ptx/ir/function.hpp"
 #include "ptx/judge.hpp"
-#include "ptx/lower/addresses.hpp"
+#include "ptx/passes/rules/addresses.hpp"
 
 namespace anysm::ptx {
 namespace {

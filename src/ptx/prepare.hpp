@@ -7,8 +7,8 @@
 
 #include "base/error.hpp"
 #include "ptx/goal.hpp"
-#include "ptx/groups.hpp"
-#include "ptx/module.hpp"
+#include "ptx/index/groups.hpp"
+#include "ptx/index/module.hpp"
 
 namespace anysm::ptx {
 

@@ -1,8 +1,8 @@
 #include "ptx/unknown.hpp"
 
-#include "ptx/code.hpp"
-#include "ptx/obstacle.hpp"
-#include "ptx/requirements.hpp"
+#include "ptx/ir/function.hpp"
+#include "ptx/ir/requirements.hpp"
+#include "ptx/passes/obstacle.hpp"
 
 namespace anysm::ptx {
 

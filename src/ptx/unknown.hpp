@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "ptx/lowest.hpp"
+#include "ptx/survey/lowest.hpp"
 
 namespace anysm::ptx {
 

@@ -1,4 +1,4 @@
-#include "cli/fleet/fleet.hpp"
+#include "cli/inputs/fleet.hpp"
 
 #include "base/os/files.hpp"
 #include "base/strings.hpp"

@@ -1,4 +1,4 @@
-#include "cli/fleet/manifest.hpp"
+#include "cli/inputs/manifest.hpp"
 
 #include "base/os/files.hpp"
 #include "base/strings.hpp"
@@ -37,12 +37,12 @@ TEST(Manifest, TheSampleMultipliesOut) {
                                         "-DFAST", "-lineinfo", "--include-path=app/more"));
   EXPECT_THAT(blur.instantiations, ElementsAre("fill<int>", "blur<float, 8>", "blur<double, 8>"));
   EXPECT_EQ(blur.flags, (spec::BuildFlags{true, false, true}));
-  EXPECT_EQ(modules[2].lookup, jit::Lookup::listed);
+  EXPECT_EQ(modules[2].lookup, fleet::Lookup::listed);
   const spec::Spec& tile = modules[4].spec;
   EXPECT_EQ(tile.variants.at(0).range.lowest.number, 70);
   EXPECT_EQ(tile.variants.at(1).inputs.at(0).name, "app/tile.cu");
   EXPECT_EQ(tile.flags, (spec::BuildFlags{false, true, false}));
-  EXPECT_EQ(modules[4].lookup, jit::Lookup::both);
+  EXPECT_EQ(modules[4].lookup, fleet::Lookup::both);
 }
 
 TEST(Manifest, TakesWhatEditorsSave) {

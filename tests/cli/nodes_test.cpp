@@ -7,8 +7,8 @@
 #include <list>
 #include <thread>
 
-#include "cli/fleet/fleet.hpp"
 #include "cli/fleet_fixture.hpp"
+#include "cli/inputs/fleet.hpp"
 #include "fake_driver/control.hpp"
 #include "support/sanitizers.hpp"
 #include "support/servers.hpp"

@@ -1,4 +1,4 @@
-#include "compile/cautions.hpp"
+#include "compile/result/warnings.hpp"
 
 #include <gmock/gmock.h>
 

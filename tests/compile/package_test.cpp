@@ -1,5 +1,5 @@
 #include "compile/fixture.hpp"
-#include "ptx/module.hpp"
+#include "ptx/index/module.hpp"
 #include "spec/names.hpp"
 #include "spec/options.hpp"
 

@@ -1,5 +1,5 @@
 // Programs, libraries, objects, archives and wheels.
-#include "cli/fleet/built_files.hpp"
+#include "cli/inputs/built_files.hpp"
 
 #include "fuzz/target.hpp"
 #include "jit/image_route.hpp"
@@ -21,7 +21,7 @@ void use_image(const cuda::Image& image) {
 }
 
 void run_built_files(std::string_view input) {
-  for (const jit::FleetModule& module : cli::read_built_file(input, "file", nullptr)) {
+  for (const fleet::FleetModule& module : cli::read_built_file(input, "file", nullptr)) {
     for (const cuda::Image& image : module.built_file->images) succeeds([&] { use_image(image); });
   }
 }

@@ -5,8 +5,8 @@
 #include "fuzz/target.hpp"
 #include "lowering/forms/forms.hpp"
 #include "ptx/assess.hpp"
-#include "ptx/lowest.hpp"
 #include "ptx/prepare.hpp"
+#include "ptx/survey/lowest.hpp"
 
 namespace anysm::fuzz {
 namespace {

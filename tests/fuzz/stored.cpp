@@ -5,9 +5,9 @@
 #include "base/strings.hpp"
 #include "cache/bundle.hpp"
 #include "cache/sealed.hpp"
-#include "compile/built_format.hpp"
 #include "fuzz/target.hpp"
-#include "jit/built_with.hpp"
+#include "jit/entry/built_format.hpp"
+#include "jit/entry/built_with.hpp"
 #include "spec/package.hpp"
 
 namespace anysm::fuzz {

@@ -1,6 +1,6 @@
 // What only the tool reads: manifests, fleets and lists of SMs.
-#include "cli/fleet/fleet.hpp"
-#include "cli/fleet/manifest.hpp"
+#include "cli/inputs/fleet.hpp"
+#include "cli/inputs/manifest.hpp"
 #include "fuzz/target.hpp"
 
 namespace anysm::fuzz {

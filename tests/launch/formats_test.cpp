@@ -1,10 +1,10 @@
 #include "cache/bundle.hpp"
 #include "cache/entry.hpp"
-#include "jit/keys.hpp"
-#include "jit/payload.hpp"
+#include "jit/entry/keys.hpp"
+#include "jit/entry/payload.hpp"
 #include "launch/fixture.hpp"
 #include "ptx/goal.hpp"
-#include "ptx/lower/lower.hpp"
+#include "ptx/passes/rules/lower.hpp"
 
 namespace anysm::test {
 namespace {

@@ -1,7 +1,7 @@
 #include "cache/entry.hpp"
 
 #include <fstream>
-#include "jit/payload.hpp"
+#include "jit/entry/payload.hpp"
 #include "launch/fixture.hpp"
 #include "support/prebuilt.hpp"
 

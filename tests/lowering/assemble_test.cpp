@@ -8,7 +8,7 @@
 #include "lowering/forms/tensor_forms.hpp"
 #include "lowering/real_ptxas.hpp"
 #include "ptx/assess.hpp"
-#include "ptx/lower/lower.hpp"
+#include "ptx/passes/rules/lower.hpp"
 
 namespace anysm::test {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/strings.hpp"
 #include "compile/build_module.hpp"
-#include "jit/built_with.hpp"
+#include "jit/entry/built_with.hpp"
 #include "lowering/forms/forms.hpp"
 #include "lowering/forms/tensor_forms.hpp"
 #include "spec/headers/standard.hpp"
@@ -57,7 +57,7 @@ TEST(Generation, RisesWheneverTheCodeForACorpusChanges) {
   EXPECT_EQ(base::format("{} {}", jit::kGeneration, base::hash(outputs).hex()),
             "3 2ba9ee49e05a0f4232d469259d8e89b3")
       << "If only the corpus has changed, update the digest. Otherwise raise kGeneration too, and "
-         "if the old code could be wrong, say which in jit/known_faults.cpp";
+         "if the old code could be wrong, say which in jit/entry/known_faults.cpp";
 }
 
 }  // namespace

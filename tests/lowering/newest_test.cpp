@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "ptx/lower/lower.hpp"
+#include "ptx/passes/rules/lower.hpp"
 
 namespace anysm::test {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/os/files.hpp"
 #include "base/strings.hpp"
-#include "ptx/lower/lower.hpp"
+#include "ptx/passes/rules/lower.hpp"
 #include "support/paths.hpp"
 
 namespace anysm::test {

@@ -2,7 +2,7 @@
 
 #include "base/strings.hpp"
 #include "helpers.hpp"
-#include "ptx/lowest.hpp"
+#include "ptx/survey/lowest.hpp"
 #include "support/errors.hpp"
 
 namespace anysm::test {

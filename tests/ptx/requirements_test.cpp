@@ -1,4 +1,4 @@
-#include "ptx/requirements.hpp"
+#include "ptx/ir/requirements.hpp"
 
 #include <set>
 

@@ -3,7 +3,7 @@
 
 #include "base/strings.hpp"
 #include "helpers.hpp"
-#include "ptx/groups.hpp"
+#include "ptx/index/groups.hpp"
 
 namespace anysm::test {
 namespace {

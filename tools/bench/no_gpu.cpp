@@ -4,7 +4,7 @@
 #include "base/strings.hpp"
 #include "cache/cache.hpp"
 #include "probe.hpp"
-#include "ptx/module.hpp"
+#include "ptx/index/module.hpp"
 
 namespace anysm::bench {
 namespace {

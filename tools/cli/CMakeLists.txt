@@ -6,7 +6,7 @@ anysm_use_settings(anysm_frame)
 target_include_directories(anysm_frame PUBLIC ..)
 target_include_directories(anysm_frame SYSTEM
   PUBLIC ${ANYSM_JSON_INCLUDE} PRIVATE ${ANYSM_CLI11_INCLUDE})
-target_link_libraries(anysm_frame PUBLIC anysm_jit)
+target_link_libraries(anysm_frame PUBLIC anysm_fleet)
 
 # The tool with no command but embed, for anysm_embed() in this build: the whole tool needs that.
 add_executable(anysm_embedder main.cpp)

@@ -3,7 +3,7 @@
 #include "cache/bundle.hpp"
 #include "cache/upkeep.hpp"
 #include "cli/commands/cache_folder.hpp"
-#include "cli/fleet/fleet.hpp"
+#include "cli/inputs/fleet.hpp"
 
 namespace anysm::cli {
 namespace {

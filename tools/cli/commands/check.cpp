@@ -4,14 +4,14 @@ namespace anysm::cli {
 namespace {
 
 // The images of a built file are checked side by side, and then put together in their order.
-std::vector<std::vector<jit::Finding>> check_all(const Workload& workload, jit::Checker& checker,
-                                                 jit::Workers& workers) {
-  using Parts = std::vector<jit::Finding>;
+std::vector<std::vector<fleet::Finding>> check_all(const Workload& workload,
+                                                   fleet::Checker& checker, jit::Workers& workers) {
+  using Parts = std::vector<fleet::Finding>;
   const size_t targets = workload.targets.size();
   std::vector<Parts> parts(workload.modules.size() * targets);
   jit::TaskGroup tasks(workers);
   for (size_t pair = 0; pair < parts.size(); ++pair) {
-    const jit::FleetModule* module = &workload.modules[pair / targets];
+    const fleet::FleetModule* module = &workload.modules[pair / targets];
     const arch::Target* target = &workload.targets[pair % targets];
     parts[pair].resize(module->built_file ? module->part_count() : 1);
     for (size_t part = 0; part < parts[pair].size(); ++part) {
@@ -22,9 +22,9 @@ std::vector<std::vector<jit::Finding>> check_all(const Workload& workload, jit::
     }
   }
   tasks.wait();
-  std::vector<std::vector<jit::Finding>> findings(workload.modules.size());
+  std::vector<std::vector<fleet::Finding>> findings(workload.modules.size());
   for (size_t pair = 0; pair < parts.size(); ++pair) {
-    jit::Finding& all = findings[pair / targets].emplace_back(std::move(parts[pair][0]));
+    fleet::Finding& all = findings[pair / targets].emplace_back(std::move(parts[pair][0]));
     for (size_t part = 1; part < parts[pair].size(); ++part)
       all.add_image(std::move(parts[pair][part]));
   }
@@ -47,7 +47,7 @@ class Check : public Command {
     jit::Runtime runtime(workload_.settings());
     const auto report = std::make_shared<CheckReport>();
     const Workload& workload = report->workload = workload_.read(runtime.settings);
-    jit::Checker checker(runtime, !no_toolkit_);
+    fleet::Checker checker(runtime, !no_toolkit_);
     report->findings = check_all(workload, checker, runtime.workers);
     output.results = [report](const Output::PrintResult& print) { report->print_results(print); };
     if (!output.wants_json()) report->print_table(output);

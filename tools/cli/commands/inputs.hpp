@@ -6,7 +6,7 @@
 #include "arch/sm.hpp"
 #include "cli/arguments.hpp"
 #include "compile/lowered_ptx.hpp"
-#include "ptx/module.hpp"
+#include "ptx/index/module.hpp"
 #include "spec/spec.hpp"
 
 namespace anysm::cli {

@@ -3,11 +3,11 @@
 #include "base/strings.hpp"
 #include "cli/command.hpp"
 #include "cli/commands/inputs.hpp"
-#include "cli/fleet/built_files.hpp"
+#include "cli/inputs/built_files.hpp"
 #include "cli/output/built_listing.hpp"
 #include "cli/output/table.hpp"
-#include "ptx/groups.hpp"
-#include "ptx/lowest.hpp"
+#include "ptx/index/groups.hpp"
+#include "ptx/survey/lowest.hpp"
 
 namespace anysm::cli {
 namespace {
@@ -92,7 +92,7 @@ void show_symbols(const ptx::Module& module, Output& output) {
 }
 
 // Also a cubin, and a fatbin that has no PTX to say more about. None for any other file.
-std::vector<jit::FleetModule> as_built_files(const std::string& path) {
+std::vector<fleet::FleetModule> as_built_files(const std::string& path) {
   if (is_built_file(path)) return open_built_file(path);
   if (!base::is_file(path)) return {};
   const auto file = std::make_shared<base::MappedFile>(path);
@@ -100,7 +100,7 @@ std::vector<jit::FleetModule> as_built_files(const std::string& path) {
   const cuda::Image image(path, file->bytes());
   if (image.has(cuda::MemberKind::ptx) || !image.has(cuda::MemberKind::cubin)) return {};
   return {{.label = path,
-           .built_file = std::make_shared<jit::BuiltFile>(jit::BuiltFile{file, {image}})}};
+           .built_file = std::make_shared<fleet::BuiltFile>(fleet::BuiltFile{file, {image}})}};
 }
 
 class InspectCommand : public Command {

@@ -4,8 +4,8 @@
 #include "base/strings.hpp"
 #include "cli/command.hpp"
 #include "cli/commands/inputs.hpp"
-#include "compile/cautions.hpp"
 #include "compile/lowered_ptx.hpp"
+#include "compile/result/warnings.hpp"
 #include "jit/settings.hpp"
 #include "ptx/prepare.hpp"
 

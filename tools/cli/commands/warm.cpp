@@ -9,7 +9,7 @@
 #include "cli/output/progress.hpp"
 #include "cli/output/results.hpp"
 #include "cli/output/table.hpp"
-#include "jit/warm.hpp"
+#include "fleet/warm.hpp"
 
 namespace anysm::cli {
 namespace {
@@ -30,13 +30,13 @@ Shard parse_shard(std::string_view text) {
 
 // The pairs of module and SM are dealt out in turn, sorted, so that the order of the inputs and of
 // the fleet's rows does not matter. An SM's drivers stay together, since they share entries.
-std::vector<jit::WarmJob> jobs_of(const Workload& workload, Shard shard) {
-  const auto pair_of = [](const jit::FleetModule& module, const arch::Target& target) {
+std::vector<fleet::WarmJob> jobs_of(const Workload& workload, Shard shard) {
+  const auto pair_of = [](const fleet::FleetModule& module, const arch::Target& target) {
     return std::tuple(module.label, arch::canonical_number(target.sm), target.sm.suffix);
   };
   std::map<decltype(pair_of({}, {})), uint64_t> turns;
-  std::vector<jit::WarmJob> jobs;
-  for (const jit::FleetModule& module : workload.modules) {
+  std::vector<fleet::WarmJob> jobs;
+  for (const fleet::FleetModule& module : workload.modules) {
     for (const arch::Target& target : workload.targets) {
       turns[pair_of(module, target)] = 0;
       jobs.push_back({&module, target});
@@ -44,27 +44,27 @@ std::vector<jit::WarmJob> jobs_of(const Workload& workload, Shard shard) {
   }
   uint64_t next = 0;
   for (auto& item : turns) item.second = next++ % shard.count;
-  std::erase_if(jobs, [&](const jit::WarmJob& job) {
+  std::erase_if(jobs, [&](const fleet::WarmJob& job) {
     return turns.at(pair_of(*job.module, job.target)) != shard.index;
   });
   return jobs;
 }
 
-const char* verdict_of(const jit::WarmOutcome& outcome) {
+const char* verdict_of(const fleet::WarmOutcome& outcome) {
   return outcome.finding ? outcome.finding->verdict_name() : "unsupported";
 }
 
 // What the reader should know of a job: its problem, or why it does not run as written.
-std::string remark_on(const jit::WarmJob& job) {
+std::string remark_on(const fleet::WarmJob& job) {
   if (job.outcome.problem) return job.outcome.problem->what();
   const auto& finding = job.outcome.finding;
   return finding && finding->verdict != compile::Verdict::native ? finding->reason : "";
 }
 
-Json warm_result(const jit::WarmJob& job) {
+Json warm_result(const fleet::WarmJob& job) {
   Json result{{"module", job.module->label}};
   result.update(gpu_json(job.target));
-  result["status"] = jit::WarmOutcome::kNames.at(job.outcome.status);
+  result["status"] = fleet::WarmOutcome::kNames.at(job.outcome.status);
   result["verdict"] = verdict_of(job.outcome);
   if (const auto& finding = job.outcome.finding) result["reason"] = finding->reason;
   result["compiler"] = job.outcome.compiler;
@@ -87,9 +87,9 @@ void warn_if_nearly_full(const cache::Options& options, base::Log& log) {
                    cache::format_size(options.max_size)));
 }
 
-std::string progress_line(const jit::WarmJob& job) {
+std::string progress_line(const fleet::WarmJob& job) {
   const std::string& compiler = job.outcome.compiler;
-  return base::format("{} {} for {}: {}{}{}", jit::WarmOutcome::kNames.at(job.outcome.status),
+  return base::format("{} {} for {}: {}{}{}", fleet::WarmOutcome::kNames.at(job.outcome.status),
                       job.module->label, job.target.describe(), verdict_of(job.outcome),
                       compiler.empty() ? "" : ", ", compiler);
 }
@@ -114,45 +114,45 @@ class Warm : public Command {
     jit::Runtime runtime(workload_.settings());
     const cache::Options& options = runtime.settings.cache;
     const Workload workload = workload_.read(runtime.settings);
-    jit::require_a_store(options, share_);
-    std::vector<jit::WarmJob> jobs = jobs_of(workload, shard);
+    fleet::require_a_store(options, share_);
+    std::vector<fleet::WarmJob> jobs = jobs_of(workload, shard);
     {
       Progress progress(output, jobs.size());
-      jit::Warmer(runtime, jobs, whole_, [&](const jit::WarmJob& job) {
+      fleet::Warmer(runtime, jobs, whole_, [&](const fleet::WarmJob& job) {
         progress.advance(progress_line(job));
       }).run();
     }
     const Counts counts = report(jobs, output);
     if (share_) cache::share(options.writable_folder());
-    fail_for(jit::WarmOutcome::failed, " failed", counts, jobs);
-    if (counts[jit::WarmOutcome::compiled] > 0) warn_if_nearly_full(options, output.log);
-    if (strict_) fail_for(jit::WarmOutcome::skipped, " skipped, with --strict", counts, jobs);
+    fail_for(fleet::WarmOutcome::failed, " failed", counts, jobs);
+    if (counts[fleet::WarmOutcome::compiled] > 0) warn_if_nearly_full(options, output.log);
+    if (strict_) fail_for(fleet::WarmOutcome::skipped, " skipped, with --strict", counts, jobs);
   }
 
-  using Counts = std::array<size_t, jit::WarmOutcome::kNames.size()>;
+  using Counts = std::array<size_t, fleet::WarmOutcome::kNames.size()>;
 
-  static Counts report(const std::vector<jit::WarmJob>& jobs, Output& output) {
+  static Counts report(const std::vector<fleet::WarmJob>& jobs, Output& output) {
     Counts counts{};
     Json results = Json::array();
     std::map<std::string, size_t> verdicts;
     Table problems;
     Notes notes;
-    for (const jit::WarmJob& job : jobs) {
+    for (const fleet::WarmJob& job : jobs) {
       ++counts.at(job.outcome.status);
       results.push_back(warm_result(job));
       ++verdicts[verdict_of(job.outcome)];
       const std::string remark = remark_on(job);
       if (remark.empty()) continue;
-      problems.add({jit::WarmOutcome::kNames.at(job.outcome.status), job.module->label,
+      problems.add({fleet::WarmOutcome::kNames.at(job.outcome.status), job.module->label,
                     job.target.describe(), verdict_of(job.outcome),
                     notes.add(for_any_sm(remark, job.target.sm))});
     }
     std::vector<std::string> totals;
-    for (const auto status : {jit::WarmOutcome::compiled, jit::WarmOutcome::cached,
-                              jit::WarmOutcome::skipped, jit::WarmOutcome::failed}) {
-      output.json[jit::WarmOutcome::kNames.at(status)] = counts.at(status);
+    for (const auto status : {fleet::WarmOutcome::compiled, fleet::WarmOutcome::cached,
+                              fleet::WarmOutcome::skipped, fleet::WarmOutcome::failed}) {
+      output.json[fleet::WarmOutcome::kNames.at(status)] = counts.at(status);
       totals.push_back(
-          base::format("{} {}", counts.at(status), jit::WarmOutcome::kNames.at(status)));
+          base::format("{} {}", counts.at(status), fleet::WarmOutcome::kNames.at(status)));
     }
     output.json["results"] = std::move(results);
     if (const std::string listed = problems.text(); !listed.empty()) {
@@ -165,9 +165,9 @@ class Warm : public Command {
     return counts;
   }
 
-  static void fail_for(jit::WarmOutcome::Status status, const char* phrase, const Counts& counts,
-                       const std::vector<jit::WarmJob>& jobs) {
-    for (const jit::WarmJob& job : jobs) {
+  static void fail_for(fleet::WarmOutcome::Status status, const char* phrase, const Counts& counts,
+                       const std::vector<fleet::WarmJob>& jobs) {
+    for (const fleet::WarmJob& job : jobs) {
       if (job.outcome.status != status) continue;
       throw summary_error(base::format("{} of {}{}", counts.at(status), jobs.size(), phrase),
                           *job.module, job.target, *job.outcome.problem);

@@ -5,9 +5,9 @@
 #include "base/strings.hpp"
 #include "base/text.hpp"
 #include "cli/output/table.hpp"
-#include "compile/contents.hpp"
+#include "compile/result/list_contents.hpp"
 #include "jit/image_route.hpp"
-#include "ptx/lowest.hpp"
+#include "ptx/survey/lowest.hpp"
 
 namespace anysm::cli {
 namespace {
@@ -48,13 +48,13 @@ Json kernel_json(const compile::KernelInfo& kernel, size_t module) {
 
 }  // namespace
 
-void list_built_files(const std::vector<jit::FleetModule>& files, Output& output) {
+void list_built_files(const std::vector<fleet::FleetModule>& files, Output& output) {
   Json modules = Json::array();
   Json kernels = Json::array();
   Table module_table(
       {">module", "file", ">kernels", "machine code", "PTX", "ISA", "lowest SM with lowering"});
   Table kernel_table({">module", "kernel"});
-  for (const jit::FleetModule& file : files) {
+  for (const fleet::FleetModule& file : files) {
     for (const cuda::Image& image : file.built_file->images) {
       const std::vector<std::string> cubins = image.sm_names(cuda::MemberKind::cubin);
       const std::vector<std::string> targets = image.sm_names(cuda::MemberKind::ptx);

@@ -16,7 +16,7 @@ std::string counted(size_t count, const char* noun) {
   return base::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-Json finding_json(const jit::Finding& finding) {
+Json finding_json(const fleet::Finding& finding) {
   Json result{{"verdict", finding.verdict_name()},
               {"reason", finding.obstacle ? finding.obstacle->cause() : finding.reason}};
   if (finding.obstacle) {
@@ -31,7 +31,7 @@ Json finding_json(const jit::Finding& finding) {
   result["cached"] = finding.cached;
   result["kernels"] = finding.kernels;
   Json& refused = result["refused"] = Json::array();
-  for (const jit::RefusedKernel& kernel : finding.refused) {
+  for (const fleet::RefusedKernel& kernel : finding.refused) {
     refused.push_back({{"name", kernel.name}, {"reason", kernel.why.cause()}});
   }
   result["warnings"] = finding.warnings;
@@ -41,16 +41,16 @@ Json finding_json(const jit::Finding& finding) {
 }
 
 // A refusal's first line without the kernel's name, such as "it needs sm_80 for mma".
-std::string shared_reason(const jit::RefusedKernel& kernel) {
+std::string shared_reason(const fleet::RefusedKernel& kernel) {
   const std::string line = kernel.why.cause().substr(0, kernel.why.cause().find('\n'));
   const size_t colon = line.find(": ", line.rfind("' ", line.find(" on sm_")));
   return line.starts_with("kernel '") && colon != std::string::npos ? line.substr(colon + 2) : line;
 }
 
 // Each kernel that cannot run, under its reason, with the whole message of the first.
-std::string refusals_text(const jit::Finding& finding) {
-  std::map<std::string, std::vector<const jit::RefusedKernel*>> by_reason;
-  for (const jit::RefusedKernel& kernel : finding.refused) {
+std::string refusals_text(const fleet::Finding& finding) {
+  std::map<std::string, std::vector<const fleet::RefusedKernel*>> by_reason;
+  for (const fleet::RefusedKernel& kernel : finding.refused) {
     by_reason[shared_reason(kernel)].push_back(&kernel);
   }
   std::vector<std::string> lines;
@@ -60,7 +60,7 @@ std::string refusals_text(const jit::Finding& finding) {
   if (!is_about_a_kernel) lines.emplace_back(finding.obstacle->what());
   for (const auto& [reason, kernels] : by_reason) {
     lines.push_back(base::format("{} cannot run: {}", counted(kernels.size(), "kernel"), reason));
-    for (const jit::RefusedKernel* kernel : kernels) lines.push_back("    " + kernel->name);
+    for (const fleet::RefusedKernel* kernel : kernels) lines.push_back("    " + kernel->name);
     const std::string whole = kernels[0]->why.what();
     if (const size_t rest = whole.find('\n'); rest != std::string::npos) {
       lines.push_back(whole.substr(rest + 1));
@@ -70,7 +70,7 @@ std::string refusals_text(const jit::Finding& finding) {
 }
 
 // The cells from the verdict on.
-std::vector<std::string> answer_cells(const jit::Finding& finding, arch::Sm sm, Notes& notes) {
+std::vector<std::string> answer_cells(const fleet::Finding& finding, arch::Sm sm, Notes& notes) {
   std::string verdict = finding.verdict_name();
   if (finding.needs_anysm && !finding.obstacle)
     verdict += *finding.needs_anysm ? ", under anysm" : ", as it is";
@@ -130,7 +130,7 @@ void CheckReport::print_table(const Output& output) const {
   for (size_t module = 0; module < findings.size(); ++module) {
     std::vector<Answer> answers;
     for (size_t gpu = 0; gpu < rows.size(); ++gpu) {
-      const jit::Finding& finding = findings[module][gpu];
+      const fleet::Finding& finding = findings[module][gpu];
       auto cells = answer_cells(finding, workload.targets[gpu].sm, notes);
       auto same = std::find_if(answers.begin(), answers.end(),
                                [&](const Answer& answer) { return answer.cells == cells; });
@@ -161,7 +161,7 @@ void CheckReport::print_results(const Output::PrintResult& print) const {
   for (size_t module = 0; module < findings.size(); ++module) {
     const std::string label = json_members({{"module", workload.modules[module].label}});
     std::vector<std::string> answers;
-    for (const jit::Finding& finding : findings[module]) {
+    for (const fleet::Finding& finding : findings[module]) {
       answers.push_back(json_members(finding_json(finding)));
     }
     for (size_t row = 0; row < workload.rows.size(); ++row) {

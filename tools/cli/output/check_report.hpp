@@ -3,15 +3,15 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "cli/fleet/workload.hpp"
-#include "jit/check.hpp"
+#include "cli/inputs/workload.hpp"
+#include "fleet/check.hpp"
 
 namespace anysm::cli {
 
 /// What `check` found: for each module, one finding for each of the workload's distinct targets.
 struct CheckReport {
   Workload workload;
-  std::vector<std::vector<jit::Finding>> findings;
+  std::vector<std::vector<fleet::Finding>> findings;
 
   /// Each distinct answer once, with the number of GPUs that get it, and a summary.
   void print_table(const Output& output) const;

@@ -33,7 +33,7 @@ std::string verdict_summary(const std::map<std::string, size_t>& counts) {
   return base::join(parts, ", ");
 }
 
-base::Error summary_error(const std::string& summary, const jit::FleetModule& module,
+base::Error summary_error(const std::string& summary, const fleet::FleetModule& module,
                           const arch::Target& target, const base::Error& example) {
   // The command line was right, even if a compiler refused an option.
   const bool blames_usage = example.code() == ANYSM_ERROR_INVALID_ARGUMENT;

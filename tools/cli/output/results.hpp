@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/command.hpp"
-#include "jit/fleet_module.hpp"
+#include "fleet/fleet_module.hpp"
 
 // What the reports of `check` and `warm` have in common.
 namespace anysm::cli {
@@ -19,7 +19,7 @@ std::string for_any_sm(std::string text, arch::Sm sm);
 std::string verdict_summary(const std::map<std::string, size_t>& counts);
 
 /// The error that a command ends with: the summary, and one example.
-base::Error summary_error(const std::string& summary, const jit::FleetModule& module,
+base::Error summary_error(const std::string& summary, const fleet::FleetModule& module,
                           const arch::Target& target, const base::Error& example);
 
 }  // namespace anysm::cli

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "arch/target.hpp"
+#include "base/error.hpp"
+#include "compile/result/kernel_info.hpp"
+#include "cuda/driver/driver_link.hpp"
+#include "spec/resolved_spec.hpp"
+
+// What building a module for one target gives.
+namespace anysm::compile {
+
+enum class Verdict { native, lowered, fallback };
+const char* verdict_name(Verdict verdict);
+
+struct Compiler {
+  std::string name;  // "NVRTC", "ptxas", "nvJitLink", "driver", or "prebuilt" for a shipped cubin
+  arch::Cuda version{};
+
+  std::string text() const;
+};
+inline constexpr const char* kDriverCompiler = "driver";
+
+struct Spill {
+  std::string symbol;
+  int bytes = 0;
+};
+
+/// What the driver loads in one call.
+struct Binary {
+  enum class Kind { cubin, ptx };
+
+  Kind kind = Kind::cubin;
+  std::string code;
+  Compiler compiler;
+  arch::Cuda lowest_driver{};
+  cuda::JitSettings jit{};      // for PTX
+  std::vector<Spill> spills{};  // of each kernel, where the compiler said
+
+  /// As an entry for cuda::write_fatbin.
+  std::string fatbin_entry() const;
+  /// What the driver must be given in place of `code`, or it would not see all options. Empty if
+  /// `code` will do.
+  std::string wrapped_for_driver() const;
+};
+
+/// A variable that a kernel or the host may write. Loading it twice would split its state.
+struct VariableInfo {
+  std::string symbol;
+  std::string name;
+  size_t group = 0;
+  /// False if no kernel can reach it. NVRTC makes such a variable of every constexpr.
+  bool is_used = true;
+  uint64_t size = 0;  // 0 in an entry of the first format
+};
+
+/// Where the PTX of a module that is built a few kernels at a time comes from, and how it is
+/// batched.
+struct Split {
+  size_t variant = 0;
+  size_t form = 0;
+  std::vector<size_t>
+      batch_ends;  // a batch is the groups up to its end; the last end is their count
+};
+
+using Groups = std::vector<size_t>;  // ascending
+Groups group_range(size_t begin, size_t end);
+
+/// Something that may be wrong with code that was built all the same.
+struct Warning {
+  std::string cause;  // the same for all modules that have this trouble
+  std::string text;
+};
+
+/// A group is kernels and variables that must be loaded together. Either `binaries` has one binary
+/// for each group, or `split` is set and binaries are built when they are needed.
+struct BuiltModule {
+  Verdict verdict = Verdict::native;
+  std::string variant;
+  std::string input;   // "source", "ptx", "cubin", "linked" or "lto"
+  std::string reason;  // what was passed over, and what was lowered; empty when native
+  int cuda_arch = 0;
+  Compiler compiler;  // of the binaries, or the one that is expected to make them
+  arch::Cuda lowest_driver{};
+  KernelTable kernels;
+  std::vector<spec::Instance> instances;
+  std::vector<VariableInfo> variables;
+  std::vector<Binary> binaries;
+  std::optional<Split> split;
+  std::vector<Warning> warnings{};
+  std::vector<spec::KernelType> kernel_types{};
+
+  size_t group_count() const { return split ? split->batch_ends.back() : binaries.size(); }
+  Groups all_groups() const { return group_range(0, group_count()); }
+  /// All groups, in the batches that are built together.
+  std::vector<Groups> batches() const;
+  /// Null if no kernel has this name; throws Error (not_found) if several do.
+  const KernelInfo* find_kernel(std::string_view name) const;
+  /// As in C++, such as "float const*": one for each parameter, and empty where it is not known.
+  std::vector<std::string> parameter_types(const KernelInfo& kernel) const;
+  const VariableInfo* find_variable(std::string_view name) const;
+  /// The first variable that a kernel can reach, or null.
+  const VariableInfo* first_used_variable() const;
+  /// The first kernel that cannot run, or null.
+  const KernelInfo* first_refused() const;
+};
+
+}  // namespace anysm::compile

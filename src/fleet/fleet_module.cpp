@@ -1,0 +1,85 @@
+#include "fleet/fleet_module.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/strings.hpp"
+#include "spec/names.hpp"
+
+namespace anysm::fleet {
+namespace {
+
+std::vector<std::shared_ptr<const spec::Package>> packages_of(spec::Spec spec, Lookup lookup) {
+  const std::vector<std::string> names = std::exchange(spec.instantiations, {});
+  const auto plain = spec::resolve(spec).package;
+  const std::vector<std::string>& own = plain->summary().instantiations;
+  std::set<std::string> all(own.begin(), own.end());
+  for (const std::string& name : names) all.insert(spec::normal_name(name));
+  if (!plain->summary().has_source || all.size() == own.size()) return {plain};
+
+  std::vector<std::vector<std::string>> lists;
+  if (lookup != Lookup::each) lists.emplace_back(all.begin(), all.end());
+  if (lookup != Lookup::listed) {
+    for (const std::string& name : all) {
+      if (spec::needs_instantiating(plain->summary(), name)) lists.push_back({name});
+    }
+    lists.push_back(own);  // where a program that lists nothing finds its other kernels
+  }
+  lists.erase(std::unique(lists.begin(), lists.end()), lists.end());
+  std::vector<std::shared_ptr<const spec::Package>> packages;
+  packages.reserve(lists.size());
+  for (const auto& list : lists) packages.push_back(std::make_shared<spec::Package>(plain, list));
+  return packages;
+}
+
+}  // namespace
+
+size_t FleetModule::part_count() const {
+  return std::max<size_t>(built_file ? built_file->images.size() : packages.size(), 1);
+}
+
+FleetModule open_fleet_module(std::string label, spec::Spec spec, Lookup lookup) {
+  FleetModule opened{std::move(label)};
+  try {
+    opened.packages = packages_of(std::move(spec), lookup);
+  } catch (const base::Error& error) {
+    if (error.code() == ANYSM_ERROR_INVALID_ARGUMENT) throw;
+    opened.unreadable = error;
+  }
+  return opened;
+}
+
+void require_buildable(const FleetModule& module, const arch::Target& target) {
+  if (module.unreadable) throw base::Error(*module.unreadable);
+  const arch::DriverRange drivers = arch::drivers_for(target.sm);
+  const arch::Cuda driver = target.driver.value_or(drivers.last.value_or(drivers.first));
+  if (drivers.last && driver > *drivers.last) {
+    const int last = arch::driver_branch(*drivers.last);
+    throw base::Error(ANYSM_ERROR_DRIVER_MISMATCH,
+                      base::format("NVIDIA's drivers after {} do not support this GPU", last),
+                      base::format("install driver {} on that machine", last));
+  }
+  if (driver < drivers.first && drivers.first > arch::kOldestDriver) {
+    throw base::Error(
+        ANYSM_ERROR_DRIVER_TOO_OLD,
+        base::format("this GPU needs driver {} or newer", arch::driver_branch(drivers.first)),
+        "update the NVIDIA driver");
+  }
+  if (driver < arch::kOldestDriver && (target.driver || drivers.last)) {
+    throw base::Error(
+        ANYSM_ERROR_DRIVER_TOO_OLD,
+        base::format("anysm needs driver {} or newer", arch::driver_branch(arch::kOldestDriver)),
+        drivers.contains(arch::kOldestDriver) ? "update the NVIDIA driver" : "use a newer GPU");
+  }
+  const int runtime = module.built_file ? module.built_file->runtime_major : 0;
+  if (runtime > driver.major && (target.driver || drivers.last)) {
+    throw base::Error(
+        ANYSM_ERROR_DRIVER_TOO_OLD,
+        base::format("it is linked with the runtime of CUDA {}, which needs driver {}", runtime,
+                     arch::driver_branch({runtime, 0})),
+        "update the NVIDIA driver, or build it with an older CUDA");
+  }
+}
+
+}  // namespace anysm::fleet

@@ -1,0 +1,156 @@
+#include "jit/entry/built_format.hpp"
+
+#include <algorithm>
+
+#include "spec/encoding.hpp"
+
+namespace anysm::jit {
+namespace {
+
+void write_compiler(base::BinaryWriter& out, const compile::Compiler& compiler) {
+  out.bytes(compiler.name);
+  spec::write_release(out, compiler.version);
+}
+
+compile::Compiler read_compiler(base::BinaryReader& in) {
+  return {in.string(), spec::read_release(in)};
+}
+
+bool groups_are_sound(const compile::BuiltModule& built) {
+  const auto in_range = [&](const compile::VariableInfo& item) {
+    return item.group < built.group_count();
+  };
+  if (built.split &&
+      !std::is_sorted(built.split->batch_ends.begin(), built.split->batch_ends.end())) {
+    return false;
+  }
+  return built.group_count() > 0 &&
+         built.group_count() <= built.kernels.size() + built.binaries.size() + 1 &&
+         built.kernels.has_groups_below(built.group_count()) &&
+         std::all_of(built.variables.begin(), built.variables.end(), in_range);
+}
+
+}  // namespace
+
+void write_binary(base::BinaryWriter& out, const compile::Binary& binary) {
+  out.number(static_cast<uint64_t>(binary.kind));
+  out.bytes(binary.code);
+  write_compiler(out, binary.compiler);
+  spec::write_release(out, binary.lowest_driver);
+  out.number(binary.jit.max_registers);
+  out.number(binary.jit.line_info ? 1 : 0);
+  out.number(binary.jit.debug_info ? 1 : 0);
+  out.list(binary.spills, [&](const compile::Spill& spill) {
+    out.bytes(spill.symbol);
+    out.number(static_cast<uint64_t>(spill.bytes));
+  });
+}
+
+compile::Binary read_binary(base::BinaryReader& in) {
+  return {spec::read_enum(in, compile::Binary::Kind::ptx),
+          in.string(),
+          read_compiler(in),
+          spec::read_release(in),
+          {static_cast<unsigned>(spec::read_small(in)), in.number() != 0, in.number() != 0},
+          in.list([&] {
+            return compile::Spill{in.string(), spec::read_small(in)};
+          })};
+}
+
+void write_built_module(base::BinaryWriter& out, const compile::BuiltModule& built) {
+  out.number(static_cast<uint64_t>(built.verdict));
+  out.bytes(built.variant);
+  out.bytes(built.input);
+  out.bytes(built.reason);
+  out.number(static_cast<uint64_t>(built.cuda_arch));
+  write_compiler(out, built.compiler);
+  spec::write_release(out, built.lowest_driver);
+  built.kernels.write(out);
+  out.list(built.instances, [&](const spec::Instance& instance) {
+    out.bytes(instance.expression);
+    out.bytes(instance.symbol);
+  });
+  out.list(built.variables, [&](const compile::VariableInfo& variable) {
+    out.bytes(variable.symbol);
+    out.bytes(variable.name);
+    out.number(variable.group);
+    out.number(variable.is_used ? 1 : 0);
+  });
+  out.list(built.binaries, [&](const compile::Binary& binary) { write_binary(out, binary); });
+  const compile::Split split = built.split.value_or(compile::Split{});
+  out.list(split.batch_ends, [&](size_t end) { out.number(end); });
+  if (!built.split) return;
+  out.number(split.variant);
+  out.number(split.form);
+}
+
+compile::BuiltModule read_built_module(base::BinaryReader& in,
+                                       std::shared_ptr<const std::string> entry) {
+  compile::BuiltModule built{
+      spec::read_enum(in, compile::Verdict::fallback),
+      in.string(),
+      in.string(),
+      in.string(),
+      spec::read_small(in),
+      read_compiler(in),
+      spec::read_release(in),
+      compile::KernelTable::read(in, std::move(entry)),
+      in.list([&] {
+        return spec::Instance{in.string(), in.string()};
+      }),
+      in.list([&] {
+        return compile::VariableInfo{in.string(), in.string(), in.number(), in.number() != 0};
+      }),
+      in.list([&] { return read_binary(in); }),
+      std::nullopt};
+  std::vector<size_t> batch_ends = in.list([&] { return static_cast<size_t>(in.number()); });
+  if (!batch_ends.empty())
+    built.split = compile::Split{in.number(), in.number(), std::move(batch_ends)};
+  if (!groups_are_sound(built)) {
+    throw base::Error(ANYSM_ERROR_BAD_INPUT, "the program's groups do not add up");
+  }
+  return built;
+}
+
+void write_details(base::BinaryWriter& out, const compile::BuiltModule& built) {
+  out.list(built.variables,
+           [&](const compile::VariableInfo& variable) { out.number(variable.size); });
+  built.kernels.write_parameter_kinds(out);
+}
+
+void read_details(base::BinaryReader& in, compile::BuiltModule& built) {
+  const uint64_t count = in.number_up_to(built.variables.size());
+  for (size_t i = 0; i < count; ++i) built.variables[i].size = in.number();
+  built.kernels.read_parameter_kinds(in);
+}
+
+void write_warnings(base::BinaryWriter& out, const compile::BuiltModule& built) {
+  out.list(built.warnings, [&](const compile::Warning& warning) {
+    out.bytes(warning.cause);
+    out.bytes(warning.text);
+  });
+}
+
+void read_warnings(base::BinaryReader& in, compile::BuiltModule& built) {
+  built.warnings = in.list([&] { return compile::Warning{in.string(), in.string()}; });
+}
+
+void write_extras(base::BinaryWriter& out, const compile::Binary& binary) {
+  out.bytes(binary.jit.ptxas_options);
+}
+
+void read_extras(base::BinaryReader& in, compile::Binary& binary) {
+  binary.jit.ptxas_options = in.string();
+}
+
+void write_extras(base::BinaryWriter& out, const compile::BuiltModule& built) {
+  spec::write_kernel_types(out, built.kernel_types);
+  for (const compile::Binary& binary : built.binaries) write_extras(out, binary);
+}
+
+void read_extras(base::BinaryReader& in, compile::BuiltModule& built) {
+  built.kernel_types = spec::read_kernel_types(in);
+  for (compile::Binary& binary : built.binaries) read_extras(in, binary);
+}
+
+}  // namespace anysm::jit

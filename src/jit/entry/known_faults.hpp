@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+
+#include "arch/target.hpp"
+#include "compile/result/built_module.hpp"
+#include "spec/package.hpp"
+
+namespace anysm::jit {
+
+/// Whether a module that this generation built from the package is of a kind that can give wrong
+/// results. Such an entry is a miss even where nothing can build it again.
+bool has_known_fault(const compile::BuiltModule& built, uint64_t generation,
+                     const spec::Package& package, const arch::Target& target);
+
+}  // namespace anysm::jit

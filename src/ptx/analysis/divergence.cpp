@@ -1,0 +1,175 @@
+#include "ptx/analysis/divergence.hpp"
+
+#include <algorithm>
+
+#include "ptx/index/characters.hpp"
+
+namespace anysm::ptx {
+namespace {
+
+constexpr uint32_t kWarpSize = 32;
+// Each round follows one more branch on a value that only an earlier branch made differ.
+constexpr int kMostRounds = 16;
+
+std::optional<Spread> initial_spread(const Value& value, Caution caution) {
+  if (value.is_input) return Spread::varying();
+  if (!value.is_special) return std::nullopt;
+  if (value.name == "%laneid") return Spread{.stride = 1, .known_bits = 32};
+  if (value.name == "%tid.x") return Spread{.stride = 1, .known_bits = 5};
+  if (value.name == "%ntid.x") return Spread{.known_bits = 5};
+  const bool varies = value.name.starts_with("%lanemask") ||
+                      (value.name.starts_with("%tid") && caution == Caution::strict);
+  return varies ? Spread::varying() : Spread::uniform();
+}
+
+}  // namespace
+
+Divergence::Divergence(const Flow& flow, const CallEffects& calls, Caution caution)
+    : flow_(flow), calls_(calls), caution_(caution), is_pending_(flow.steps().size(), true) {
+  for (const Value& value : flow.values()) spreads_.push_back(initial_spread(value, caution));
+  // In this order a value is written before it is read. Dead blocks stay pending for ever.
+  for (const BlockId block : flow.graph().order()) {
+    for (StepId id = flow.blocks()[block].begin; id < flow.blocks()[block].end; ++id)
+      pending_.push_back(id);
+  }
+  for (int round = 1; !pending_.empty(); ++round) {
+    propagate();
+    Values chosen = values_chosen_by_path(flow, *this, caution);
+    if (round == kMostRounds && caution == Caution::lenient) break;
+    for (ValueId value = 0; round == kMostRounds && value < spreads_.size(); ++value) {
+      if (flow.values()[value].writers.size() > 1) chosen.push_back(value);
+    }
+    for (const ValueId value : chosen) {
+      Spread spread = of(value);
+      spread.is_rest_uniform = false;
+      widen(value, spread);
+    }
+  }
+}
+
+void Divergence::propagate() {
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows
+  for (size_t at = 0; at < pending_.size(); ++at) {
+    if (at % 4096 == 0) flow_.graph().check_deadline();
+    is_pending_[pending_[at]] = false;
+    const Step& step = flow_.steps()[pending_[at]];
+    if (step.writes.empty()) continue;
+    Spread spread = result_of(step);
+    spread.is_rest_uniform &= !step.guard || of(*step.guard).is_uniform();
+    for (const ValueId value : step.writes) widen(value, spread);
+  }
+  pending_.clear();
+}
+
+void Divergence::widen(ValueId value, const Spread& spread) {
+  const Spread merged = spreads_[value] ? spreads_[value]->merged(spread) : spread;
+  if (spreads_[value] == merged) return;
+  spreads_[value] = merged;
+  for (const StepId reader : flow_.values()[value].readers) {
+    if (!is_pending_[reader]) pending_.push_back(reader);
+    is_pending_[reader] = true;
+  }
+}
+
+bool Divergence::are_uniform(const Values& values) const {
+  return std::all_of(values.begin(), values.end(),
+                     [&](ValueId value) { return of(value).is_uniform(); });
+}
+
+bool Divergence::parts_lanes(BlockId block) const {
+  const Step* const branch = flow_.branch_of(block);
+  return branch != nullptr && !are_uniform(branch->reads);
+}
+
+Spread Divergence::base_named(std::string_view name, bool is_pointer) const {
+  const auto next = static_cast<uint32_t>(bases_.size() + 1);
+  return {.base = bases_.try_emplace(name, next).first->second,
+          .is_pointer = is_pointer,
+          .known_bits = 32};
+}
+
+Spread Divergence::of(const Step& step, size_t operand) const {
+  const Values& values = step.operands[operand];
+  std::string_view text = step.instruction.operands[operand];
+  if (text.starts_with('[') && step.address != operand && !values.empty()) return of(values[0]);
+  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+  const size_t plus = text.find('+');
+  const std::string_view name = trim_spaces(text.substr(0, plus));
+  const std::optional<uint32_t> offset =
+      plus == std::string_view::npos ? 0 : literal(trim_spaces(text.substr(plus + 1)));
+  if (name.empty() || values.size() > 1 || name.starts_with('{') || !offset)
+    return are_uniform(values) ? Spread::uniform() : Spread::varying();
+
+  const std::optional<uint32_t> number = name == "WARP_SZ" ? kWarpSize : literal(name);
+  Spread spread = !values.empty()        ? of(values[0])
+                  : number               ? Spread::number(*number)
+                  : starts_name(name[0]) ? base_named(name, true)
+                                         : Spread::uniform();
+  spread.low += *offset;
+  return spread.merged(spread);
+}
+
+// Whether they are made of threadIdx.y and .z, and of what is uniform.
+bool Divergence::is_row_number(const Values& values, int depth) const {
+  return std::all_of(values.begin(), values.end(), [&](ValueId id) {
+    const Value& value = flow_.values()[flow_.origin(id)];
+    if (of(id).is_uniform() || value.name == "%tid.y" || value.name == "%tid.z") return true;
+    if (depth == 0 || value.writers.size() != 1) return false;
+    const Step& writer = flow_.steps()[value.writers[0]];
+    return writer.is("mad add mul") && is_row_number(writer.reads, depth - 1);
+  });
+}
+
+// `row * blockDim.x + threadIdx.x` counts lanes in a block of any shape.
+bool Divergence::is_rank_in_block(const Step& step) const {
+  if (!step.is("mad") || step.operands.size() != 4) return false;
+  const auto is = [&](size_t operand, std::string_view name) {
+    const Values& values = step.operands[operand];
+    return values.size() == 1 && flow_.values()[flow_.origin(values[0])].name == name;
+  };
+  constexpr int kDeepest = 3;
+  return is(3, "%tid.x") && ((is(1, "%ntid.x") && is_row_number(step.operands[2], kDeepest)) ||
+                             (is(2, "%ntid.x") && is_row_number(step.operands[1], kDeepest)));
+}
+
+bool Divergence::comes_from_rank(const Values& values, int depth) const {
+  return std::any_of(values.begin(), values.end(), [&](ValueId id) {
+    const Value& value = flow_.values()[id];
+    if (depth == 0 || value.writers.size() != 1) return value.name == "%laneid";
+    const Step& writer = flow_.steps()[value.writers[0]];
+    return is_rank_in_block(writer) || comes_from_rank(writer.reads, depth - 1);
+  });
+}
+
+Spread Divergence::result_of(const Step& step) const {
+  const Instruction& instruction = step.instruction;
+  if (tells_lanes_apart(step) || (step.is("call") && calls_(step).tells_lanes_apart))
+    return Spread::varying();
+  // The address is the same in all lanes, but not what they find there.
+  if (caution_ == Caution::strict && step.is("cvta") && instruction.has("local"))
+    return Spread::varying();
+  if (step.is("bar barrier")) return Spread::uniform();
+  if (is_rank_in_block(step)) return {.stride = 1, .known_bits = 5};
+  if (const std::optional<size_t> mask = mask_operand(step)) {
+    const bool is_broadcast = step.is("shfl") && instruction.has("idx") && *mask > 3 &&
+                              of(step, 3).as_number() == kWarpSize - 1 &&
+                              are_uniform(step.operands[2]);
+    if (is_broadcast || step.is("vote redux") || instruction.has("all"))
+      return are_uniform(step.operands[*mask]) ? Spread::uniform() : Spread::varying();
+  }
+  const bool is_kernel_parameter = step.is("ld") && !step.address && step.reads.size() == 1 &&
+                                   flow_.values()[step.reads[0]].writers.empty() &&
+                                   of(step.reads[0]).is_uniform();
+  if (is_kernel_parameter) {
+    const bool is_wide = step.operands[0].size() == 1 && flow_.values()[step.writes[0]].is_wide;
+    return is_wide ? base_named(instruction.operands.back(), false) : Spread::uniform();
+  }
+  if (!step.address) {
+    std::vector<Spread> operands(step.operands.size());
+    for (size_t at = 1; at < operands.size(); ++at) operands[at] = of(step, at);
+    if (const auto computed = computed_spread(step, operands, caution_)) return *computed;
+  }
+  return are_uniform(step.reads) ? Spread::uniform() : Spread::varying();
+}
+
+}  // namespace anysm::ptx
