@@ -1,22 +1,11 @@
 #include "base/text.hpp"
 
-#include <cstdint>
-
 #include "base/error.hpp"
 #include "base/os/utf16.hpp"
 #include "base/strings.hpp"
 
 namespace anysm::base {
 namespace {
-
-// UTF-16 without a mark shows as ASCII with a NUL on one side of each character.
-bool starts_as_utf16(std::string_view bytes, size_t nul_side) {
-  if (bytes.size() < 6) return false;
-  for (size_t at = 0; at < 6; ++at) {
-    if ((bytes[at] == '\0') != (at % 2 == nul_side)) return false;
-  }
-  return true;
-}
 
 void unify_line_ends(std::string& text) {
   size_t kept = text.find('\r');
@@ -36,8 +25,8 @@ void unify_line_ends(std::string& text) {
 }  // namespace
 
 std::string clean_text(std::string bytes, std::string_view name) {
-  const bool little_endian = bytes.starts_with("\xff\xfe") || starts_as_utf16(bytes, 1);
-  if (little_endian || bytes.starts_with("\xfe\xff") || starts_as_utf16(bytes, 0)) {
+  const bool little_endian = bytes.starts_with("\xff\xfe");
+  if (little_endian || bytes.starts_with("\xfe\xff")) {
     std::optional<std::string> text = utf16_to_utf8(bytes, !little_endian);
     if (!text) {
       throw Error(ANYSM_ERROR_BAD_INPUT, base::format("'{}' cannot be read as UTF-16", name),
@@ -49,7 +38,9 @@ std::string clean_text(std::string bytes, std::string_view name) {
   while (bytes.ends_with('\0') || bytes.ends_with('\x1a')) bytes.pop_back();
   if (const size_t nul = bytes.find('\0'); nul != std::string::npos) {
     throw Error(ANYSM_ERROR_BAD_INPUT,
-                base::format("'{}' is not text: it has a NUL at byte {}", name, nul),
+                base::format("'{}' is not text: it has a NUL at byte {}, as binary files do, and "
+                             "UTF-16 with no byte order mark",
+                             name, nul),
                 "check that it is the right file, and save it as UTF-8");
   }
   unify_line_ends(bytes);

@@ -213,25 +213,10 @@ Lock Cache::lock(const Key& key, const std::function<bool()>& give_up) {
   return gave_up ? nullptr : held;
 }
 
-std::vector<std::string> Cache::explain_miss(const Subject& subject, const Key& key) {
+std::vector<std::string> Cache::explain_miss(const Subject& subject, const Key& key,
+                                             const Phrases& phrases) {
   const auto last = stores_->with_local([&] { return stores_->local->last_key(subject); });
-  return last ? differences(*last, key) : std::vector<std::string>();
-}
-
-std::optional<std::string> Cache::note(base::Digest name) {
-  return stores_->with_local(
-      [&] { return stores_->local->folder().read(Kind::last_key, name.hex()); });
-}
-
-// A folder that has been made read-only gives hits all the same, and without a warning.
-void Cache::put_note(base::Digest name, std::string_view bytes) {
-  try {
-    if (!stores_->local || !stores_->local->usable()) return;
-    stores_->local->folder().write(Kind::last_key, name.hex(), bytes);
-    account_for(stores_->local->folder().path(), bytes.size(), options().max_size);
-  } catch (const base::Error& error) {
-    stores_->log.debug(error.cause());
-  }
+  return last ? differences(*last, key, phrases) : std::vector<std::string>();
 }
 
 std::optional<HeaderPlace> Cache::header_place(base::Digest key, base::Limit limit) {

@@ -79,11 +79,8 @@ class Cache {
 
   /// How `key` differs from the last key that was put under this subject; empty if there was none,
   /// or if it was the same key.
-  std::vector<std::string> explain_miss(const Subject& subject, const Key& key);
-
-  /// A note is a fact about this machine, in the writable folder. Its reader must check it.
-  std::optional<std::string> note(base::Digest name);
-  void put_note(base::Digest name, std::string_view bytes);
+  std::vector<std::string> explain_miss(const Subject& subject, const Key& key,
+                                        const Phrases& phrases = {});
 
   /// Nothing if the writable folder is to hold no such precompiled header.
   std::optional<HeaderPlace> header_place(base::Digest key, base::Limit limit);

@@ -86,16 +86,19 @@ std::vector<Field> Key::fields() const {
   return fields;
 }
 
-std::vector<std::string> differences(const Key& before, const Key& after) {
+std::vector<std::string> differences(const Key& before, const Key& after, const Phrases& phrases) {
   std::map<std::string, std::pair<FieldValues, FieldValues>> by_tag;
   for (const Field& field : before.fields()) by_tag[field.tag].first.push_back(field.value);
   for (const Field& field : after.fields()) by_tag[field.tag].second.push_back(field.value);
   std::vector<std::string> changes;
   for (const auto& [tag, values] : by_tag) {
     if (values.first == values.second) continue;
-    changes.push_back(describe_change(tag, values.first, values.second));
+    const auto own = phrases.find(tag);
+    changes.push_back(own != phrases.end() ? own->second
+                                           : describe_change(tag, values.first, values.second));
   }
   if (changes.empty() && before != after) changes.emplace_back("the order of the fields changed");
+  std::erase(changes, "");
   return changes;
 }
 

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include <map>
 #include "base/binary.hpp"
 #include "base/hash.hpp"
 
@@ -42,6 +43,9 @@ class Key {
 };
 
 /// One phrase for each tag that differs, such as "option: -DN=1 -> -DN=2" or "source changed".
-std::vector<std::string> differences(const Key& before, const Key& after);
+/// A tag that is in `phrases` gets that phrase instead, or none if that is empty.
+using Phrases = std::map<std::string, std::string>;
+std::vector<std::string> differences(const Key& before, const Key& after,
+                                     const Phrases& phrases = {});
 
 }  // namespace anysm::cache

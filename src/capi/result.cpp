@@ -56,7 +56,7 @@ anysm_status anysm_result_describe(const anysm_result* result, anysm_result_info
 anysm_status anysm_result_kernel(const anysm_result* result, size_t kernel,
                                  anysm_kernel_info* info) {
   return guarded([&] {
-    const auto& found = item_at(module_of(result).kernels.all(), kernel, "kernel");
+    const auto& found = item_at(module_of(result).kernels, kernel, "kernel");
     write_struct(info,
                  {0, found.display_name().c_str(), found.symbol.c_str(),
                   found.refusal ? found.refusal->what() : "", found.parameters.size()},
@@ -67,7 +67,7 @@ anysm_status anysm_result_kernel(const anysm_result* result, size_t kernel,
 anysm_status anysm_result_parameter(const anysm_result* result, size_t kernel, size_t parameter,
                                     anysm_parameter_info* info) {
   return guarded([&] {
-    const auto& owner = item_at(module_of(result).kernels.all(), kernel, "kernel");
+    const auto& owner = item_at(module_of(result).kernels, kernel, "kernel");
     const auto& found = item_at(owner.parameters, parameter, "parameter");
     write_struct(
         info,

@@ -52,7 +52,6 @@ struct BuildRecord {
   std::vector<cuda::Tool> used;
   std::vector<HeaderUse> headers;
   std::vector<ToolkitUse> toolkit_headers;
-  bool offered_toolkit_headers = false;  // whether any compile had their folders
   /// Whether something was passed over that another compiler, or a newer driver, might have built.
   bool wanted_tool = false;
   bool wanted_driver = false;

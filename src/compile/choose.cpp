@@ -38,11 +38,13 @@ void note_lowering(const Objects& objects, arch::Sm gpu, BuiltModule& built) {
 
 void refuse_stubs(const Branches& branches, Pass pass, BuiltModule& built) {
   if (branches.refused.empty()) return;
-  for (KernelInfo& kernel : built.kernels.edit()) {
+  for (KernelInfo& kernel : built.kernels) {
     const auto stub = branches.refused.find(kernel.symbol);
     if (stub != branches.refused.end()) kernel.refusal = stub->second;
   }
-  if (pass == Pass::partial && built.kernels.refused().size() == built.kernels.size())
+  if (pass == Pass::partial && std::ranges::all_of(built.kernels, [](const KernelInfo& kernel) {
+        return kernel.refusal.has_value();
+      }))
     throw base::Error(branches.refused.begin()->second);
 }
 

@@ -32,7 +32,7 @@ std::vector<size_t> SplitPtx::assign_groups(BuiltModule& built) const {
   std::vector<size_t> batch_ends;
   size_t bytes = 0;
   for (size_t group = 0; group < groups_.size(); ++group) {
-    for (const size_t kernel : groups_[group].kernels) built.kernels.edit()[kernel].group = group;
+    for (const size_t kernel : groups_[group].kernels) built.kernels[kernel].group = group;
     for (const size_t variable : groups_[group].variables) group_of_variable[variable] = group;
     bytes += groups_[group].size;
     if (bytes < kBatchBytes && group + 1 < groups_.size()) continue;

@@ -70,10 +70,10 @@ void add_warning(std::string_view text, Finding& finding) {
 
 Finding finding_of_prebuilt(const cuda::Image& image, const arch::Target& target) {
   const std::vector<const cuda::FatbinMember*> cubins = image.cubins_for(target);
-  compile::BuiltModule built{.kernels = compile::KernelTable(jit::prebuilt_kernels(image, target))};
+  compile::BuiltModule built{.kernels = jit::prebuilt_kernels(image, target)};
   if (cubins.empty() && !built.kernels.empty()) {
     const base::Error no_code = jit::no_code_error(image, target);
-    for (compile::KernelInfo& kernel : built.kernels.edit()) kernel.refusal = no_code;
+    for (compile::KernelInfo& kernel : built.kernels) kernel.refusal = no_code;
   }
   Finding finding = Finding::of(built, target);
   finding.confirmed_by = "prebuilt";
@@ -98,8 +98,7 @@ Contents::Contents(compile::BuiltModule module, const std::string& warnings,
                    const arch::Target& target)
     : built(std::move(module)), log(base::printable(warnings)) {
   built.binaries.clear();
-  for (compile::KernelInfo& kernel : built.kernels.edit())
-    kernel.refusal = kernel.obstacle_on(target);
+  for (compile::KernelInfo& kernel : built.kernels) kernel.refusal = kernel.obstacle_on(target);
 }
 
 Finding Finding::of(const compile::BuiltModule& built, const arch::Target& target) {

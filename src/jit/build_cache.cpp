@@ -24,7 +24,7 @@ void BuildCache::find(const std::vector<cache::Key>& keys, cache::Reach reach, F
   Runtime& runtime = asker_.runtime;
   const auto accept = [&](cache::Hit& hit) {
     Cached<Value> entry;
-    if (!read_payload<Value>(std::move(hit.entry.payload), entry)) return false;
+    if (!read_payload<Value>(hit.entry.payload, entry)) return false;
     if (module != nullptr && !belongs_to(*module, entry.with, entry.choice)) return false;
     const Use use = usability(entry.value, entry.with, asker_);
     if (use == Use::other_compiler) found.taken.push_back(keys[hit.key_index]);

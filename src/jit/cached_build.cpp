@@ -252,11 +252,8 @@ cache::Lock CachedBuild::lock(const cache::Key& key) {
 }
 
 std::string CachedBuild::explain_miss(const cache::Key& key, bool other_compiler) {
-  std::vector<std::string> changes = runtime_.cache.explain_miss({name(), target_.sm.name()}, key);
-  std::erase_if(changes, [](const std::string& change) { return change.starts_with("groups"); });
-  for (std::string& change : changes) {
-    if (change.starts_with("slot")) change = "compiler changed";
-  }
+  const std::vector<std::string> changes = runtime_.cache.explain_miss(
+      {name(), target_.sm.name()}, key, {{"groups", ""}, {"slot", "compiler changed"}});
   return changes.empty() && other_compiler ? "compiler changed" : base::join(changes, "; ");
 }
 
@@ -267,20 +264,11 @@ arch::Target CachedBuild::named_target() const {
 }
 
 compile::BuildContext CachedBuild::new_context() {
-  const bool expects_more_ptx = purpose_ == Purpose::run && runtime_.settings.jobs != 1;
-  // Its start then takes no longer than the rest of the search for compilers.
-  bool wants_ptxas = expects_more_ptx && !package_->summary().has_source;
-  const auto start_ptxas = [&](const cuda::Tool& tool) {
-    if (tool.kind == cuda::ToolKind::ptxas && compile::may_serve(tool, target_) &&
-        std::exchange(wants_ptxas, false)) {
-      cuda::Ptxas(tool, *runtime_.compilers).expect_job({.sm = target_.sm});
-    }
-  };
-  compile::BuildContext context = runtime_.context_for(named_target(), start_ptxas);
+  compile::BuildContext context = runtime_.context_for(named_target());
   context.driver_link = hooks_.link;
   context.limit.cancelled = hooks_.cancelled;
   context.precompile_headers = hooks_.precompile_headers;
-  context.expects_more_ptx = expects_more_ptx;
+  context.expects_more_ptx = purpose_ == Purpose::run && runtime_.settings.jobs != 1;
   context.needs_cubin = purpose_ == Purpose::compile;
   // A folder that is warmed gets shipped, and a precompiled header is of no use elsewhere.
   if (purpose_ != Purpose::warm && !runtime_.settings.cache.writable_folder().empty()) {

@@ -121,7 +121,7 @@ std::vector<compile::KernelInfo> prebuilt_kernels(const cuda::Image& image,
     compile::list_contents(
         cuda::read_cubin(cuda::extract_member(*cubin, image.name()), image.name()), 0, listed);
   }
-  return std::move(listed.kernels.edit());
+  return std::move(listed.kernels);
 }
 
 compile::Groups resident_groups(const compile::BuiltModule& built) {

@@ -53,7 +53,7 @@ const compile::KernelInfo* kernel_spelled_otherwise(CachedBuild& build, const st
                                    build.name(), name, found[0]->name),
                       base::format("write '{}' if that is what you mean", found[0]->name));
   }
-  return build.find_or_build().find_kernel(found[0]->symbol);  // at its lasting address
+  return found[0];
 }
 
 // They name no module or kernel, of which a tracing JIT has new ones all the time.

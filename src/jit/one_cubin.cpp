@@ -73,7 +73,7 @@ base::Error no_cubin_error(CachedBuild& build, const Trace& trace) {
 }  // namespace
 
 std::vector<compile::KernelInfo> OneCubin::kernels() const {
-  std::vector<compile::KernelInfo> held = build->find_or_build().kernels.all();
+  std::vector<compile::KernelInfo> held = build->find_or_build().kernels;
   std::erase_if(held, [&](const compile::KernelInfo& kernel) {
     return kernel.refusal ||
            !std::binary_search(cached->groups.begin(), cached->groups.end(), kernel.group);

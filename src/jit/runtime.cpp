@@ -47,8 +47,8 @@ Runtime::Runtime(Settings chosen, const Runtime& parent)
       compilers(parent.compilers),
       workers(settings.jobs) {}
 
-compile::BuildContext Runtime::context_for(arch::Target target, const cuda::OnFound& on_found) {
-  const cuda::Toolchains& found = search(true, on_found);
+compile::BuildContext Runtime::context_for(arch::Target target) {
+  const cuda::Toolchains& found = search(true);
   compile::BuildContext context{std::move(target), found.tools, log, *compilers};
   context.limit.seconds = settings.time_limit_seconds;
   context.safe_kernels = settings.safe_kernels;
@@ -57,17 +57,17 @@ compile::BuildContext Runtime::context_for(arch::Target target, const cuda::OnFo
   return context;
 }
 
-const cuda::Toolchains& Runtime::toolchains() { return search(false, {}); }
+const cuda::Toolchains& Runtime::toolchains() { return search(false); }
 
 const Installation& Runtime::installation(const cuda::Tool& tool) const {
   const std::lock_guard lock(search_mutex_);
   return installations_.at(tool.id);
 }
 
-const cuda::Toolchains& Runtime::search(bool again_after_failure, const cuda::OnFound& on_found) {
+const cuda::Toolchains& Runtime::search(bool again_after_failure) {
   const std::lock_guard lock(search_mutex_);
   if (searches_.empty() || (again_after_failure && searches_.front().failure)) {
-    cuda::Toolchains found = cuda::find_toolchains(settings.search, on_found);
+    cuda::Toolchains found = cuda::find_toolchains(settings.search);
     for (const cuda::Tool& tool : found.tools) installations_.try_emplace(tool.id, examine(tool));
     searches_.push_front(std::move(found));
   }

@@ -39,8 +39,8 @@ class Runtime {
 
   /// Searched for at the first call; and again by the next build, if that search had a failure.
   const cuda::Toolchains& toolchains();
-  /// For a build that does not go through the cache. If this has to search, it tells `on_found`.
-  compile::BuildContext context_for(arch::Target target, const cuda::OnFound& on_found = {});
+  /// For a build that does not go through the cache.
+  compile::BuildContext context_for(arch::Target target);
   /// Of a tool from toolchains().
   const Installation& installation(const cuda::Tool& tool) const;
   /// With ANYSM_RECORD, notes that this module was asked for. Never throws for the folder.
@@ -54,7 +54,7 @@ class Runtime {
   Workers workers;
 
  private:
-  const cuda::Toolchains& search(bool again_after_failure, const cuda::OnFound& on_found);
+  const cuda::Toolchains& search(bool again_after_failure);
 
   mutable std::mutex search_mutex_;
   std::forward_list<cuda::Toolchains> searches_;  // the newest first; others may still be in use

@@ -9,10 +9,6 @@
 
 namespace anysm::ptx {
 
-/// Part of every cache key, and so it must stay. When prepare() writes other text for the same
-/// input, raise jit::kGeneration.
-inline constexpr int kLoweringVersion = 1;
-
 /// What PTX must be made to fit.
 struct Goal {
   /// The GPU. No table needs to know it. Its suffix is ignored: the code decides that.

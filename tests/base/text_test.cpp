@@ -26,7 +26,9 @@ TEST(CleanText, GivesTheSameTextHoweverItWasSaved) {
   }
   const std::u16string wide = u"one\r\n\r\n// \u00e9\u20ac\U0001f600\r\n";
   for (const bool big_endian : {false, true}) {
-    EXPECT_EQ(clean_text(as_utf16(wide, big_endian), "a"), clean);
+    EXPECT_TRUE(test::fails_with([&] { clean_text(as_utf16(wide, big_endian), "a"); },
+                                 ANYSM_ERROR_BAD_INPUT,
+                                 {"UTF-16 with no byte order mark", "UTF-8"}));
     EXPECT_EQ(clean_text(as_utf16(u"\ufeff" + wide, big_endian), "a"), clean);
   }
   EXPECT_EQ(clean_text("", "a"), "");

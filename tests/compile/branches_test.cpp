@@ -33,7 +33,9 @@ class Branch : public Builder, public testing::WithParamInterface<bool> {
   std::string route(const spec::Spec& spec, int sm) {
     const BuiltModule built = build(spec, {{sm}});
     std::string text = base::format("{} {}", verdict_name(built.verdict), built.cuda_arch);
-    for (const KernelInfo* kernel : built.kernels.refused()) text += " without " + kernel->symbol;
+    for (const KernelInfo& kernel : built.kernels) {
+      if (kernel.refusal) text += " without " + kernel.symbol;
+    }
     return text;
   }
 };

@@ -37,28 +37,9 @@ void check_payload(std::string_view payload, Read read, Write write) {
           "a payload that was read is written and read alike");
 }
 
-void check_encoded_kernels(std::string_view payload) {
-  const auto entry = std::make_shared<const std::string>(payload);
-  base::BinaryReader in(*entry);
-  in.number();
-  jit::BuiltWith::read(in);
-  base::BinaryReader again = in;
-  const compile::KernelTable encoded = compile::read_built_module(in, entry).kernels;
-  compile::KernelTable decoded;
-  require(succeeds([&] { decoded = compile::read_built_module(again).kernels; }) &&
-              encoded.size() == decoded.size() &&
-              encoded.refused().size() == decoded.refused().size(),
-          "kernels are the same whether they are decoded early or late");
-  if (decoded.empty()) return;
-  const std::string& last = decoded[decoded.size() - 1].symbol;
-  require(encoded.named(last).size() == decoded.named(last).size(), "both find a kernel alike");
-}
-
 void run_entries(std::string_view input) {
-  const auto read_module = [](base::BinaryReader& in) { return compile::read_built_module(in); };
-  succeeds([&] { check_payload(input, read_module, compile::write_built_module); });
-  succeeds([&] { check_encoded_kernels(input); });
-  succeeds([&] { check_payload(input, compile::read_binary, compile::write_binary); });
+  succeeds([&] { check_payload(input, jit::read_built_module, jit::write_built_module); });
+  succeeds([&] { check_payload(input, jit::read_binary, jit::write_binary); });
   succeeds([&] { cache::decode_entry(std::string(input)); });
   const cache::Entry entry = cache::decode_entry(cache::seal(kEntry, input));
   require(cache::decode_entry(cache::encode_entry(entry), entry.key.digest()) == entry,

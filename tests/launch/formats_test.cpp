@@ -3,8 +3,6 @@
 #include "jit/entry/keys.hpp"
 #include "jit/entry/payload.hpp"
 #include "launch/fixture.hpp"
-#include "ptx/goal.hpp"
-#include "ptx/passes/rules/lower.hpp"
 
 namespace anysm::test {
 namespace {
@@ -122,12 +120,6 @@ TEST_F(FakeGpu, CodeOfTheFirstGenerationForAnOldGpuNeverServes) {
       ANYSM_ERROR_NOT_CACHED));
   EXPECT_EQ(route_of(runtime({{"ANYSM_TOOLKITS", "none"}}), spec),
             "compiled early.ptx lowered ptx");
-}
-
-TEST(ModuleKey, HoldsTheVersionsOfLowering) {
-  const std::string versions =
-      std::to_string(ptx::kLoweringVersion) + "." + std::to_string(ptx::kRulesVersion);
-  EXPECT_THAT(jit::module_key({}).fields(), testing::Contains(cache::Field{"lowering", versions}));
 }
 
 }  // namespace

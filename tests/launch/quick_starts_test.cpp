@@ -2,16 +2,13 @@
 
 #include <csignal>
 
-#include "cache/layout.hpp"
 #include "launch/fixture.hpp"
-#include "support/slow_headers.hpp"
 
 // The short cuts of cold and warm starts give what the long ways give.
 namespace anysm::test {
 namespace {
 
 using testing::IsEmpty;
-using testing::SizeIs;
 
 std::string trace(int number) {
   return base::format(
@@ -48,64 +45,7 @@ TEST_F(FakeGpu, AWaitingPtxasTakesTheNextTrace) {
   EXPECT_THAT(warnings(), IsEmpty());
 }
 
-TEST_F(FakeGpu, APtxasWaitsWhileSlowHeadersAreParsedAndGivesTheSameCubin) {
-  const auto has_ptxas = [] { return child_named(getpid(), "ptxas") != 0; };
-  {
-    const Module parsing =
-        runtime().load(endless_source().header("unused.h", with_slow_headers("")));
-    parsing.preload();
-    EXPECT_TRUE(eventually(has_ptxas));
-  }
-  EXPECT_FALSE(has_ptxas());
-
-  for (const char* option : {"-lineinfo", "--maxrregcount=24"}) {
-    const Spec spec = Spec().source(with_slow_headers(kEmptyKernel), "k.cu").option(option);
-    const Runtime jit = runtime();
-    jit.load(spec).kernel<>("k");
-    const BuildResult cached = jit.compile(spec, {"90"});
-    EXPECT_TRUE(cached.cached);
-    EXPECT_TRUE(cached.code == runtime({{"ANYSM_CACHE_DIR", "none"}}).compile(spec, {"90"}).code)
-        << option;
-  }
-}
-
-TEST_F(FakeGpu, SmallSourceKeepsTexturesAndTheRuntimesMacros) {
-  const Runtime jit = runtime();
-  const auto names_in = [&](const std::string& source) {
-    return jit.compile(Spec().source(source), {"90"}).kernels.at(0).name;
-  };
-  EXPECT_EQ(
-      names_in("__global__ void k(cudaTextureObject_t t, float* p) { *p = tex1D<float>(t, 0); }"),
-      "k");
-  for (const char* macro : {"cudaStreamNonBlocking", "__DRIVER_TYPES_H__"}) {
-    const std::string source = base::format(
-        "#ifdef {}\n__global__ void has() {{}}\n#else\n__global__ void lacks() {{}}\n#endif\n",
-        macro);
-    EXPECT_EQ(names_in(source), names_in(source + "#include <stdint.h>\n")) << macro;
-  }
-  const Spec small = Spec().source("__global__ void k(float* p) { *p = sinf(*p); }\n", "k.cu");
-  EXPECT_TRUE(jit.compile(small, {"90"}).code ==
-              jit.compile(Spec(small).option("-DUSES_CUDA"), {"90"}).code);
-}
-
-TEST_F(FakeGpu, AHitUnderOtherSettingsSearchesOnlyOnce) {
-  const Spec spec = Spec().ptx(kEmptyPtx);
-  const std::string other = path_list({path("other"), toolkit_root(13)});
-  EXPECT_EQ(route_of(runtime(), spec), "compiled module.ptx native ptx");
-  const size_t files = cache::stored_files(path("cache")).size();
-  EXPECT_EQ(route_of(runtime({{"ANYSM_TOOLKITS", other}}), spec), "cache module.ptx native ptx");
-  EXPECT_THAT(cache::stored_files(path("cache")), SizeIs(files + 1));
-
-  // A search would run this ptxas, to ask for its version.
-  const std::string script = write("other/bin/ptxas", "#!/bin/sh\n: >'" + path("searched") + "'\n");
-  std::filesystem::permissions(script, std::filesystem::perms::owner_all);
-  EXPECT_EQ(route_of(runtime({{"ANYSM_TOOLKITS", other}}), spec), "cache module.ptx native ptx");
-  EXPECT_FALSE(base::is_file(path("searched")));
-  route_of(runtime({{"ANYSM_TOOLKITS", other + ":/none"}}), spec);
-  EXPECT_TRUE(base::is_file(path("searched")));
-}
-
-TEST_F(FakeGpu, SettingsThatLeadToAnotherCompilerAreNeverNoted) {
+TEST_F(FakeGpu, SettingsThatLeadToAnotherCompilerGetItsCode) {
   const Spec spec = Spec().ptx(kEmptyPtx);
   const auto compiler = [&](int major) {
     const Runtime jit = runtime({{"ANYSM_TOOLKITS", toolkit_root(major)}});
@@ -117,7 +57,7 @@ TEST_F(FakeGpu, SettingsThatLeadToAnotherCompilerAreNeverNoted) {
   }
 }
 
-TEST_F(FakeGpu, ANoteEndsWhenTheCopyThatItLedToIsReplaced) {
+TEST_F(FakeGpu, ACopyOfTheCompilerHitsUntilItIsReplaced) {
   const Spec spec = Spec().ptx(kEmptyPtx);
   route_of(runtime(), spec);
   const SettingMap copy{{"ANYSM_TOOLKITS", link_into("copy", {"bin/ptxas"})}};

@@ -120,7 +120,7 @@ void list_linked(const Binary& binary, const LinkInputs& inputs, BuiltModule& bu
     list_contents(cuda::read_cubin(binary.code, "the linked module"), 0, built);
     if (inputs.has_device_runtime) hide_device_runtime(built);
   }
-  std::vector<KernelInfo>& kernels = built.kernels.edit();
+  std::vector<KernelInfo>& kernels = built.kernels;
   for (KernelInfo& kernel : kernels) kernel.rules = inputs.library_rules;
   for (const KernelInfo& before : inputs.before.kernels) {
     const auto found = std::find_if(kernels.begin(), kernels.end(), [&](const KernelInfo& kernel) {

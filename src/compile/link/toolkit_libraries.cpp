@@ -49,7 +49,7 @@ cuda::LinkInput device_runtime(const cuda::Tool& nvjitlink) {
 
 void hide_device_runtime(BuiltModule& built) {
   const auto is_its = [](const auto& item) { return arch::belongs_to_device_runtime(item.symbol); };
-  std::erase_if(built.kernels.edit(), is_its);
+  std::erase_if(built.kernels, is_its);
   std::erase_if(built.variables, is_its);
 }
 

@@ -61,9 +61,10 @@ const KernelInfo* BuiltModule::find_kernel(std::string_view name) const {
   for (const spec::Instance& instance : instances) {
     if (instance.expression == name) name = instance.symbol;
   }
-  const std::vector<const KernelInfo*> overloads = kernels.named(name);
-  for (const KernelInfo* kernel : overloads) {
-    if (kernel->symbol == name) return kernel;
+  std::vector<const KernelInfo*> overloads;
+  for (const KernelInfo& kernel : kernels) {
+    if (kernel.symbol == name) return &kernel;
+    if (!name.empty() && kernel.name == name) overloads.push_back(&kernel);
   }
   if (overloads.size() < 2) return overloads.empty() ? nullptr : overloads[0];
   std::string cause = base::format("several kernels are named '{}':", name);
@@ -101,8 +102,9 @@ const VariableInfo* BuiltModule::first_used_variable() const {
 }
 
 const KernelInfo* BuiltModule::first_refused() const {
-  const std::vector<const KernelInfo*> refused = kernels.refused();
-  return refused.empty() ? nullptr : refused[0];
+  const auto found = std::ranges::find_if(
+      kernels, [](const KernelInfo& kernel) { return kernel.refusal.has_value(); });
+  return found != kernels.end() ? &*found : nullptr;
 }
 
 }  // namespace anysm::compile

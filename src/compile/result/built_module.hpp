@@ -85,7 +85,7 @@ struct BuiltModule {
   int cuda_arch = 0;
   Compiler compiler;  // of the binaries, or the one that is expected to make them
   arch::Cuda lowest_driver{};
-  KernelTable kernels;
+  std::vector<KernelInfo> kernels;
   std::vector<spec::Instance> instances;
   std::vector<VariableInfo> variables;
   std::vector<Binary> binaries;

@@ -28,7 +28,7 @@ std::string_view telling_name(const ptx::Kernel& kernel, const ptx::Parameter& p
 
 void list_contents(const cuda::Cubin& cubin, size_t group, BuiltModule& built) {
   for (const cuda::CubinKernel& kernel : cubin.kernels) {
-    KernelInfo& info = built.kernels.edit().emplace_back(kernel_named(kernel.name, group));
+    KernelInfo& info = built.kernels.emplace_back(kernel_named(kernel.name, group));
     for (const cuda::CubinParameter& parameter : kernel.parameters) {
       info.parameters.push_back({"", parameter.offset, parameter.size, 0});
     }
@@ -43,7 +43,7 @@ void list_contents(const ptx::Module& module, const ptx::Assessment& assessment,
                    BuiltModule& built) {
   for (size_t i = 0; i < module.kernels().size(); ++i) {
     const ptx::Kernel& kernel = module.kernels()[i];
-    KernelInfo& info = built.kernels.edit().emplace_back(kernel_named(kernel.name, group));
+    KernelInfo& info = built.kernels.emplace_back(kernel_named(kernel.name, group));
     for (const ptx::Parameter& parameter : kernel.parameters) {
       info.parameters.push_back({std::string(telling_name(kernel, parameter)), 0, parameter.size,
                                  parameter.alignment, parameter.is_float, parameter.is_integer});
@@ -58,7 +58,7 @@ void list_contents(const ptx::Module& module, const ptx::Assessment& assessment,
 }
 
 void mark_float_parameters(const ptx::Module& module, BuiltModule& built) {
-  for (KernelInfo& kernel : built.kernels.edit()) {
+  for (KernelInfo& kernel : built.kernels) {
     const std::optional<size_t> found = module.find_kernel(kernel.symbol);
     if (!found) continue;
     const std::vector<ptx::Parameter>& declared = module.kernels()[*found].parameters;

@@ -138,21 +138,6 @@ cuda::NvrtcResult compile_with_allowances(const SourceJob& job, const cuda::Nvrt
   }
 }
 
-// Nothing if the source needs more than that.
-std::optional<cuda::NvrtcResult> compile_minimal(const SourceJob& job, cuda::NvrtcJob given,
-                                                 const cuda::Tool& nvrtc, BuildContext& context) {
-  if (nvrtc.version < arch::Cuda{12, 4} || job.relocatable || !can_do_with_minimal(job.input)) {
-    return std::nullopt;
-  }
-  given.source = job.input.source()->bytes;
-  if (job.questions != nullptr) job.questions->add_to(given);
-  given.options.emplace_back("--minimal");
-  given.pch = cuda::Pch::none;
-  cuda::NvrtcResult result = context.compile(nvrtc, std::move(given));
-  if (!result.built() && result.rejection != cuda::Rejection::assembler) return std::nullopt;
-  return result;
-}
-
 }  // namespace
 
 cuda::NvrtcResult run_source_job(const SourceJob& job, const cuda::Tool& nvrtc,
@@ -162,8 +147,8 @@ cuda::NvrtcResult run_source_job(const SourceJob& job, const cuda::Tool& nvrtc,
   cuda::NvrtcJob given{"",     source.name, {}, options_of_job(job), job.instantiations,
                        job.sm, job.output};
   const cuda::JitSettings asked = spec::assembler_options(job.input.options).jit;
-  const bool lines_for_messages = job.adds_lines && job.output == cuda::NvrtcOutput::ptx &&
-                                  !asked.line_info && !asked.debug_info;
+  const bool lines_for_messages =
+      job.output == cuda::NvrtcOutput::ptx && !asked.line_info && !asked.debug_info;
   if (lines_for_messages) given.options.emplace_back("-lineinfo");
   const std::vector<std::string> folders = cuda::toolkit_include_folders(nvrtc);
   std::vector<spec::HeaderRecord> foreign = spec::foreign_headers(job.input, folders);
@@ -177,11 +162,7 @@ cuda::NvrtcResult run_source_job(const SourceJob& job, const cuda::Tool& nvrtc,
   context.record.note_use(nvrtc);
   context.log.debug(
       base::format("compiling {} for {} with {}", subject, job.sm.name(), nvrtc.describe()));
-  std::optional<cuda::NvrtcResult> minimal = compile_minimal(job, given, nvrtc, context);
-  cuda::NvrtcResult result =
-      minimal ? std::move(*minimal)
-              : compile_with_allowances(job, given, nvrtc, folders, foreign, context);
-  context.record.offered_toolkit_headers |= !minimal;
+  cuda::NvrtcResult result = compile_with_allowances(job, given, nvrtc, folders, foreign, context);
   note_headers(std::move(foreign), result, nvrtc, folders, subject, context.record);
   if (lines_for_messages) drop_current_folder(result.code);
   context.record.compile_seconds += watch.seconds();

@@ -15,7 +15,6 @@ struct SourceJob {
   bool relocatable = false;
   arch::Sm sm;
   cuda::NvrtcOutput output = cuda::NvrtcOutput::ptx;
-  bool adds_lines = true;  // to PTX, for messages that point into the source
   const KernelTypeQuestions* questions = nullptr;
 };
 

@@ -148,25 +148,4 @@ std::optional<cuda::SlowStart> slow_start_of(const cuda::NvrtcJob& job,
   return cuda::SlowStart{std::move(text), headers, paths_on_disk(folders, foreign)};
 }
 
-// A missing declaration is an error, but a missing macro could silently steer an #if. Each of those
-// has one of these in its name, as has each declaration that a function of the user's could hide.
-bool can_do_with_minimal(const spec::Input& input) {
-  constexpr size_t kLargestSmallSource = 64 << 10;
-  const spec::InputForm& source = *input.source();
-  if (!source.headers.empty() || source.bytes.size() > kLargestSmallSource) return false;
-  bool can = true;
-  const auto look_at = [&](std::string_view token, size_t) {
-    const std::string lower = base::to_lower(token);
-    for (const char* part : {"cuda", "cu_", "tex", "surf", "types", "include", "##"}) {
-      can &= !cuda::contains(lower, part) || token == "__CUDA_ARCH__";
-    }
-  };
-  spec::for_each_token(source.bytes, look_at);
-  for (const std::string& option : input.options) look_at(option, 0);
-  const std::vector<spec::Directive> directives = spec::scan_directives(source.bytes);
-  return can && std::none_of(directives.begin(), directives.end(), [](const spec::Directive& one) {
-           return one.name.find("if") != std::string::npos && cuda::contains(one.body, "_H");
-         });
-}
-
 }  // namespace anysm::compile

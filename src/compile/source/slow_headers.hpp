@@ -7,7 +7,7 @@
 #include "cuda/tools/nvrtc.hpp"
 #include "spec/headers/foreign.hpp"
 
-// What NVRTC need not parse again, or need not parse at all.
+// Finds the slow headers at the start of a source, such as CUB's, so that they can be precompiled.
 namespace anysm::compile {
 
 /// Whether it includes a library that takes a second or more to parse.
@@ -18,9 +18,5 @@ bool has_slow_headers(const spec::InputForm& source);
 std::optional<cuda::SlowStart> slow_start_of(const cuda::NvrtcJob& job,
                                              const std::vector<std::string>& folders,
                                              const std::vector<spec::HeaderRecord>& foreign);
-
-/// Whether the source means the same, if it compiles at all, without NVRTC's declarations of
-/// textures and of CUDA's runtime. Leaving those out saves a fifth of a small compile.
-bool can_do_with_minimal(const spec::Input& input);
 
 }  // namespace anysm::compile

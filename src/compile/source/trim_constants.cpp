@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "compile/source/slow_headers.hpp"
 #include "ptx/prepare.hpp"
 #include "spec/nvcc_options.hpp"
 #include "spec/options.hpp"
@@ -64,54 +63,18 @@ std::optional<std::string> without_constants(const ptx::Module* module, base::Lo
   return std::nullopt;
 }
 
-cuda::PtxasJob ptxas_job(const SourceJob& job, std::string_view text) {
-  return {text, ptx_name(job), job.sm, false,
-          spec::assembler_options(job.input.options).for_ptxas()};
-}
-
-void take_cubin(cuda::Outcome assembled, cuda::NvrtcResult& result) {
-  result.code = std::move(assembled.code);
-  result.usage = std::move(assembled.usage);
-}
-
-// NVRTC stops at PTX, so that it does not assemble constants that are then trimmed. Nothing if
-// ptxas cannot finish the job.
-std::optional<SourceResult> assemble_once(const SourceJob& job, const cuda::Tool& nvrtc,
-                                          const cuda::Tool& ptxas, BuildContext& context) {
-  cuda::PtxasJob back = ptxas_job(job, {});
-  back.may_be_followed = context.expects_more_ptx;
-  if (back.may_be_followed) cuda::Ptxas(ptxas, context.compilers).expect_job(back);
-  SourceJob front = job;
-  front.output = cuda::NvrtcOutput::ptx;
-  front.adds_lines = false;
-  SourceResult result{run_source_job(front, nvrtc, context)};
-  if (!result.built()) return result;
-  result.cubin_ptx = index_if_possible(result.code, job, context.log);
-  const auto trimmed = without_constants(result.cubin_ptx.get(), context.log);
-  back.ptx = trimmed ? *trimmed : result.code;
-  try {
-    cuda::Outcome outcome = context.assemble(ptxas, std::move(back));
-    if (outcome.rejection == cuda::Rejection::input) {
-      return SourceResult{{cuda::rejected(cuda::Rejection::assembler, outcome.log)}};
-    }
-    if (!outcome.built()) return std::nullopt;
-    if (!outcome.log.empty()) context.log.info(outcome.log);
-    take_cubin(std::move(outcome), result);
-    return result;
-  } catch (const ToolFailure& failure) {
-    context.log.info("leaving the cubin to NVRTC: " + failure.cause());
-    return std::nullopt;
-  }
-}
-
 void assemble_again(SourceResult& result, const SourceJob& job, const cuda::Tool& nvrtc,
                     BuildContext& context) {
   const auto trimmed = without_constants(result.cubin_ptx.get(), context.log);
   const cuda::Tool* ptxas = trimmed ? matching_ptxas(job, nvrtc, context) : nullptr;
   if (ptxas == nullptr) return;
   try {
-    cuda::Outcome outcome = context.assemble(*ptxas, ptxas_job(job, *trimmed));
-    if (outcome.built()) take_cubin(std::move(outcome), result);
+    cuda::Outcome outcome =
+        context.assemble(*ptxas, {*trimmed, ptx_name(job), job.sm, false,
+                                  spec::assembler_options(job.input.options).for_ptxas()});
+    if (!outcome.built()) return;
+    result.code = std::move(outcome.code);
+    result.usage = std::move(outcome.usage);
   } catch (const base::Error& error) {
     if (error.code() == ANYSM_ERROR_CANCELLED) throw;
     context.log.info("keeping NVRTC's own cubin: " + error.cause());
@@ -132,15 +95,10 @@ std::shared_ptr<const ptx::Module> index_if_possible(const std::string& text, co
 
 SourceResult compile_and_trim(const SourceJob& job, const cuda::Tool& nvrtc,
                               BuildContext& context) {
-  const cuda::Tool* ptxas =
-      has_slow_headers(*job.input.source()) ? matching_ptxas(job, nvrtc, context) : nullptr;
-  if (ptxas != nullptr) {
-    if (auto result = assemble_once(job, nvrtc, *ptxas, context)) return std::move(*result);
-  }
   SourceResult result{run_source_job(job, nvrtc, context)};
   if (!result.built()) return result;
   result.cubin_ptx = index_if_possible(result.ptx, job, context.log);
-  if (ptxas == nullptr) assemble_again(result, job, nvrtc, context);
+  assemble_again(result, job, nvrtc, context);
   return result;
 }
 

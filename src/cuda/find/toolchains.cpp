@@ -72,8 +72,6 @@ std::vector<Candidate> candidates_in(const std::string& folder,
 
 class Finder {
  public:
-  explicit Finder(const OnFound& on_found) : on_found_(on_found) {}
-
   void search(const Place& place) {
     const auto first = static_cast<std::ptrdiff_t>(found_.tools.size());
     for (const std::string& root : place.roots) {
@@ -124,7 +122,6 @@ class Finder {
       tool.found_in = place.name;
       if (!ids_.insert(tool.id).second) return;
       found_.tools.push_back(std::move(tool));
-      if (on_found_) on_found_(found_.tools.back());
     } catch (const base::Error& error) {
       found_.rejected.push_back({candidate.path, error.cause(), place.name, candidate.kind});
       if (error.code() == ANYSM_ERROR_OUT_OF_MEMORY && !found_.failure) {
@@ -136,7 +133,6 @@ class Finder {
     }
   }
 
-  const OnFound& on_found_;
   std::vector<ToolName> names_ = tool_file_names();
   Toolchains found_;
   std::set<std::string> roots_;
@@ -155,8 +151,8 @@ std::string Tool::describe() const {
   return base::format("{} {} ({})", tool_name(kind), version.text(), path);
 }
 
-Toolchains find_toolchains(const Search& search, const OnFound& on_found) {
-  Finder finder(on_found);
+Toolchains find_toolchains(const Search& search) {
+  Finder finder;
   for (const Place& place : search_places(search)) finder.search(place);
   return finder.take();
 }

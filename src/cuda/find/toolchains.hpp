@@ -56,11 +56,8 @@ struct Search {
   std::optional<std::vector<std::string>> roots;
 };
 
-/// Gets each tool as it is found, in the order of the places.
-using OnFound = std::function<void(const Tool&)>;
-
 /// Never throws for what it finds or cannot read. Thread-safe.
-Toolchains find_toolchains(const Search& search, const OnFound& on_found = {});
+Toolchains find_toolchains(const Search& search);
 
 /// Changes whenever a setting that steers the search does. It reads no file, so it stays the same
 /// when a toolkit is installed or removed.

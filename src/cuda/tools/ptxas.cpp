@@ -97,10 +97,6 @@ bool Ptxas::supports(arch::Sm sm) const {
   return std::find(sms.begin(), sms.end(), arch::spelled_for(tool_.version, sm)) != sms.end();
 }
 
-void Ptxas::expect_job(const PtxasJob& job) const {
-  if (!tool_.is_script) compilers_.waiting_ptxas().start(words_for(tool_, job));
-}
-
 Outcome Ptxas::assemble(const PtxasJob& job) const {
   const auto turn = compilers_.take_turn(tool_, job.limit);
   if (!turn) return failed(base::Deadline(job.limit).error(tool_.describe()));

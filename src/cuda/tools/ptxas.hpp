@@ -33,8 +33,6 @@ class Ptxas {
   std::vector<arch::Sm> supported_sms() const;
   bool supports(arch::Sm sm) const;
 
-  /// Lets a ptxas wait for a job like this one, whose PTX is not known yet.
-  void expect_job(const PtxasJob& job) const;
   Outcome assemble(const PtxasJob& job) const;
 
  private:

@@ -16,17 +16,44 @@ compile::Compiler read_compiler(base::BinaryReader& in) {
   return {in.string(), spec::read_release(in)};
 }
 
+void write_kernel(base::BinaryWriter& out, const compile::KernelInfo& kernel) {
+  out.bytes(kernel.symbol);
+  out.bytes(kernel.name);
+  out.list(kernel.parameters, [&](const compile::KernelParameter& parameter) {
+    out.bytes(parameter.name);
+    out.number(parameter.offset);
+    out.number(parameter.size);
+    out.number(parameter.alignment);
+  });
+  out.number(kernel.group);
+  out.strings(kernel.rules);
+  out.number(kernel.refusal ? kernel.refusal->code() : ANYSM_OK);
+  if (!kernel.refusal) return;
+  out.bytes(kernel.refusal->cause());
+  out.bytes(kernel.refusal->fix());
+}
+
+compile::KernelInfo read_kernel(base::BinaryReader& in) {
+  compile::KernelInfo kernel{
+      in.string(), in.string(), in.list([&] {
+        return compile::KernelParameter{in.string(), in.number(), in.number(), in.number()};
+      }),
+      in.number(), in.strings()};
+  if (const anysm_status code = spec::read_enum(in, ANYSM_ERROR_SPLIT_STATE); code != ANYSM_OK) {
+    kernel.refusal = base::Error{code, in.string(), in.string()};
+  }
+  return kernel;
+}
+
 bool groups_are_sound(const compile::BuiltModule& built) {
-  const auto in_range = [&](const compile::VariableInfo& item) {
-    return item.group < built.group_count();
-  };
+  const auto in_range = [&](const auto& item) { return item.group < built.group_count(); };
   if (built.split &&
       !std::is_sorted(built.split->batch_ends.begin(), built.split->batch_ends.end())) {
     return false;
   }
   return built.group_count() > 0 &&
          built.group_count() <= built.kernels.size() + built.binaries.size() + 1 &&
-         built.kernels.has_groups_below(built.group_count()) &&
+         std::all_of(built.kernels.begin(), built.kernels.end(), in_range) &&
          std::all_of(built.variables.begin(), built.variables.end(), in_range);
 }
 
@@ -65,7 +92,7 @@ void write_built_module(base::BinaryWriter& out, const compile::BuiltModule& bui
   out.number(static_cast<uint64_t>(built.cuda_arch));
   write_compiler(out, built.compiler);
   spec::write_release(out, built.lowest_driver);
-  built.kernels.write(out);
+  out.list(built.kernels, [&](const compile::KernelInfo& kernel) { write_kernel(out, kernel); });
   out.list(built.instances, [&](const spec::Instance& instance) {
     out.bytes(instance.expression);
     out.bytes(instance.symbol);
@@ -84,8 +111,7 @@ void write_built_module(base::BinaryWriter& out, const compile::BuiltModule& bui
   out.number(split.form);
 }
 
-compile::BuiltModule read_built_module(base::BinaryReader& in,
-                                       std::shared_ptr<const std::string> entry) {
+compile::BuiltModule read_built_module(base::BinaryReader& in) {
   compile::BuiltModule built{
       spec::read_enum(in, compile::Verdict::fallback),
       in.string(),
@@ -94,7 +120,7 @@ compile::BuiltModule read_built_module(base::BinaryReader& in,
       spec::read_small(in),
       read_compiler(in),
       spec::read_release(in),
-      compile::KernelTable::read(in, std::move(entry)),
+      in.list([&] { return read_kernel(in); }),
       in.list([&] {
         return spec::Instance{in.string(), in.string()};
       }),
@@ -115,13 +141,26 @@ compile::BuiltModule read_built_module(base::BinaryReader& in,
 void write_details(base::BinaryWriter& out, const compile::BuiltModule& built) {
   out.list(built.variables,
            [&](const compile::VariableInfo& variable) { out.number(variable.size); });
-  built.kernels.write_parameter_kinds(out);
+  std::string kinds;
+  for (const compile::KernelInfo& kernel : built.kernels) {
+    for (const compile::KernelParameter& parameter : kernel.parameters)
+      kinds += parameter.is_float ? '1' : parameter.is_integer ? '2' : '0';
+  }
+  out.bytes(kinds.substr(0, kinds.find_last_not_of('0') + 1));
 }
 
 void read_details(base::BinaryReader& in, compile::BuiltModule& built) {
   const uint64_t count = in.number_up_to(built.variables.size());
   for (size_t i = 0; i < count; ++i) built.variables[i].size = in.number();
-  built.kernels.read_parameter_kinds(in);
+  std::string_view kinds = in.bytes();
+  for (compile::KernelInfo& kernel : built.kernels) {
+    for (compile::KernelParameter& parameter : kernel.parameters) {
+      if (kinds.empty()) return;
+      parameter.is_float = kinds[0] == '1';
+      parameter.is_integer = kinds[0] == '2';
+      kinds.remove_prefix(1);
+    }
+  }
 }
 
 void write_warnings(base::BinaryWriter& out, const compile::BuiltModule& built) {

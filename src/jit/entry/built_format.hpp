@@ -32,9 +32,8 @@ void write_warnings(base::BinaryWriter& out, const compile::BuiltModule& built);
 void write_extras(base::BinaryWriter& out, const compile::BuiltModule& built);
 void write_extras(base::BinaryWriter& out, const compile::Binary& binary);
 
-/// These throw Error (bad_input). The module may keep `entry`, which is what `in` reads.
-compile::BuiltModule read_built_module(base::BinaryReader& in,
-                                       std::shared_ptr<const std::string> entry = nullptr);
+/// These throw Error (bad_input).
+compile::BuiltModule read_built_module(base::BinaryReader& in);
 compile::Binary read_binary(base::BinaryReader& in);
 void read_details(base::BinaryReader& in, compile::BuiltModule& built);
 void read_warnings(base::BinaryReader& in, compile::BuiltModule& built);

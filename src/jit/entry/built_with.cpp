@@ -12,6 +12,8 @@ bool ToolFile::is_unchanged() const {
          file->inode == inode;
 }
 
+namespace {
+
 std::vector<ToolFile> files_of(const cuda::Tool& tool, const Runtime& runtime) {
   const Installation& installation = runtime.installation(tool);
   std::vector<ToolFile> files;
@@ -44,6 +46,8 @@ void write_tool_files(base::BinaryWriter& out, const std::vector<ToolFile>& file
   });
 }
 
+}  // namespace
+
 BuiltWith BuiltWith::of(const compile::BuildContext& context, const Runtime& runtime) {
   const compile::BuildRecord& record = context.record;
   BuiltWith made{.wanted_tool = record.wanted_tool,
@@ -55,10 +59,7 @@ BuiltWith BuiltWith::of(const compile::BuildContext& context, const Runtime& run
                  .generation = kGeneration,
                  .toolkit_headers = record.toolkit_headers};
   for (const cuda::Tool& tool : record.used) {
-    for (ToolFile& file : files_of(tool, runtime)) {
-      const bool is_header = file.path != tool.path;
-      if (!is_header || record.offered_toolkit_headers) made.used.push_back(std::move(file));
-    }
+    std::ranges::move(files_of(tool, runtime), std::back_inserter(made.used));
     const int major = tool.version.major;
     if (tool.kind == cuda::ToolKind::nvrtc &&
         (std::ranges::count(record.headers, major, &compile::HeaderUse::major) != 0 ||

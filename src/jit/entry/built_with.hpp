@@ -37,11 +37,6 @@ struct ToolFile {
   bool operator==(const ToolFile&) const = default;
 };
 
-/// Of a tool from the runtime's toolchains().
-std::vector<ToolFile> files_of(const cuda::Tool& tool, const Runtime& runtime);
-std::vector<ToolFile> read_tool_files(base::BinaryReader& in);
-void write_tool_files(base::BinaryWriter& out, const std::vector<ToolFile>& files);
-
 /// A tool that was installed, whether it was used or not.
 struct InstalledTool {
   cuda::ToolKind kind = cuda::ToolKind::nvrtc;

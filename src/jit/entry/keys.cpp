@@ -3,15 +3,14 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
-#include "ptx/goal.hpp"
-#include "ptx/passes/rules/lower.hpp"
 
 namespace anysm::jit {
 namespace {
 
 // A change to any field of a key loses the caches that earlier releases have warmed, which must go
 // on serving. To retire entries, raise kGeneration instead.
-constexpr int kBuildVersion = 1;
+constexpr const char* kPlanField = "1";
+constexpr const char* kLoweringField = "1.1";
 // That of the first release's standard headers, which stands for every later release's too.
 constexpr const char* kFirstHeadersDigest =
     "8156c9c070380ae39328a50aebe60816c844facc1c12a6bf6095e9be270d14b5";
@@ -23,9 +22,8 @@ constexpr size_t kUsualSlots = 6;
 
 cache::Key module_key(const spec::Summary& summary) {
   cache::Key key;
-  key.add("plan", std::to_string(kBuildVersion));
-  key.add("lowering",
-          std::to_string(ptx::kLoweringVersion) + '.' + std::to_string(ptx::kRulesVersion));
+  key.add("plan", kPlanField);
+  key.add("lowering", kLoweringField);
   if (summary.has_source) key.add("standard headers", kFirstHeadersDigest);
   for (const spec::Ingredient& ingredient : summary.ingredients)
     key.add(ingredient.tag, ingredient.digest);

@@ -14,7 +14,9 @@ base::Digest choice_of(const compile::BuiltModule& built) {
   base::BinaryWriter choice;
   choice.number(built.split.value().variant);
   choice.number(built.split.value().form);
-  for (const compile::KernelInfo* kernel : built.kernels.refused()) choice.bytes(kernel->symbol);
+  for (const compile::KernelInfo& kernel : built.kernels) {
+    if (kernel.refusal) choice.bytes(kernel.symbol);
+  }
   return base::hash(choice.take());
 }
 
@@ -44,14 +46,13 @@ std::string write_payload(const Payload<Value>& payload) {
 }
 
 template <class Value>
-bool read_payload(std::string bytes, Payload<Value>& payload) {
-  const auto entry = std::make_shared<const std::string>(std::move(bytes));
+bool read_payload(std::string_view bytes, Payload<Value>& payload) {
   try {
-    base::BinaryReader in(*entry);
+    base::BinaryReader in(bytes);
     if (in.number() != 1) return false;
     payload.with = BuiltWith::read(in);
     if constexpr (kIsModule<Value>) {
-      payload.value = read_built_module(in, entry);
+      payload.value = read_built_module(in);
     } else {
       payload.value = read_binary(in);
     }
@@ -75,7 +76,7 @@ bool read_payload(std::string bytes, Payload<Value>& payload) {
 
 template std::string write_payload(const Payload<compile::BuiltModule>&);
 template std::string write_payload(const Payload<compile::Binary>&);
-template bool read_payload(std::string, Payload<compile::BuiltModule>&);
-template bool read_payload(std::string, Payload<compile::Binary>&);
+template bool read_payload(std::string_view, Payload<compile::BuiltModule>&);
+template bool read_payload(std::string_view, Payload<compile::Binary>&);
 
 }  // namespace anysm::jit

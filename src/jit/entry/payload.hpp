@@ -32,6 +32,6 @@ template <class Value>
 std::string write_payload(const Payload<Value>& payload);
 /// False if it is damaged, or of a format that this release does not know.
 template <class Value>
-bool read_payload(std::string bytes, Payload<Value>& payload);
+bool read_payload(std::string_view bytes, Payload<Value>& payload);
 
 }  // namespace anysm::jit

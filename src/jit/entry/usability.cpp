@@ -6,7 +6,6 @@
 #include "base/path.hpp"
 #include "jit/entry/keys.hpp"
 #include "jit/entry/known_faults.hpp"
-#include "jit/search_notes.hpp"
 
 namespace anysm::jit {
 namespace {
@@ -35,7 +34,7 @@ bool is_still_installed(const BuiltWith& with) {
 
 // Spares a hit the search for compilers.
 bool nothing_has_moved(const BuiltWith& with, const Asker& asker) {
-  return !with.portable && is_search_known(with, asker.target, asker.runtime) &&
+  return !with.portable && with.search == cuda::search_fingerprint(asker.runtime.settings.search) &&
          is_still_installed(with);
 }
 
@@ -44,7 +43,8 @@ bool is_new_tool(const cuda::Tool& tool, const BuiltWith& with, const Asker& ask
          std::find(with.offered.begin(), with.offered.end(), tool.id) == with.offered.end();
 }
 
-// Or has none of that kind.
+// Whether a build here would use the tools that built the entry. A kind of tool that is not
+// installed at all is no objection.
 bool would_choose_same_tools(const BuiltWith& with, const Asker& asker) {
   return !has_any(with.used, [&](const ToolFile& used) {
     bool has_other = false;
@@ -78,12 +78,6 @@ std::optional<std::vector<std::string>> header_folders(int major, const Asker& a
   }
   if (chosen == nullptr) return std::nullopt;
   return cuda::toolkit_include_folders(*chosen);
-}
-
-bool has_same_header_folders(const BuiltWith& with, const Asker& asker) {
-  return !has_any(with.header_folders, [&](const auto& item) {
-    return header_folders(item.first, asker).value_or(item.second) != item.second;
-  });
 }
 
 enum class Headers { same, appeared, changed };
@@ -182,10 +176,6 @@ Use usability(const EntryFacts& entry, const Asker& asker) {
                                  *driver != entry.compiler.version;
     if (by_other_driver || (!unmoved && !would_choose_same_tools(with, asker))) {
       return !with.used.empty() && is_still_installed(with) ? Use::other_compiler : Use::no;
-    }
-    if (!unmoved && !with.used.empty() && is_still_installed(with) &&
-        has_same_header_folders(with, asker)) {
-      note_search(with, asker.target, asker.runtime);
     }
   }
 

@@ -61,7 +61,7 @@ void list_built_files(const std::vector<fleet::FleetModule>& files, Output& outp
       PtxFacts ptx;
       for (const cuda::Image::Members* members : image.inputs()) ptx.add(*members, image.name());
       const std::vector<compile::KernelInfo> own =
-          targets.empty() ? jit::prebuilt_kernels(image, {}) : std::move(ptx.listed.kernels.edit());
+          targets.empty() ? jit::prebuilt_kernels(image, {}) : std::move(ptx.listed.kernels);
       const size_t number = modules.size();
       Json& module = modules.emplace_back(Json{
           {"file", file.label}, {"cubins", cubins}, {"ptx", targets}, {"kernels", own.size()}});

@@ -14,9 +14,6 @@
 
 namespace anysm::ptx {
 
-/// Goes into cache keys, and so must stay. When a rule's output changes, raise jit::kGeneration.
-inline constexpr int kRulesVersion = 1;
-
 /// How a name was declared, without the dots: {"reg", "b32"}, {"reg", "pred"}, {"shared", "b8"}.
 struct NameKind {
   std::string space;
