@@ -38,7 +38,8 @@ anysm_layer(spec cuda)
 anysm_layer(compile spec ptx)
 anysm_layer(jit compile cache)
 anysm_layer(fleet jit)
-anysm_layer(launch jit)
+anysm_layer(load jit)
+anysm_layer(launch load)
 anysm_layer(capi launch fleet)
 
 target_include_directories(anysm_base_objects SYSTEM PRIVATE

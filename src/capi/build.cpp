@@ -1,6 +1,5 @@
 #include "capi/barrier.hpp"
 #include "capi/result.hpp"
-#include "compile/lowered_ptx.hpp"
 #include "fleet/warm.hpp"
 #include "jit/one_cubin.hpp"
 
@@ -41,7 +40,7 @@ anysm_status anysm_compile(anysm_runtime* runtime, const anysm_spec* spec,
     required(result, "result");
     const BuildCall call(runtime, spec, target);
     const jit::OneCubin made = jit::find_or_build_cubin(call.runtime, call.spec, call.target);
-    const anysm::compile::BuiltModule& built = made.build->find_or_build();
+    const anysm::compile::BuiltModule& built = made.built;
     fleet::Finding finding = fleet::Finding::of(built, call.target);
     finding.confirmed_by = made.cached->binary->compiler.text();
     finding.cached = !made.cached->trace.compiled();
@@ -56,9 +55,9 @@ anysm_status anysm_lower(anysm_runtime* runtime, const anysm_spec* spec, const a
     required(result, "result");
     const BuildCall call(runtime, spec, target);
     anysm::compile::BuildContext context = call.runtime.context_for(call.target);
-    const auto package = anysm::spec::resolve(call.spec).package;
-    const anysm::compile::BuiltModule built =
-        anysm::compile::lower_module(package->spec(), context);
+    const anysm::compile::LoweredModule lowered = jit::lower(call.spec, context);
+    if (lowered.refusal) throw anysm::base::Error(*lowered.refusal);
+    const anysm::compile::BuiltModule& built = lowered.built;
     fleet::Finding finding = fleet::Finding::of(built, call.target);
     finding.needs_driver = true;
     *result =

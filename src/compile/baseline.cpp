@@ -7,6 +7,7 @@
 #include "base/strings.hpp"
 #include "compile/source/source_compiler.hpp"
 #include "cuda/tool_text.hpp"
+#include "ptx/fit.hpp"
 #include "ptx/survey/lowest.hpp"
 #include "ptx/survey/work.hpp"
 #include "spec/arch_tests.hpp"
@@ -23,9 +24,9 @@ constexpr int kOldestOfAllAssemblers = 75;  // the lowest SM that every ptxas ha
 arch::Sm higher_sm(arch::Sm a, arch::Sm b) { return b.number >= a.number ? b : a; }
 
 // Only the header goes down. Instructions are lowered on the GPUs that need it, and on no others.
-ptx::Prepared with_lowest_header(const ptx::Module& module, const ptx::LowestRequirement& needs,
-                                 bool keeps_own, const spec::Variant& variant,
-                                 const spec::Input& input) {
+Attempt<ptx::Fitted> with_lowest_header(const ptx::Module& module,
+                                        const ptx::LowestRequirement& needs, bool keeps_own,
+                                        const spec::Variant& variant, const spec::Input& input) {
   const cuda::JitSettings asked = spec::assembler_options(input.options).jit;
   const arch::Sm lowest =
       higher_sm(higher_sm(kLowestBaselineTarget, variant.range.lowest), needs.sm);
@@ -38,16 +39,16 @@ ptx::Prepared with_lowest_header(const ptx::Module& module, const ptx::LowestReq
     goal.trust_header = false;
     ptx::Selection all = ptx::Selection::for_linking(module);
     all.keep_lines = false;
-    ptx::Prepared prepared = ptx::prepare(module, goal, all);
-    if (prepared.refused.empty() && !ptx::assess(module, goal).library.error) return prepared;
+    ptx::Fitted fitted = ptx::fit(module, goal, all);
+    if (!fitted.first_refusal()) return fitted;
   }
-  throw base::Error(ANYSM_ERROR_UNSUPPORTED,
-                    base::format("no one target fits all kernels of '{}'", module.name()),
-                    "put kernels for different GPUs in different variants");
+  return base::Error(ANYSM_ERROR_UNSUPPORTED,
+                     base::format("no one target fits all kernels of '{}'", module.name()),
+                     "put kernels for different GPUs in different variants");
 }
 
 // What a ptxas has against the PTX under its header. Nothing also if there is none to ask.
-std::optional<std::string> objection_to(const ptx::Prepared& stamped, const std::string& name,
+std::optional<std::string> objection_to(const ptx::Fitted& stamped, const std::string& name,
                                         BuildContext& context) {
   for (const cuda::Tool& tool : context.tools) {
     if (tool.kind != cuda::ToolKind::ptxas || arch::isa_of(tool.version) < stamped.isa) continue;
@@ -64,17 +65,18 @@ std::optional<std::string> objection_to(const ptx::Prepared& stamped, const std:
 }
 
 // Under the compiler's own header where the tables do not know the code, or turn out to be wrong.
-std::string stamped_ptx(const ptx::Module& module, const ptx::LowestRequirement& needs,
-                        const spec::Variant& variant, const spec::Input& input,
-                        BuildContext& context) {
+Attempt<std::string> stamped_ptx(const ptx::Module& module, const ptx::LowestRequirement& needs,
+                                 const spec::Variant& variant, const spec::Input& input,
+                                 BuildContext& context) {
   for (bool keeps_own = !needs.unknown.empty();; keeps_own = true) {
-    ptx::Prepared stamped = with_lowest_header(module, needs, keeps_own, variant, input);
-    const std::optional<std::string> objection = objection_to(stamped, module.name(), context);
-    if (!objection) return std::move(stamped.text);
+    Attempt<ptx::Fitted> stamped = with_lowest_header(module, needs, keeps_own, variant, input);
+    if (!stamped) return stamped.error();
+    const std::optional<std::string> objection = objection_to(*stamped, module.name(), context);
+    if (!objection) return std::move(stamped->text);
     if (!keeps_own) continue;
-    throw base::Error(ANYSM_ERROR_BAD_PTX, *objection,
-                      "correct the source's inline PTX; if it is for newer GPUs only, make it a "
-                      "variant that starts at their SM");
+    return base::Error(ANYSM_ERROR_BAD_PTX, *objection,
+                       "correct the source's inline PTX; if it is for newer GPUs only, make it a "
+                       "variant that starts at their SM");
   }
 }
 
@@ -140,8 +142,9 @@ class PtxEmbedder {
   // The NVRTC that takes it comes first from here on, since two never write the same PTX.
   void probe_lowest() {
     BuildContext context = context_for(higher_sm(kBaselineSm, variant_.range.lowest));
-    CompiledSource lowest =
-        SourceCompiler(input_, instantiations_, SourceUse::link, context).for_lowest_sm();
+    CompiledSource lowest = SourceCompiler(input_, instantiations_, SourceUse::link, context)
+                                .for_lowest_sm()
+                                .or_throw();
     std::stable_partition(context_.tools.begin(), context_.tools.end(),
                           [&](const cuda::Tool& tool) { return tool.version == lowest.compiler; });
     const ptx::Module module = ptx::Module::parse(lowest.code, name());
@@ -149,12 +152,13 @@ class PtxEmbedder {
     is_alone_ = variant_.inputs.size() == 1 && can_stand_alone(module);
     const arch::Sm sm = lowest.sm;
     probes_.push_back(
-        probe_of(sm, without_needless_relocation(std::move(lowest), context_for(sm))));
+        probe_of(sm, without_needless_relocation(std::move(lowest), context_for(sm)).or_throw()));
   }
 
   // Code must be relocatable to be linked. That can double the registers of a kernel, so source
   // that shares nothing with others is compiled again as a whole program.
-  CompiledSource without_needless_relocation(CompiledSource compiled, BuildContext context) const {
+  Attempt<CompiledSource> without_needless_relocation(CompiledSource compiled,
+                                                      BuildContext context) const {
     if (!can_stand_alone(ptx::Module::parse(compiled.code, name()))) return compiled;
     return SourceCompiler(input_, instantiations_, SourceUse::alone, context)
         .for_sm(context.target.sm);
@@ -224,21 +228,19 @@ class PtxEmbedder {
   }
 
   Probe compile_for(arch::Sm sm) const {
-    try {
-      BuildContext context = context_for(sm);
-      if (is_alone_) {
-        CompiledSource whole =
-            SourceCompiler(input_, instantiations_, SourceUse::alone, context).for_sm(sm);
-        if (ptx::Module::parse(whole.code, name()).imports_of_kernels().empty())
-          return probe_of(sm, std::move(whole));
-      }
-      CompiledSource relocatable =
-          SourceCompiler(input_, instantiations_, SourceUse::link, context).for_sm(sm);
-      return probe_of(sm, without_needless_relocation(std::move(relocatable), context));
-    } catch (const base::Error& error) {
-      if (!is_rejection(error)) throw;
-      return {.sm = sm, .error = error};
+    BuildContext context = context_for(sm);
+    if (is_alone_) {
+      Attempt<CompiledSource> whole =
+          SourceCompiler(input_, instantiations_, SourceUse::alone, context).for_sm(sm);
+      if (!whole) return {.sm = sm, .error = whole.error()};
+      if (ptx::Module::parse(whole->code, name()).imports_of_kernels().empty())
+        return probe_of(sm, std::move(*whole));
     }
+    Attempt<CompiledSource> compiled =
+        SourceCompiler(input_, instantiations_, SourceUse::link, context).for_sm(sm);
+    if (compiled) compiled = without_needless_relocation(std::move(*compiled), context);
+    return compiled ? probe_of(sm, std::move(*compiled))
+                    : Probe{.sm = sm, .error = compiled.error()};
   }
 
   // A branch that cannot be had is no error: older GPUs run all the same, and so do newer ones
@@ -251,38 +253,40 @@ class PtxEmbedder {
       if (probe.compiled->sm != probe.sm) made_.forms[index].origin = spec::Origin::one_branch;
       return;
     }
-    try {
-      if (probe.error) throw base::Error(*probe.error);
-      spec::InputForm form = form_of(probe);
-      if (is_served && form.bytes == serving->bytes) return;
-      made_.forms.push_back(std::move(form));
-      codes_.push_back(probe.code);
-    } catch (const base::Error& error) {
-      if (serving == nullptr || !is_rejection(error)) throw;
-      const bool is_not_for_that_sm = probe.error && error.code() == ANYSM_ERROR_UNSUPPORTED;
-      if (!is_served || is_not_for_that_sm ||
-          !spec::ArchTests(input_).tell_apart(serving->sm, probe.sm))
-        return;
-      made_.forms[index].origin = spec::Origin::one_branch;
-      context_.log.warn_once(
-          "no branch " + name(),
-          base::format("'{}' has no PTX for {}, so such a GPU gets that of {}: {}",
-                       input_.source()->name, probe.sm.name(), serving->sm.name(), error.what()));
+    Attempt<spec::InputForm> form = probe.error ? *probe.error : form_of(probe);
+    if (form) {
+      if (is_served && form->bytes == serving->bytes) return;
+      made_.forms.push_back(std::move(*form));
+      return codes_.push_back(probe.code);
     }
+    if (serving == nullptr) throw base::Error(form.error());
+    const bool is_not_for_that_sm = probe.error && probe.error->code() == ANYSM_ERROR_UNSUPPORTED;
+    if (!is_served || is_not_for_that_sm ||
+        !spec::ArchTests(input_).tell_apart(serving->sm, probe.sm))
+      return;
+    made_.forms[index].origin = spec::Origin::one_branch;
+    context_.log.warn_once("no branch " + name(),
+                           base::format("'{}' has no PTX for {}, so such a GPU gets that of {}: {}",
+                                        input_.source()->name, probe.sm.name(), serving->sm.name(),
+                                        form.error().what()));
   }
 
-  spec::InputForm form_of(const Probe& probe) const {
+  Attempt<spec::InputForm> form_of(const Probe& probe) const {
     BuildContext context = context_for(probe.sm);
     CompiledSource compiled = *probe.compiled;
     const ptx::Module module = ptx::Module::parse(std::move(compiled.code), name());
-    return {spec::FormKind::ptx,
-            name(),
-            stamped_ptx(module, ptx::lowest_requirement(module), variant_, input_, context),
-            compiled.sm,
-            {},
-            std::move(compiled.instances),
-            std::move(compiled.kernel_types),
-            compiled.sm == probe.sm ? spec::Origin::every_branch : spec::Origin::one_branch};
+    Attempt<std::string> text =
+        stamped_ptx(module, ptx::lowest_requirement(module), variant_, input_, context);
+    if (!text) return text.error();
+    return spec::InputForm{
+        spec::FormKind::ptx,
+        name(),
+        std::move(*text),
+        compiled.sm,
+        {},
+        std::move(compiled.instances),
+        std::move(compiled.kernel_types),
+        compiled.sm == probe.sm ? spec::Origin::every_branch : spec::Origin::one_branch};
   }
 
   std::string name() const { return input_.source()->name + ".ptx"; }

@@ -11,23 +11,24 @@ namespace {
 
 using Makers = std::span<ObjectMaker* const>;
 
-// Throws Error if one of them cannot be had for that SM.
-Objects all_for_sm(Makers makers, Objects objects, arch::Sm sm) {
+Attempt<Objects> all_for_sm(Makers makers, Objects objects, arch::Sm sm) {
   for (size_t input = 0; input < objects.size(); ++input) {
     const Object*& object = objects[input];
     if (!object->is_from_source() || object->sm == sm) continue;
-    object = &makers[input]->for_sm(sm);
+    const Attempt<const Object*> other = makers[input]->for_sm(sm);
+    if (!other) return other.error();
+    object = *other;
     if (object->form->kind != spec::FormKind::source || object->sm == sm) continue;
-    throw base::Error(ANYSM_ERROR_COMPILE,
-                      base::format("'{}' has warp calls without _sync, which {} lacks",
-                                   object->form->name, sm.name()),
-                      "call __shfl_sync and its kin instead");
+    return base::Error(ANYSM_ERROR_COMPILE,
+                       base::format("'{}' has warp calls without _sync, which {} lacks",
+                                    object->form->name, sm.name()),
+                       "call __shfl_sync and its kin instead");
   }
   return objects;
 }
 
 // The newest SM among them; or else the oldest, which is what warp calls without _sync need.
-Objects with_one_sm(Makers makers, const Objects& objects) {
+Attempt<Objects> with_one_sm(Makers makers, const Objects& objects) {
   std::vector<arch::Sm> sms;
   for (const Object* object : objects) {
     if (object->is_from_source()) sms.push_back(object->sm);
@@ -35,26 +36,21 @@ Objects with_one_sm(Makers makers, const Objects& objects) {
   if (sms.empty()) return objects;
   const auto [oldest, newest] = std::ranges::minmax(sms, {}, &arch::Sm::number);
   if (oldest.number == newest.number) return objects;
-  std::optional<base::Error> first;
-  for (const arch::Sm sm : {newest, oldest}) {
-    try {
-      return all_for_sm(makers, objects, sm);
-    } catch (const base::Error& error) {
-      if (!is_rejection(error)) throw;
-      if (!first) first = error;
-    }
-  }
-  throw base::Error(
-      first->code(),
+  Attempt<Objects> for_newest = all_for_sm(makers, objects, newest);
+  if (for_newest) return for_newest;
+  if (Attempt<Objects> for_oldest = all_for_sm(makers, objects, oldest)) return for_oldest;
+  const base::Error& first = for_newest.error();
+  return base::Error(
+      first.code(),
       base::format("files that are linked must see one __CUDA_ARCH__, and one needs {}, but {}",
-                   newest.name(), first->cause()),
-      first->fix());
+                   newest.name(), first.cause()),
+      first.fix());
 }
 
 // LTO-IR cannot be read, so its source is compiled again.
 const ptx::Module& code_of(ObjectMaker& maker, const Object& object) {
   if (object.ptx) return *object.ptx;
-  return object.cubin_ptx ? *object.cubin_ptx : *maker.for_sm(object.sm).ptx;
+  return object.cubin_ptx ? *object.cubin_ptx : *maker.for_sm(object.sm).or_throw()->ptx;
 }
 
 struct Stub {
@@ -73,25 +69,23 @@ std::optional<Stub> as_stub(ObjectMaker& maker, const Object& object, const ptx:
                    object.form->name, object.sm.name());
   std::optional<Stub> in_doubt;
   for (const arch::Sm sm : other_sms) {
-    try {
-      const ptx::Module& other = *maker.for_sm(sm).ptx;
-      const std::optional<size_t> namesake = other.find_kernel(symbol);
-      if (!namesake || ptx::work_of(other, *namesake) <= work) continue;
+    const Attempt<const Object*> other = maker.for_sm(sm);
+    if (other) {
+      const std::optional<size_t> namesake = (*other)->ptx->find_kernel(symbol);
+      if (!namesake || ptx::work_of(*(*other)->ptx, *namesake) <= work) continue;
       return Stub{
           sm,
           {ANYSM_ERROR_UNSUPPORTED, base::format("{}: its code is for {}", subject, sm.name()),
            "give it a branch for this GPU; or move it to a module of its own, whose code "
            "anysm can then lower without changing other kernels"}};
-    } catch (const base::Error& error) {
-      if (!is_rejection(error)) throw;
-      const bool is_not_for_that_sm = error.code() == ANYSM_ERROR_UNSUPPORTED;
-      if (in_doubt || is_not_for_that_sm || work == ptx::Work::prints) continue;
-      in_doubt = {
-          std::nullopt,
-          {ANYSM_ERROR_UNSUPPORTED,
-           base::format("{}, and may have one for {}: {}", subject, sm.name(), error.cause()),
-           error.fix()}};
     }
+    const bool is_not_for_that_sm = other.error().code() == ANYSM_ERROR_UNSUPPORTED;
+    if (in_doubt || is_not_for_that_sm || work == ptx::Work::prints) continue;
+    in_doubt = {
+        std::nullopt,
+        {ANYSM_ERROR_UNSUPPORTED,
+         base::format("{}, and may have one for {}: {}", subject, sm.name(), other.error().cause()),
+         other.error().fix()}};
   }
   return in_doubt;
 }
@@ -141,19 +135,17 @@ std::optional<Objects> raised_for(Makers makers, const Objects& objects, const S
     if (body && (!oldest || body->number < oldest->number)) oldest = body;
   }
   if (!oldest) return std::nullopt;
-  try {
-    Objects raised = all_for_sm(makers, objects, *oldest);
-    if (changes_only_stubs(makers, objects, raised, stubs)) return raised;
-  } catch (const base::Error& error) {
-    if (!is_rejection(error)) throw;
-  }
+  const Attempt<Objects> raised = all_for_sm(makers, objects, *oldest);
+  if (raised && changes_only_stubs(makers, objects, *raised, stubs)) return *raised;
   return std::nullopt;
 }
 
 }  // namespace
 
-Branches choose_branches(Makers makers, Objects objects, bool may_raise) {
-  objects = with_one_sm(makers, objects);
+Attempt<Branches> choose_branches(Makers makers, const Objects& given, bool may_raise) {
+  Attempt<Objects> agreeing = with_one_sm(makers, given);
+  if (!agreeing) return agreeing.error();
+  Objects& objects = *agreeing;
   Stubs stubs = find_stubs(makers, objects);
   // Each round gives at least one of them a body.
   for (size_t rounds = may_raise ? stubs.size() : 0; rounds > 0 && !stubs.empty(); --rounds) {

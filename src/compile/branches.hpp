@@ -4,7 +4,6 @@
 #include <span>
 #include <string>
 
-#include "compile/link/link.hpp"
 #include "compile/object.hpp"
 
 // Which branch of their source the inputs of a variant take. All of them get one __CUDA_ARCH__, so
@@ -18,8 +17,9 @@ struct Branches {
   std::map<std::string, base::Error, std::less<>> refused;
 };
 
-/// `makers` have given `objects`, one each. With `may_raise`, stubs get their bodies if that
-/// changes no other kernel. Throws Error if there is no SM for which all inputs can be had.
-Branches choose_branches(std::span<ObjectMaker* const> makers, Objects objects, bool may_raise);
+/// `makers` have given these objects, one each. With `may_raise`, stubs get their bodies if that
+/// changes no other kernel. It fails if there is no SM for which all inputs can be had.
+Attempt<Branches> choose_branches(std::span<ObjectMaker* const> makers, const Objects& given,
+                                  bool may_raise);
 
 }  // namespace anysm::compile

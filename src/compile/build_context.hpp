@@ -8,19 +8,28 @@
 #include "arch/target.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "compile/attempt.hpp"
 #include "compile/tool_choice.hpp"
 #include "cuda/driver/driver_link.hpp"
 #include "cuda/find/toolchains.hpp"
 #include "cuda/tools/nvjitlink.hpp"
 #include "cuda/tools/nvrtc.hpp"
 #include "cuda/tools/ptxas.hpp"
+#include "ptx/goal.hpp"
 #include "spec/headers/foreign.hpp"
 #include "spec/headers/toolkit.hpp"
 
+// The target and the tools of one build, and the record of what it did with them.
 namespace anysm::compile {
 
 /// Whether a source's headers are precompiled, which pays only if it is compiled again.
 enum class Precompile { no, if_slow, yes };
+
+enum class Output {
+  any,    // a cubin, or else PTX for the driver
+  cubin,  // PTX will not do
+  ptx,    // for somebody else to assemble
+};
 
 using DriverLink = std::function<std::string(const std::vector<cuda::DriverLinkInput>& inputs,
                                              const cuda::JitSettings& settings)>;
@@ -82,7 +91,10 @@ struct BuildContext {
   decltype(cuda::SlowStart::store) header_store{};
   /// Whether more PTX is likely to be assembled in this process.
   bool expects_more_ptx = false;
-  bool needs_cubin = false;                          // PTX for the driver will not do
+  Output output = Output::any;
+  /// For Output::ptx: the newest ISA to write, in place of the one that the target's driver reads.
+  std::optional<arch::Isa> output_isa{};
+  decltype(ptx::Goal::after_pass) after_pass{};
   std::span<const cuda::Rejected> rejected_tools{};  // for messages
   std::vector<std::string> safe_kernels{};           // as kernels_named() takes them
   BuildRecord record{};
@@ -105,5 +117,19 @@ struct BuildContext {
 
 /// Whether an error says that this code cannot serve this target, whenever it is tried.
 bool is_rejection(const base::Error& error);
+
+/// Gives the rejections that readers of PTX, linkers and other layers throw, and the failures of
+/// tools, as values. `step` returns an Attempt.
+template <class Step>
+auto attempt(Step step) -> decltype(step()) {
+  try {
+    return step();
+  } catch (const ToolFailure& failure) {
+    return failure;
+  } catch (const base::Error& error) {
+    if (!is_rejection(error)) throw;
+    return error;
+  }
+}
 
 }  // namespace anysm::compile

@@ -2,126 +2,143 @@
 
 #include <algorithm>
 
-#include "base/strings.hpp"
-#include "compile/choose.hpp"
+#include "compile/assemble.hpp"
+#include "compile/link/link.hpp"
+#include "compile/result/describe.hpp"
+#include "compile/result/list_contents.hpp"
+#include "compile/result/look_up.hpp"
 
 namespace anysm::compile {
 namespace {
 
-// One line of a cause that may end in a compiler's whole log.
-std::string gist(const base::Error& error) {
-  const std::vector<std::string> lines = base::split(error.cause(), "\n");
-  if (lines.empty()) return "";
-  if (!lines[0].ends_with(':')) return lines[0];
-  const auto found = std::find_if(lines.begin() + 1, lines.end(), [](const std::string& line) {
-    return line.find("error") != std::string::npos;
-  });
-  const std::string lead =
-      lines[0].substr(0, std::min(lines[0].find(" with NVRTC"), lines[0].size() - 1));
-  return found == lines.end() ? lead : base::format("{}: {}", lead, base::trim(*found));
-}
-
-void note_passed_over(const spec::ResolvedSpec& spec, const std::deque<VariantBuilder>& builders,
-                      size_t chosen, BuiltModule& built) {
-  std::vector<std::string> notes;
-  for (size_t i = 0; i < chosen; ++i) {
-    notes.push_back(base::format("'{}' was passed over: {}", spec.variants[i].name,
-                                 builders[i].has_built()
-                                     ? "this GPU lacks its tensor-core instructions"
-                                     : gist(builders[i].rejections()[0])));
+void add_cubin(const Object& object, BuiltModule& built) {
+  list_contents(*object.cubin, built.binaries.size(), built);
+  if (const auto& ptx = object.cubin_ptx) {
+    mark_float_parameters(*ptx, built);
+    if (!object.cubin->variables.empty())
+      mark_unused_variables(*ptx, ptx::groups(*ptx), built.binaries.size(), built);
   }
-  if (notes.empty()) return;
-  notes.insert(notes.begin(), base::format("the variant '{}' runs", built.variant));
-  if (!built.reason.empty()) notes.push_back(built.reason);
-  built.verdict = Verdict::fallback;
-  built.reason = base::join(notes, "; ");
+  built.binaries.push_back(cubin_binary(object.binary, object.compiler, object.usage));
 }
 
-// Its source is what the author expects to run, so a failure there is worth a warning.
-void report_other_forms(const VariantBuilder& builder, const BuiltModule& built, base::Log& log) {
-  for (const base::Error& error : builder.rejections()) {
-    const std::string message =
-        base::format("using the {} of '{}': {}", built.input, built.variant, error.cause());
-    error.code() == ANYSM_ERROR_COMPILE&& built.verdict == Verdict::native ? log.warn(message)
-                                                                           : log.info(message);
-  }
+void split(const Plan& plan, const spec::ResolvedSpec& spec, BuildContext& context,
+           BuildResult& result) {
+  const Object& object = *plan.branches.objects[0];
+  const Assembler& assembler = plan.ptx[0]->assembler;
+  BuiltModule& built = result.built;
+  result.split = std::make_shared<SplitPtx>(object.ptx, plan.groups[0], *object.input, spec.flags);
+  const auto form = static_cast<size_t>(object.form - object.input->forms.data());
+  built.split = Split{plan.variant, form, result.split->assign_groups(built)};
+  // The choice holds for this assembler's ISA, so it is for the drivers that the assembler serves.
+  built.compiler = assembler.compiler;
+  built.lowest_driver = assembler.tool != nullptr
+                            ? lowest_driver_for_cubin(assembler.compiler.version)
+                            : assembler.compiler.version;
+  if (assembler.tool != nullptr) context.record.note_use(*assembler.tool);
 }
 
-bool imitates_tensor_cores(const BuiltModule& built) {
-  return std::any_of(built.kernels.begin(), built.kernels.end(), [](const KernelInfo& kernel) {
-    return std::any_of(kernel.rules.begin(), kernel.rules.end(), [](const std::string& rule) {
-      return rule.find("mma") != std::string::npos;
-    });
-  });
-}
-
-struct Choice {
-  size_t variant;
+// Nothing if a tool has stood in the way, which the chooser then knows.
+std::optional<BuildResult> carry_out(const Plan& plan, const spec::ResolvedSpec& spec,
+                                     Chooser& chooser, BuildContext& context) {
   BuildResult result;
-};
-
-// The first that passes. But an author who wrote a variant without tensor cores wrote it for the
-// GPUs that lack them, even if it too needs some lowering there.
-std::optional<Choice> choose(std::deque<VariantBuilder>& builders, Pass pass) {
-  std::optional<Choice> imitation;
-  for (size_t i = 0; i < builders.size(); ++i) {
-    std::optional<BuildResult> result = builders[i].run(pass);
-    if (!result) continue;
-    if (!imitates_tensor_cores(result->built)) return Choice{i, std::move(*result)};
-    if (!imitation) imitation = {i, std::move(*result)};
+  BuiltModule& built = result.built;
+  if (plan.route == Plan::linked) {
+    Attempt<BuiltModule> linked = attempt([&] { return Attempt(link(plan, spec.flags, context)); });
+    if (!linked) {
+      chooser.rule_out_link(plan, linked.error());
+      return std::nullopt;
+    }
+    built = std::move(*linked);
   }
-  return imitation;
+  for (size_t at = 0; plan.route != Plan::linked && at < plan.ptx.size(); ++at) {
+    const Object& object = *plan.branches.objects[at];
+    if (object.cubin) {
+      add_cubin(object, built);
+      continue;
+    }
+    list_contents(*object.ptx, built.binaries.size(), built);
+    mark_unused_variables(*object.ptx, plan.groups[at], built.binaries.size(), built);
+    if (plan.route == Plan::split) {
+      split(plan, spec, context, result);
+      continue;
+    }
+    std::variant<Binary, Setback> made = assemble(*plan.ptx[at], context);
+    if (const auto* const setback = std::get_if<Setback>(&made)) {
+      plan.ptx[at]->choice->rule_out(*plan.ptx[at], *setback);
+      return std::nullopt;
+    }
+    built.binaries.push_back(std::move(std::get<Binary>(made)));
+  }
+  describe(plan, spec, context, built);
+  return result;
 }
 
-base::Error no_variant_runs(const spec::ResolvedSpec& spec,
-                            const std::deque<VariantBuilder>& builders, arch::Sm gpu) {
-  std::optional<anysm_status> code;
-  std::vector<std::string> causes;
-  std::vector<std::string> fixes;
-  const auto add_once = [](std::vector<std::string>& lines, const std::string& line) {
-    if (!line.empty() && std::find(lines.begin(), lines.end(), line) == lines.end())
-      lines.push_back(line);
-  };
-  for (size_t i = 0; i < builders.size(); ++i) {
-    const spec::Variant& variant = spec.variants[i];
-    if (!code && variant.range.contains(gpu)) code = builders[i].rejections()[0].code();
-    const std::string label =
-        builders.size() > 1 ? base::format("variant '{}': ", variant.name) : "";
-    for (const base::Error& error : builders[i].rejections()) {
-      add_once(causes, label + error.cause());
-      add_once(fixes, error.fix());
-    }
+// Cuts the PTX down to the groups of the named kernels.
+void keep_only(const std::vector<std::string>& names, const Plan& plan, const std::string& module,
+               BuildContext& context, LoweredModule& lowered) {
+  BuiltModule& built = lowered.built;
+  std::vector<size_t> named;
+  named.reserve(names.size());
+  for (const std::string& name : names)
+    named.push_back(&existing_kernel(built, module, name) - built.kernels.data());
+  PtxJob job = *plan.ptx[0]->job;
+  job.selection = {.keep_lines = true};
+  for (const ptx::Group& group : plan.groups[0]) {
+    if (std::ranges::find_first_of(group.kernels, named) != group.kernels.end())
+      job.selection.add(group);
   }
-  return {code.value_or(ANYSM_ERROR_UNSUPPORTED), base::join(causes, "\n"),
-          base::join(fixes, "; or ")};
+  AssemblerChoice choice(std::move(job), context);
+  const PtxPlan cut = choice.best(Leeway::no_kernel).or_throw();
+  lowered.fitted = cut.fitted;
+  built.split.reset();
+  built.binaries = {std::get<Binary>(assemble(cut, context))};
+  built.take_outcomes(built.binaries[0].outcomes);
+  for (const size_t kernel : named) {
+    if (!lowered.refusal) lowered.refusal = built.kernels[kernel].refusal;
+  }
+  std::vector<KernelInfo> kept;
+  for (const ptx::Outcome& outcome : cut.fitted->kernels)
+    kept.push_back(std::move(built.kernels[outcome.kernel]));
+  built.kernels = std::move(kept);
 }
 
 }  // namespace
 
 base::Error cannot_build(const std::string& module, const arch::Target& target,
                          const base::Error& error) {
-  return error.under(base::format("cannot build '{}' for {}", module, target.describe()));
+  return error.under("cannot build '" + module + "' for " + target.describe());
 }
 
 BuildResult build_module(const spec::ResolvedSpec& spec, BuildContext& context) {
-  std::deque<VariantBuilder> builders;
-  for (size_t i = 0; i < spec.variants.size(); ++i) builders.emplace_back(spec, i, context);
   try {
-    for (const Pass pass : {Pass::as_written, Pass::lowered, Pass::partial, Pass::no_kernel}) {
-      if (pass == Pass::no_kernel && !spec.flags.is_image) break;
-      std::optional<Choice> choice = choose(builders, pass);
-      if (!choice) continue;
-      report_other_forms(builders[choice->variant], choice->result.built, context.log);
-      note_passed_over(spec, builders, choice->variant, choice->result.built);
-      return std::move(choice->result);
+    Chooser chooser(spec, true, context);
+    while (true) {
+      if (auto result = carry_out(chooser.best().or_throw(), spec, chooser, context))
+        return std::move(*result);
     }
-    const base::Error none_runs = no_variant_runs(spec, builders, context.target.feature_sm());
-    // A tool may have been missed, or have failed, and then the rejections are not the whole story.
-    const std::optional<base::Error>& failure = context.record.failure;
-    if (!failure || none_runs.cause().find(failure->cause()) != std::string::npos) {
-      throw base::Error(none_runs);
+  } catch (const base::Error& error) {
+    throw cannot_build(spec.name, context.target, error);
+  }
+}
+
+LoweredModule lower_module(const spec::ResolvedSpec& spec, BuildContext& context,
+                           const std::vector<std::string>& kernels) {
+  context.output = Output::ptx;
+  avoid_cuda_11(context.tools);
+  try {
+    Chooser chooser(spec, !kernels.empty(), context);
+    const Plan plan = chooser.best().or_throw();
+    LoweredModule lowered{carry_out(plan, spec, chooser, context).value().built,
+                          plan.ptx[0]->fitted};
+    if (!kernels.empty()) {
+      keep_only(kernels, plan, spec.name, context, lowered);
+    } else if (const KernelInfo* refused = lowered.built.first_refused()) {
+      lowered.refusal = refused->refusal;
     }
-    throw base::Error(failure->code(), failure->cause() + '\n' + none_runs.cause(), failure->fix());
+    if (!lowered.refusal) lowered.refusal = lowered.fitted->library.error;
+    if (lowered.refusal)
+      lowered.refusal = cannot_build(spec.name, context.target, *lowered.refusal);
+    return lowered;
   } catch (const base::Error& error) {
     throw cannot_build(spec.name, context.target, error);
   }

@@ -1,270 +1,289 @@
 #include "compile/choose.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <set>
-#include <tuple>
 
-#include "arch/symbols.hpp"
 #include "base/strings.hpp"
-#include "compile/result/list_contents.hpp"
-#include "compile/result/warnings.hpp"
+#include "compile/link/link.hpp"
 
 namespace anysm::compile {
 namespace {
 
-// Says what was lowered, if anything was.
-void note_lowering(const Objects& objects, arch::Sm gpu, BuiltModule& built) {
-  std::vector<std::string> notes;
-  for (const Object* object : objects) {
-    if (!object->raised) continue;
-    notes.push_back(base::format("'{}' was compiled for {} and lowered to {}", object->form->name,
-                                 object->sm.name(), gpu.name()));
-    for (const std::string& guard : object->passed_guards) {
-      notes.back() += ", past " + guard;
-      built.warnings.push_back(passed_guard(guard, object->sm, gpu));
-    }
-  }
-  std::set<std::string> rules;
-  for (const KernelInfo& kernel : built.kernels)
-    rules.insert(kernel.rules.begin(), kernel.rules.end());
-  if (!rules.empty()) {
-    notes.push_back("slower replacements stand in for " +
-                    base::join({rules.begin(), rules.end()}, ", "));
-  }
-  built.reason = base::join(notes, "; ");
-  if (!notes.empty()) built.verdict = Verdict::lowered;
-}
-
-void refuse_stubs(const Branches& branches, Pass pass, BuiltModule& built) {
-  if (branches.refused.empty()) return;
-  for (KernelInfo& kernel : built.kernels) {
-    const auto stub = branches.refused.find(kernel.symbol);
-    if (stub != branches.refused.end()) kernel.refusal = stub->second;
-  }
-  if (pass == Pass::partial && std::ranges::all_of(built.kernels, [](const KernelInfo& kernel) {
-        return kernel.refusal.has_value();
-      }))
-    throw base::Error(branches.refused.begin()->second);
-}
-
-// A program's host code is told the SM of the first form, so no other that is too new may stand in.
-void keep_one_newer_form(std::vector<const spec::InputForm*>& forms, arch::Sm gpu) {
-  const spec::InputForm* first = forms.at(0);
-  std::erase_if(forms, [&](const spec::InputForm* form) {
-    return form != first && form->kind == spec::FormKind::ptx && !arch::ptx_runs_on(form->sm, gpu);
+// One line of a cause that may end in a compiler's whole log.
+std::string gist(const base::Error& error) {
+  const std::vector<std::string> lines = base::split(error.cause(), "\n");
+  if (lines.empty()) return "";
+  if (!lines[0].ends_with(':')) return lines[0];
+  const auto found = std::find_if(lines.begin() + 1, lines.end(), [](const std::string& line) {
+    return line.find("error") != std::string::npos;
   });
+  const std::string lead =
+      lines[0].substr(0, std::min(lines[0].find(" with NVRTC"), lines[0].size() - 1));
+  return found == lines.end() ? lead : base::format("{}: {}", lead, base::trim(*found));
 }
 
-// An image that was linked with -rdc has a copy of libcudadevrt, whose PTX is always for the newest
-// SM, and is right for any.
-arch::Sm compiled_for(const Objects& objects, const spec::BuildFlags& flags) {
-  const auto counts = [&](const Object* object) {
-    if (!flags.is_image) return object == objects[0] || object->is_from_source();
-    return object->ptx && std::ranges::none_of(object->ptx->kernels(),
-                                               arch::belongs_to_device_runtime, &ptx::Kernel::name);
-  };
-  return std::ranges::max(
-             objects, {},
-             [&](const Object* object) { return std::pair(counts(object), object->sm.number); })
-      ->sm;
-}
-
-// Source that compiles for an old GPU as it is may still have been written for a newer one.
-void check_scheduling(const Objects& objects, const spec::BuildFlags& flags,
-                      const BuildContext& context, BuiltModule& built) {
-  if (context.target.feature_sm().number >= 70) return;
-  for (const Object* object : objects) {
-    const auto& module = object->ptx ? object->ptx : object->cubin_ptx;
-    if (object->form->kind != spec::FormKind::source || !module) continue;
-    const PtxJob job{*module, flags, spec::assembler_options(object->input->options), false};
-    for (Warning& warning :
-         scheduling_warnings(*module, job.goal(context, module->isa(), Pass::lowered)))
-      built.warnings.push_back(std::move(warning));
+// With no driver given, PTX suits the last toolkit that has the GPU.
+arch::Isa default_isa(arch::Sm sm) {
+  constexpr arch::Cuda kFuture{99, 0};
+  if (arch::release_supports(kFuture, sm.plain()) || !arch::lowest_isa(sm)) return {99, 0};
+  for (const arch::Cuda last : {arch::Cuda{12, 9}, arch::Cuda{11, 8}}) {
+    if (arch::release_supports(last, sm)) return arch::isa_of(last);
   }
+  return arch::isa_of({10, 2});
 }
 
-// A module's options go to every input, so they have done their work if any of them is source.
-void warn_of_unused_options(const Objects& objects, const spec::ResolvedSpec& spec,
-                            base::Log& log) {
-  const auto is_from_source = [](const spec::Input& input) { return input.source() != nullptr; };
-  for (const spec::Variant& variant : spec.variants) {
-    if (std::any_of(variant.inputs.begin(), variant.inputs.end(), is_from_source)) return;
-  }
-  const bool is_assembled = std::any_of(objects.begin(), objects.end(),
-                                        [](const Object* object) { return !object->cubin; });
-  const std::vector<std::string>& given = objects[0]->input->options;
-  const std::string unused = base::join(is_assembled ? spec::source_options(given) : given, " ");
-  if (unused.empty()) return;
-  log.warn_once(
-      "unused " + unused,
-      base::format("'{}' has no source, so these options have no effect: {}", spec.name, unused));
+Assembler reader_of_output(const BuildContext& context) {
+  const arch::Target& target = context.target;
+  return {.isa = context.output_isa.value_or(target.driver ? arch::isa_of(*target.driver)
+                                                           : default_isa(target.feature_sm()))};
 }
 
 }  // namespace
 
-VariantBuilder::VariantBuilder(const spec::ResolvedSpec& spec, size_t variant,
-                               BuildContext& context)
-    : spec_(spec),
-      index_(variant),
-      variant_(spec.variants[variant]),
-      context_(context),
-      makers_(variant_.inputs.size()) {
-  for (const spec::Input& input : variant_.inputs) {
-    std::deque<ObjectMaker>& makers = makers_[forms_.size()];
-    forms_.push_back(forms_in_order(input, context.target.feature_sm(), spec.flags.lto));
-    if (spec.flags.is_image) keep_one_newer_form(forms_.back(), context.target.feature_sm());
-    for (const spec::InputForm* form : forms_.back())
-      makers.emplace_back(spec, variant_, input, *form, context);
+bool Plan::imitates_tensor_cores() const {
+  return std::ranges::any_of(
+      ptx, [](const auto& one) { return one && one->fitted->imitates_tensor_cores; });
+}
+
+bool Plan::rests_on_header() const {
+  return std::ranges::any_of(ptx, [](const auto& one) { return one && one->rests_on_header; });
+}
+
+std::vector<const spec::InputForm*> usable_forms(const spec::Input& input,
+                                                 const spec::BuildFlags& flags,
+                                                 const BuildContext& context) {
+  const arch::Sm gpu = context.target.feature_sm();
+  std::vector<const spec::InputForm*> forms = forms_in_order(input, gpu, flags.lto);
+  const auto is_ptx = [](const spec::InputForm* form) { return form->kind == spec::FormKind::ptx; };
+  if (context.output == Output::ptx) {
+    std::erase_if(forms, [&](const spec::InputForm* form) {
+      return !is_ptx(form) && form != input.source();
+    });
+    std::stable_partition(forms.begin(), forms.end(), is_ptx);
+  }
+  // A program's host code is told the SM of the first form, so no other that is too new may stand
+  // in.
+  if (flags.is_image && !forms.empty()) {
+    std::erase_if(forms, [&, first = forms[0]](const spec::InputForm* form) {
+      return form != first && is_ptx(form) && !arch::ptx_runs_on(form->sm, gpu);
+    });
+  }
+  return forms;
+}
+
+Chooser::Chooser(const spec::ResolvedSpec& spec, bool may_split, BuildContext& context)
+    : spec_(spec), may_split_(may_split), context_(context), rejections_(spec.variants.size()) {
+  makers_.reserve(spec.variants.size());
+  for (const spec::Variant& variant : spec.variants) {
+    auto& of_inputs = makers_.emplace_back(variant.inputs.size());
+    for (size_t input = 0; input < of_inputs.size(); ++input) {
+      for (const spec::InputForm* form : usable_forms(variant.inputs[input], spec.flags, context))
+        of_inputs[input].emplace_back(spec, variant, variant.inputs[input], *form, context);
+    }
   }
 }
 
-std::optional<BuildResult> VariantBuilder::run(Pass pass) {
-  rejections_.clear();
-  telling_count_ = 0;
-  has_built_ = false;
-  if (!variant_.range.contains(context_.target.feature_sm())) {
-    reject({ANYSM_ERROR_UNSUPPORTED, "it is meant for " + variant_.range.describe(),
-            "add a variant for " + context_.target.feature_sm().name()},
-           false);
-    return std::nullopt;
+Attempt<Plan> Chooser::best() {
+  for (const Leeway leeway : kLeeways) {
+    if (leeway == Leeway::no_kernel && !spec_.flags.is_image && context_.output != Output::ptx)
+      break;
+    // An author who wrote a variant without tensor cores wrote it for the GPUs that lack them, even
+    // if it too needs some lowering there.
+    std::optional<Plan> chosen;
+    std::vector<std::string> passed_over;
+    for (size_t variant = 0; variant < spec_.variants.size(); ++variant) {
+      std::optional<Plan> plan = plan_variant(variant, leeway);
+      const std::string reason = plan ? "this GPU lacks its tensor-core instructions"
+                                      : gist(rejections_[variant].errors.at(0));
+      if (plan && (!chosen || !plan->imitates_tensor_cores())) {
+        chosen = std::move(plan);
+        chosen->other_forms = rejections_[variant].errors;
+        chosen->passed_over = passed_over;
+        if (!chosen->imitates_tensor_cores()) break;
+      }
+      passed_over.push_back(
+          base::format("'{}' was passed over: {}", spec_.variants[variant].name, reason));
+    }
+    if (chosen) return std::move(*chosen);
   }
-  std::vector<size_t> next(variant_.inputs.size());
-  Objects objects(next.size());
-  // If building fails, an input that stands alone goes on to its next form. Of several, those do
+  return nothing_runs();
+}
+
+std::optional<Plan> Chooser::plan_variant(size_t variant, Leeway leeway) {
+  rejections_[variant] = {};
+  const spec::Variant& wanted = spec_.variants[variant];
+  const auto refuse = [&](anysm_status code, std::string cause, std::string fix) {
+    reject(variant, {code, std::move(cause), std::move(fix)}, false);
+    return std::nullopt;
+  };
+  const arch::Sm gpu = context_.target.feature_sm();
+  if (!wanted.range.contains(gpu))
+    return refuse(ANYSM_ERROR_UNSUPPORTED, "it is meant for " + wanted.range.describe(),
+                  "add a variant for " + gpu.name());
+  if (context_.output == Output::ptx && wanted.inputs.size() > 1)
+    return refuse(ANYSM_ERROR_UNSUPPORTED, "it has several inputs, and PTX cannot be linked",
+                  "lower each input by itself");
+  if (makers_[variant].at(0).empty()) {
+    return refuse(
+        ANYSM_ERROR_BAD_INPUT,
+        base::format("'{}' holds neither PTX nor source", wanted.inputs[0].forms.at(0).name),
+        "give the PTX or the source that it was built from");
+  }
+
+  const size_t count = wanted.inputs.size();
+  std::vector<size_t> next(count);
+  std::vector<ObjectMaker*> makers(count);
+  Objects objects(count);
+  // If planning fails, an input that stands alone goes on to its next form. Of several, those do
   // that gave a finished cubin, which cannot be linked and may have lost its device functions.
   const auto moves_on = [&](const Object* object) {
-    return object == nullptr || next.size() == 1 || (object->cubin && !object->cubin->relocatable);
+    return object == nullptr || count == 1 || (object->cubin && !object->cubin->relocatable);
   };
-  do {
-    for (size_t input = 0; input < next.size(); ++input) {
-      if (!moves_on(objects[input])) continue;
-      objects[input] = next_object(input, next[input], pass);
-      if (objects[input] == nullptr) return std::nullopt;
+  while (std::ranges::any_of(objects, moves_on)) {
+    for (size_t input = 0; input < count; ++input) {
+      if (moves_on(objects[input])) objects[input] = nullptr;
+      while (objects[input] == nullptr) {
+        if (next[input] == makers_[variant][input].size()) return std::nullopt;
+        makers[input] = &makers_[variant][input][next[input]++];
+        const Attempt<const Object*> object =
+            makers[input]->get(leeway != Leeway::as_written && spec_.flags.lower);
+        if (object) {
+          objects[input] = *object;
+        } else {
+          reject(variant, object.error(),
+                 makers[input]->form().kind != spec::FormKind::cubin &&
+                     object.error().code() != ANYSM_ERROR_NO_COMPILER);
+        }
+      }
     }
-    try {
-      std::vector<ObjectMaker*> makers(next.size());
-      for (size_t input = 0; input < next.size(); ++input)
-        makers[input] = &makers_[input][next[input] - 1];
-      const bool may_raise = pass != Pass::as_written && spec_.flags.lower;
-      BuildResult result = build(choose_branches(makers, objects, may_raise), pass);
-      has_built_ = true;
-      return result;
-    } catch (const ToolFailure& failure) {
-      for (const Object* object : objects) failures_.emplace(object->form, failure);
-      reject(failure, true);
-    } catch (const base::Error& error) {
-      if (!is_rejection(error)) throw;
-      reject(error, true);
-    }
-  } while (std::any_of(objects.begin(), objects.end(), moves_on));
+    const auto failed = failed_tools_.find(objects);
+    Attempt<Plan> plan = failed != failed_tools_.end() ? failed->second : attempt([&] {
+      return plan_objects(variant, makers, objects, leeway);
+    });
+    if (plan) return std::move(*plan);
+    if (!is_rejection(plan.error())) failed_tools_.emplace(objects, plan.error());
+    reject(variant, plan.error(), true);
+  }
   return std::nullopt;
 }
 
-const Object* VariantBuilder::next_object(size_t input, size_t& first, Pass pass) {
-  while (first < forms_[input].size()) {
-    const size_t form = first++;
-    if (const auto failed = failures_.find(forms_[input][form]); failed != failures_.end()) {
-      reject(failed->second, true);
+Attempt<Plan> Chooser::plan_objects(size_t variant, std::span<ObjectMaker* const> makers,
+                                    const Objects& objects, Leeway leeway) {
+  Attempt<Branches> branches =
+      choose_branches(makers, objects, leeway != Leeway::as_written && spec_.flags.lower);
+  if (!branches) return branches.error();
+  Plan plan{variant, std::move(*branches)};
+  const Objects& chosen = plan.branches.objects;
+  const auto& stubs = plan.branches.refused;
+  if (!stubs.empty() && leeway < Leeway::partial) return stubs.begin()->second;
+  if (context_.output != Output::ptx) {
+    check_symbols(chosen);
+    if (need_linking(chosen) || (chosen.size() > 1 && spec_.flags.always_link)) {
+      plan.route = Plan::linked;
+      plan.linker = choose_linker(chosen, context_);
+    }
+  }
+
+  // Where nothing else could be chosen in its place, a kernel is looked at only when it is wanted.
+  const auto is_in_range = [&](const spec::Variant& other) {
+    return other.range.contains(context_.target.feature_sm());
+  };
+  const bool is_last_resort = std::ranges::count_if(spec_.variants, is_in_range) == 1 &&
+                              makers[0] == &makers_[variant][0].back() &&
+                              (leeway != Leeway::as_written || rejections_[variant].telling == 0);
+  size_t runnable = 0;
+  for (const Object* object : chosen) {
+    std::vector<ptx::Group>& groups = plan.groups.emplace_back();
+    plan.ptx.emplace_back();
+    if (!object->ptx) {
+      runnable += object->cubin ? object->cubin->kernels.size() : stubs.size() + 1;
       continue;
     }
-    try {
-      return &makers_[input][form].get(pass);
-    } catch (const ToolFailure& failure) {
-      failures_.emplace(forms_[input][form], failure);
-      reject(failure, true);
-    } catch (const base::Error& error) {
-      if (!is_rejection(error)) throw;
-      const bool lacks_tool = error.code() == ANYSM_ERROR_NO_COMPILER;
-      reject(error, forms_[input][form]->kind != spec::FormKind::cubin && !lacks_tool);
-    }
+    if (plan.route != Plan::linked) groups = ptx::groups(*object->ptx);
+    if (may_split_ && chosen.size() == 1 && object->form->kind == spec::FormKind::ptx &&
+        groups.size() > 1 && !groups[1].kernels.empty())
+      plan.route = Plan::split;
+    Attempt<PtxPlan> fitted = plan_ptx(*object, plan, is_last_resort, leeway);
+    if (!fitted) return fitted.error();
+    runnable +=
+        object->ptx->kernels().size() -
+        std::ranges::count(fitted->fitted->kernels, ptx::Verdict::refused, &ptx::Outcome::verdict);
+    plan.ptx.back() = std::move(*fitted);
   }
-  return nullptr;
+  if (leeway == Leeway::partial && !stubs.empty() && runnable <= stubs.size())
+    return stubs.begin()->second;
+  const auto failed = failed_links_.find({chosen, plan.rests_on_header()});
+  if (failed != failed_links_.end()) return failed->second;
+  return plan;
 }
 
-void VariantBuilder::reject(const base::Error& error, bool telling) {
-  context_.record.note_rejection(error);
-  const size_t place = telling ? telling_count_++ : rejections_.size();
-  rejections_.insert(rejections_.begin() + static_cast<ptrdiff_t>(place), error);
-}
+Attempt<PtxPlan> Chooser::plan_ptx(const Object& object, const Plan& plan, bool is_last_resort,
+                                   Leeway leeway) {
+  const bool is_deferred = plan.route == Plan::split && is_last_resort;
+  const std::tuple key(&object, plan.route, is_deferred);
+  if (const auto known = assemblers_.find(key); known != assemblers_.end())
+    return known->second.best(leeway);
 
-BuildResult VariantBuilder::build(const Branches& branches, Pass pass) {
-  const Objects& objects = branches.objects;
-  if (!branches.refused.empty() && pass < Pass::partial)
-    throw base::Error(branches.refused.begin()->second);
-  check_symbols(objects);
-  BuildResult result;
-  BuiltModule& built = result.built;
-  const bool several = objects.size() > 1;
-  if (need_linking(objects) || (several && spec_.flags.always_link)) {
-    link(objects, spec_.flags, pass, context_, built);
-    built.input = std::any_of(objects.begin(), objects.end(), std::mem_fn(&Object::is_lto_ir))
-                      ? "lto"
-                      : "linked";
+  const bool is_shipped = object.form->kind == spec::FormKind::ptx;
+  PtxJob job{object.ptx, is_deferred ? ptx::Selection() : ptx::Selection::whole(*object.ptx),
+             spec_.flags, spec::assembler_options(object.input->options)};
+  job.selection.leaves_traps = spec_.flags.is_image;
+  job.selection.wants_text = plan.route != Plan::split;
+  // Source that compiles for an old GPU as it is may still have been written for a newer one.
+  job.warns_of_hazards = !is_shipped;
+  // A compiler does not check inline PTX against the header that it writes, so the header counts
+  // only for shipped PTX. The driver's rejection would come too late, and the binaries of a split
+  // module never trust theirs.
+  if (context_.output == Output::ptx) {
+    job.only = reader_of_output(context_);
+  } else if (plan.route == Plan::linked) {
+    job.only = plan.linker;
+    job.may_trust_header = is_shipped && plan.linker.tool != nullptr;
   } else {
-    for (const Object* object : objects) add_binary(*object, !several, pass, result);
-    built.input = spec::form_name(objects[0]->form->kind);
+    job.may_trust_header = is_shipped && (plan.route == Plan::split ||
+                                          !context_.candidates(cuda::ToolKind::ptxas).empty());
   }
-  refuse_stubs(branches, pass, built);
-  built.variant = variant_.name;
-  built.cuda_arch = compiled_for(objects, spec_.flags).number * 10;
-  for (const Object* object : objects) {
-    built.kernel_types.insert(built.kernel_types.end(), object->kernel_types.begin(),
-                              object->kernel_types.end());
-    built.instances.insert(built.instances.end(), object->instances.begin(),
-                           object->instances.end());
-  }
-  for (const Binary& binary : built.binaries) {
-    if (built.compiler.name.empty()) built.compiler = binary.compiler;
-    built.lowest_driver = std::max(built.lowest_driver, binary.lowest_driver);
-  }
-  warn_of_unused_options(objects, spec_, context_.log);
-  check_scheduling(objects, spec_.flags, context_, built);
-  note_lowering(objects, context_.target.feature_sm(), built);
-  return result;
+  job.selection.exports = job.only && plan.route != Plan::split;
+  job.selection.is_linked = plan.route == Plan::linked;
+  return assemblers_.try_emplace(key, std::move(job), context_).first->second.best(leeway);
 }
 
-void VariantBuilder::add_binary(const Object& object, bool may_split, Pass pass,
-                                BuildResult& result) {
-  BuiltModule& built = result.built;
-  if (object.cubin) {
-    list_contents(*object.cubin, built.binaries.size(), built);
-    if (const auto& ptx = object.cubin_ptx) {
-      mark_float_parameters(*ptx, built);
-      if (!object.cubin->variables.empty()) {
-        mark_unused_variables(*ptx, ptx::groups(*ptx), built.binaries.size(), built);
-      }
+void Chooser::rule_out_link(const Plan& plan, const base::Error& error) {
+  failed_links_.emplace(std::pair(plan.branches.objects, plan.rests_on_header()), error);
+  if (!is_rejection(error)) failed_links_.emplace(std::pair(plan.branches.objects, false), error);
+}
+
+void Chooser::reject(size_t variant, const base::Error& error, bool is_telling) {
+  context_.record.note_rejection(error);
+  auto& [errors, telling] = rejections_[variant];
+  errors.insert(is_telling ? errors.begin() + static_cast<ptrdiff_t>(telling++) : errors.end(),
+                error);
+}
+
+base::Error Chooser::nothing_runs() const {
+  std::optional<anysm_status> code;
+  std::vector<std::string> causes;
+  std::vector<std::string> fixes;
+  const auto add_once = [](std::vector<std::string>& lines, const std::string& line) {
+    if (!line.empty() && std::ranges::count(lines, line) == 0) lines.push_back(line);
+  };
+  // A tool may have been missed, or have failed, and then the rejections are not the whole story.
+  std::optional<base::Error> untold = context_.record.failure;
+  for (size_t at = 0; at < spec_.variants.size(); ++at) {
+    const spec::Variant& variant = spec_.variants[at];
+    if (!code && variant.range.contains(context_.target.feature_sm()))
+      code = rejections_[at].errors.at(0).code();
+    const std::string label =
+        spec_.variants.size() > 1 ? base::format("variant '{}': ", variant.name) : "";
+    for (const base::Error& error : rejections_[at].errors) {
+      add_once(causes, label + error.cause());
+      add_once(fixes, error.fix());
+      if (untold && untold->cause() == error.cause()) untold.reset();
     }
-    built.binaries.push_back(cubin_binary(object.binary, object.compiler, object.usage));
-    return;
   }
-  PtxJob job = object.ptx_job(spec_.flags, pass);
-  std::vector<ptx::Group> groups = ptx::groups(job.module);
-  const bool splits = may_split && object.form->kind == spec::FormKind::ptx && groups.size() > 1 &&
-                      !groups[1].kernels.empty();
-  // Only ptxas would reject a header that is too low while there is still time to mend it. The
-  // binaries of a split module never trust theirs.
-  job.trust_header &= splits || !context_.candidates(cuda::ToolKind::ptxas).empty();
-  const Judgement judgement = judge(job, pass, context_);
-  list_contents(job.module, judgement.assessment, built.binaries.size(), built);
-  mark_unused_variables(job.module, groups, built.binaries.size(), built);
-  if (splits) {
-    result.split =
-        std::make_shared<SplitPtx>(object.ptx, std::move(groups), *object.input, spec_.flags);
-    const auto form = static_cast<size_t>(object.form - object.input->forms.data());
-    built.split = Split{index_, form, result.split->assign_groups(built)};
-    built.compiler = judgement.compiler;
-    // The verdicts hold for this assembler's ISA, so they are for the drivers that it serves.
-    const bool by_driver = judgement.compiler.name == kDriverCompiler;
-    built.lowest_driver = by_driver ? judgement.compiler.version
-                                    : lowest_driver_for_cubin(judgement.compiler.version);
-    return;
-  }
-  ptx::Selection selection = ptx::Selection::whole(job.module);
-  selection.refuse(
-      [&](size_t kernel) { return judgement.assessment.kernels[kernel].error.has_value(); },
-      spec_.flags.is_image);
-  built.binaries.push_back(assemble(job, selection, context_));
+  if (untold)
+    return {untold->code(), untold->cause() + '\n' + base::join(causes, "\n"), untold->fix()};
+  return {code.value_or(ANYSM_ERROR_UNSUPPORTED), base::join(causes, "\n"),
+          base::join(fixes, "; or ")};
 }
 
 }  // namespace anysm::compile

@@ -3,44 +3,80 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "compile/branches.hpp"
-#include "compile/build_module.hpp"
-#include "compile/link/link.hpp"
-#include "compile/object.hpp"
+#include "compile/choose_assembler.hpp"
+#include "ptx/index/groups.hpp"
 
+// The one place that decides what a module is built from: the variant, the form of each input, the
+// SM for its source, and the assembler. Launches, `compile`, `lower`, `check` and `embed` all get
+// their answer here. It compiles source and fits PTX to learn what can run, and assembles nothing.
 namespace anysm::compile {
 
-/// The tries to build one variant, pass by pass.
-class VariantBuilder {
- public:
-  VariantBuilder(const spec::ResolvedSpec& spec, size_t variant, BuildContext& context);
+struct Plan {
+  enum Route {
+    separate,  // each object becomes a binary
+    split,     // its one object is PTX that is built a group at a time
+    linked,
+  };
 
-  /// Nothing if the variant is rejected in this pass, or a tool has failed on it.
-  std::optional<BuildResult> run(Pass pass);
-  /// Why the last run passed over a form, or the whole variant; the most telling first.
-  const std::vector<base::Error>& rejections() const { return rejections_; }
-  /// Whether the last run gave a result.
-  bool has_built() const { return has_built_; }
+  bool imitates_tensor_cores() const;
+  bool rests_on_header() const;
+
+  size_t variant = 0;
+  Branches branches;
+  Route route = separate;
+  /// One for each object; nothing for one that is not PTX.
+  std::vector<std::optional<PtxPlan>> ptx{};
+  std::vector<std::vector<ptx::Group>> groups{};  // likewise, unless they are linked
+  Assembler linker{};
+  /// Why the variant's better forms are not used, and why each earlier variant is not.
+  std::vector<base::Error> other_forms{};
+  std::vector<std::string> passed_over{};
+};
+
+class Chooser {
+ public:
+  /// With `may_split`, shipped PTX with several groups is not fitted further than the choice needs.
+  Chooser(const spec::ResolvedSpec& spec, bool may_split, BuildContext& context);
+
+  /// The first variant that runs as written, or else the first that can be lowered, or else the
+  /// first of which some kernels run. The error has each variant, why it was rejected, and what
+  /// would fix it. Nothing is compiled or fitted twice, however often this is called.
+  Attempt<Plan> best();
+  /// Has best() pass over a plan whose link has failed.
+  void rule_out_link(const Plan& plan, const base::Error& error);
 
  private:
-  /// The first form of an input that this pass can use, from `first` on; `first` moves past it.
-  const Object* next_object(size_t input, size_t& first, Pass pass);
-  BuildResult build(const Branches& branches, Pass pass);
-  void add_binary(const Object& object, bool may_split, Pass pass, BuildResult& result);
-  void reject(const base::Error& error, bool telling);
+  /// Why a variant's forms were rejected; the most telling first.
+  struct Rejections {
+    std::vector<base::Error> errors;
+    size_t telling = 0;
+  };
+
+  std::optional<Plan> plan_variant(size_t variant, Leeway leeway);
+  Attempt<Plan> plan_objects(size_t variant, std::span<ObjectMaker* const> makers,
+                             const Objects& objects, Leeway leeway);
+  Attempt<PtxPlan> plan_ptx(const Object& object, const Plan& plan, bool is_last_resort,
+                            Leeway leeway);
+  void reject(size_t variant, const base::Error& error, bool is_telling);
+  base::Error nothing_runs() const;
 
   const spec::ResolvedSpec& spec_;
-  size_t index_;
-  const spec::Variant& variant_;
+  bool may_split_;
   BuildContext& context_;
-  std::vector<std::vector<const spec::InputForm*>> forms_;  // of each input, in the order to try
-  std::vector<std::deque<ObjectMaker>> makers_;             // likewise
-  std::map<const spec::InputForm*, base::Error> failures_;  // these are not tried again
-  std::vector<base::Error> rejections_;
-  size_t telling_count_ = 0;
-  bool has_built_ = false;
+  std::vector<std::vector<std::deque<ObjectMaker>>> makers_;  // by variant and input, best first
+  std::vector<Rejections> rejections_;                        // by variant
+  std::map<std::tuple<const Object*, Plan::Route, bool>, AssemblerChoice> assemblers_;
+  std::map<std::pair<Objects, bool>, base::Error> failed_links_;  // by Plan::rests_on_header()
+  std::map<Objects, base::Error> failed_tools_;
 };
+
+/// The forms of an input that a build for the context may use, best first.
+std::vector<const spec::InputForm*> usable_forms(const spec::Input& input,
+                                                 const spec::BuildFlags& flags,
+                                                 const BuildContext& context);
 
 }  // namespace anysm::compile

@@ -2,6 +2,7 @@
 
 #include "compile/build_context.hpp"
 
+// Learns which PTX an assembler reads, also for a release that is newer than anysm.
 namespace anysm::compile {
 
 /// The newest ISA that a ptxas or an nvJitLink reads; for null, the target's driver. A release that

@@ -20,28 +20,19 @@ ObjectMaker::ObjectMaker(const spec::ResolvedSpec& spec, const spec::Variant& va
       is_for_specific_sm_(variant.range.lowest.suffix != 0),
       instantiations_(spec::instantiations_for(variant, input, spec.instantiations)) {}
 
-const Object& ObjectMaker::get(Pass pass) {
-  try {
-    if (!object_ && !error_) object_ = make();
-  } catch (const base::Error& error) {
-    if (!is_rejection(error)) throw;
-    context_.record.note_rejection(error);
-    error_ = error;
+Attempt<const Object*> ObjectMaker::get(bool may_raise) {
+  if (!object_) {
+    object_ = attempt([&] { return make(); });
+    if (!*object_) context_.record.note_rejection(object_->error());
   }
-  if (!object_ && source_ && pass != Pass::as_written && spec_.flags.lower && !tried_newer_sm_) {
-    tried_newer_sm_ = true;
-    try {
-      object_ = from_source(source_->for_newer_sm());
-    } catch (const base::Error& error) {
-      if (!is_rejection(error)) throw;
-      error_ = error;
-    }
-  }
-  if (!object_) throw base::Error(*error_);
-  return *object_;
+  const bool raises = !*object_ && is_rejection(object_->error()) && source_ && may_raise;
+  if (raises && !raised_) raised_ = attempt([&] { return from_source(source_->for_newer_sm()); });
+  const Attempt<Object>& made = raises ? *raised_ : *object_;
+  if (!made) return made.error();
+  return &*made;
 }
 
-Object ObjectMaker::make() {
+Attempt<Object> ObjectMaker::make() {
   if (form_.kind == spec::FormKind::source) {
     const SourceUse use = !linked_          ? SourceUse::alone
                           : spec_.flags.lto ? SourceUse::link_lto
@@ -54,10 +45,10 @@ Object ObjectMaker::make() {
   for (const std::string& wanted : instantiations_) {
     const auto same = [&](const spec::Instance& instance) { return instance.expression == wanted; };
     if (std::any_of(form_.instances.begin(), form_.instances.end(), same)) continue;
-    throw base::Error(ANYSM_ERROR_NOT_FOUND,
-                      base::format("the prebuilt {} of '{}' has no '{}'",
-                                   spec::form_name(form_.kind), form_.name, wanted),
-                      "list the instantiation where the module is embedded");
+    return base::Error(ANYSM_ERROR_NOT_FOUND,
+                       base::format("the prebuilt {} of '{}' has no '{}'",
+                                    spec::form_name(form_.kind), form_.name, wanted),
+                       "list the instantiation where the module is embedded");
   }
   if (form_.kind == spec::FormKind::cubin) return from_cubin();
   if (form_.kind == spec::FormKind::ptx) return from_ptx(form_);
@@ -75,31 +66,27 @@ const spec::ArchTests& ObjectMaker::arch_tests() {
   return arch_tests_.emplace(input_, folders);
 }
 
-const Object& ObjectMaker::for_sm(arch::Sm sm) {
-  if (object_->sm == sm && object_->ptx) return *object_;
+Attempt<const Object*> ObjectMaker::for_sm(arch::Sm sm) {
+  const Object& own = raised_ ? **raised_ : **object_;
+  if (own.sm == sm && own.ptx) return &own;
   auto found = by_sm_.find(sm.name());
-  try {
-    if (found == by_sm_.end()) found = by_sm_.emplace(sm.name(), make_for_sm(sm)).first;
-  } catch (const base::Error& error) {
-    if (!is_rejection(error)) throw;
-    context_.record.note_rejection(error);
-    found = by_sm_.emplace(sm.name(), error).first;
-  }
-  if (const auto* error = std::get_if<base::Error>(&found->second)) throw base::Error(*error);
-  return std::get<Object>(found->second);
+  if (found == by_sm_.end()) found = by_sm_.emplace(sm.name(), make_for_sm(sm)).first;
+  if (found->second) return &*found->second;
+  context_.record.note_rejection(found->second.error());
+  return found->second.error();
 }
 
-Object ObjectMaker::make_for_sm(arch::Sm sm) {
+Attempt<Object> ObjectMaker::make_for_sm(arch::Sm sm) {
   if (source_) return from_source(source_->for_sm(sm));
   const spec::InputForm& form = *input_.generated_ptx_for(sm);
   const bool is_its_branch =
       form.origin == spec::Origin::every_branch && arch::ptx_runs_on(form.sm, sm);
   if (is_its_branch || !arch_tests().tell_apart(form.sm, sm))
-    return &form == &form_ ? *object_ : from_ptx(form);
-  throw base::Error(ANYSM_ERROR_NO_COMPILER,
-                    base::format("'{}' was embedded for {}, and its source may differ for {}",
-                                 form.name, form.sm.name(), sm.name()),
-                    "embed it again (anysm embed OLD.anysm -o NEW.anysm), or install NVRTC");
+    return &form == &form_ ? **object_ : from_ptx(form);
+  return base::Error(ANYSM_ERROR_NO_COMPILER,
+                     base::format("'{}' was embedded for {}, and its source may differ for {}",
+                                  form.name, form.sm.name(), sm.name()),
+                     "embed it again (anysm embed OLD.anysm -o NEW.anysm), or install NVRTC");
 }
 
 Object ObjectMaker::from_ptx(const spec::InputForm& form) {
@@ -113,7 +100,9 @@ Object ObjectMaker::from_ptx(const spec::InputForm& form) {
   return object;
 }
 
-Object ObjectMaker::from_source(CompiledSource compiled) const {
+Attempt<Object> ObjectMaker::from_source(Attempt<CompiledSource> source) const {
+  if (!source) return source.error();
+  CompiledSource& compiled = *source;
   Object object{&input_, &form_};
   if (compiled.kind == cuda::NvrtcOutput::ptx) {
     object.ptx = std::make_shared<ptx::Module>(
@@ -124,7 +113,7 @@ Object ObjectMaker::from_source(CompiledSource compiled) const {
     object.binary = std::move(compiled.code);
     object.cubin_ptx = std::move(compiled.cubin_ptx);
   }
-  object.compiler = {cuda::tool_name(cuda::ToolKind::nvrtc), compiled.compiler};
+  object.compiler = {Compiler::nvrtc, compiled.compiler};
   object.instances = std::move(compiled.instances);
   object.usage = std::move(compiled.usage);
   object.passed_guards = std::move(compiled.passed_guards);
@@ -134,19 +123,19 @@ Object ObjectMaker::from_source(CompiledSource compiled) const {
   return object;
 }
 
-Object ObjectMaker::from_cubin() {
+Attempt<Object> ObjectMaker::from_cubin() {
   const arch::Target& gpu = context_.target;
   const auto reject = [&](anysm_status code, const std::string& cause) {
     return base::Error(code, base::format("'{}' {}", form_.name, cause),
                        "ship PTX or source with the module");
   };
   if (!arch::cubin_runs_on(form_.sm, gpu.sm) || !arch::cubin_runs_on(form_.sm, gpu.feature_sm())) {
-    throw reject(ANYSM_ERROR_UNSUPPORTED, "is machine code for " + form_.sm.name());
+    return reject(ANYSM_ERROR_UNSUPPORTED, "is machine code for " + form_.sm.name());
   }
   Object object{&input_, &form_, nullptr, cuda::read_cubin(form_.bytes, form_.name), form_.bytes};
-  object.compiler = {"prebuilt", object.cubin->toolkit.value_or(arch::Cuda{})};
+  object.compiler = {Compiler::prebuilt, object.cubin->toolkit.value_or(arch::Cuda{})};
   if (gpu.driver && !arch::driver_loads_cubin(*gpu.driver, object.compiler.version)) {
-    throw reject(
+    return reject(
         ANYSM_ERROR_DRIVER_TOO_OLD,
         base::format("is machine code from CUDA {}, which needs driver {}",
                      object.compiler.version.text(),
@@ -154,7 +143,7 @@ Object ObjectMaker::from_cubin() {
   }
   if (form_.origin == spec::Origin::one_branch && input_.source() != nullptr &&
       may_lack_branch(*object.cubin, arch_tests(), gpu.sm)) {
-    throw reject(ANYSM_ERROR_UNSUPPORTED, "may lack the source's branch for this GPU");
+    return reject(ANYSM_ERROR_UNSUPPORTED, "may lack the source's branch for this GPU");
   }
   object.instances = form_.instances;
   object.kernel_types = form_.kernel_types;

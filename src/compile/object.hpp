@@ -4,16 +4,16 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "compile/assemble.hpp"
+#include "compile/result/built_module.hpp"
 #include "compile/source/source_compiler.hpp"
 #include "cuda/binary/cubin.hpp"
 #include "ptx/index/module.hpp"
 #include "spec/arch_tests.hpp"
 #include "spec/resolved_spec.hpp"
 
+// Reads or compiles the forms of an input: its source, its PTX, its cubins and its LTO-IR.
 namespace anysm::compile {
 
 /// One form of an input, read or compiled: indexed PTX, a cubin, or LTO-IR if it is neither.
@@ -40,36 +40,31 @@ struct Object {
     return form->kind == spec::FormKind::source || form->is_generated_ptx();
   }
   bool is_lto_ir() const { return !ptx && !cubin; }
-
-  /// A compiler does not check inline PTX against the header that it writes, so the header counts
-  /// only for shipped PTX, and only until an assembler has refused that.
-  PtxJob ptx_job(const spec::BuildFlags& flags, Pass pass) const {
-    return {*ptx, flags, spec::assembler_options(input->options),
-            form->kind == spec::FormKind::ptx && pass == Pass::as_written};
-  }
 };
 
-/// Makes one form's object for the context's target, and keeps it, or the reason why there is
-/// none, from pass to pass.
+using Objects = std::vector<const Object*>;
+
+/// Makes one form's object for the context's target, and keeps it, or the reason why there is none.
 class ObjectMaker {
  public:
   ObjectMaker(const spec::ResolvedSpec& spec, const spec::Variant& variant,
               const spec::Input& input, const spec::InputForm& form, BuildContext& context);
 
-  /// Throws Error if the form is of no use in this pass.
-  const Object& get(Pass pass);
+  /// With `may_raise`, source that the GPU's SM rejects is compiled for a newer one.
+  Attempt<const Object*> get(bool may_raise);
+  const spec::InputForm& form() const { return form_; }
 
   /// For an object that is_from_source(), after get(): the PTX that the source gives for this SM.
-  /// Throws Error if it does not compile for that, or if the package may lack that branch.
-  const Object& for_sm(arch::Sm sm);
+  /// There is none if it does not compile for that, or if the package may lack that branch.
+  Attempt<const Object*> for_sm(arch::Sm sm);
   const spec::ArchTests& arch_tests();
 
  private:
-  Object make();
-  Object from_source(CompiledSource compiled) const;
+  Attempt<Object> make();
+  Attempt<Object> from_source(Attempt<CompiledSource> compiled) const;
   Object from_ptx(const spec::InputForm& form);
-  Object from_cubin();
-  Object make_for_sm(arch::Sm sm);
+  Attempt<Object> from_cubin();
+  Attempt<Object> make_for_sm(arch::Sm sm);
 
   const spec::ResolvedSpec& spec_;
   const spec::Input& input_;
@@ -79,11 +74,10 @@ class ObjectMaker {
   bool is_for_specific_sm_;  // the variant is
   std::vector<std::string> instantiations_;
   std::optional<SourceCompiler> source_;
-  std::optional<Object> object_;
-  std::optional<base::Error> error_;
-  bool tried_newer_sm_ = false;
+  std::optional<Attempt<Object>> object_;
+  std::optional<Attempt<Object>> raised_;
   std::optional<spec::ArchTests> arch_tests_;
-  std::map<std::string, std::variant<Object, base::Error>> by_sm_;
+  std::map<std::string, Attempt<Object>> by_sm_;
 };
 
 /// An input's forms in the order to try them for a GPU. Of the PTX that anysm made, only the one

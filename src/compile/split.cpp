@@ -1,5 +1,6 @@
 #include "compile/split.hpp"
 
+#include "compile/assemble.hpp"
 #include "compile/object.hpp"
 #include "spec/input_kind.hpp"
 
@@ -16,7 +17,8 @@ SplitPtx::SplitPtx(std::shared_ptr<const ptx::Module> module, std::vector<ptx::G
                    const spec::Input& input, const spec::BuildFlags& flags)
     : module_(std::move(module)),
       groups_(std::move(groups)),
-      job_{*module_, flags, spec::assembler_options(input.options), false} {}
+      flags_(flags),
+      options_(spec::assembler_options(input.options)) {}
 
 std::shared_ptr<const SplitPtx> SplitPtx::reopen(const spec::ResolvedSpec& spec,
                                                  const BuiltModule& built, arch::Sm gpu) {
@@ -48,13 +50,25 @@ std::vector<size_t> SplitPtx::assign_groups(BuiltModule& built) const {
 
 Binary SplitPtx::build(const BuiltModule& built, const std::vector<size_t>& groups,
                        BuildContext& context) const {
-  ptx::Selection selection;
-  for (const size_t group : groups) selection.add(groups_.at(group));
-  selection.refuse([&](size_t kernel) { return built.kernels[kernel].refusal.has_value(); },
-                   job_.flags.is_image);
   // Profilers show the lines of the PTX where it has no `.loc` of its own.
-  selection.keep_lines = job_.options.jit.line_info || job_.options.jit.debug_info;
-  return assemble(job_, selection, context);
+  ptx::Selection selection{.keep_lines = options_.jit.line_info || options_.jit.debug_info,
+                           .leaves_traps = flags_.is_image};
+  for (const size_t group : groups) selection.add(groups_.at(group));
+  const auto is_refused = [&](size_t kernel) { return built.kernels[kernel].refusal.has_value(); };
+  std::ranges::copy_if(selection.kernels, std::back_inserter(selection.refused), is_refused);
+  std::erase_if(selection.kernels, is_refused);
+
+  AssemblerChoice choice({module_, std::move(selection), flags_, options_}, context);
+  for (size_t step = 0;;) {
+    const Attempt<PtxPlan> plan = choice.best(kLeeways.at(step));
+    if (!plan) {
+      if (++step < kLeeways.size()) continue;
+      throw base::Error(plan.error());
+    }
+    std::variant<Binary, Setback> made = assemble(*plan, context);
+    if (auto* const binary = std::get_if<Binary>(&made)) return std::move(*binary);
+    choice.rule_out(*plan, std::get<Setback>(made));
+  }
 }
 
 }  // namespace anysm::compile

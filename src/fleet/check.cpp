@@ -6,13 +6,11 @@
 #include "base/strings.hpp"
 #include "compile/link/link.hpp"
 #include "jit/image_route.hpp"
-#include "ptx/unknown.hpp"
+#include "ptx/survey/lowest.hpp"
 #include "spec/image_package.hpp"
 
 namespace anysm::fleet {
 namespace {
-
-using Binaries = std::vector<std::shared_ptr<const jit::CachedBinary>>;
 
 // Even a look-up changes a writable folder: it notes the use, and keeps what the remote store sent.
 jit::Settings node_settings(jit::Settings settings, bool has_toolkit) {
@@ -29,7 +27,7 @@ jit::Settings node_settings(jit::Settings settings, bool has_toolkit) {
 // A node builds kernel by kernel, so its cache may have all of a batch only as single kernels.
 Binaries all_binaries(jit::CachedBuild& build) {
   Binaries all;
-  for (const compile::Groups& batch : build.find_or_build().batches()) {
+  for (const compile::Groups& batch : build.module().batches()) {
     for (const size_t group : batch) {
       auto binary = build.trace().compiled() ? nullptr : build.find({group});
       if (!binary) binary = build.find_or_build(batch);
@@ -43,9 +41,8 @@ Binaries all_binaries(jit::CachedBuild& build) {
 std::optional<std::string> with_older_header(const ptx::Module& module, arch::Sm sm,
                                              const cuda::Tool& tool) {
   const ptx::Goal goal{sm, arch::isa_of(tool.version), false, true};
-  ptx::Prepared prepared = ptx::prepare(module, goal, ptx::Selection::whole(module));
-  if (!prepared.refused.empty() || prepared.refused_export) return std::nullopt;
-  return std::move(prepared.text);
+  ptx::Fitted fitted = ptx::fit(module, goal, ptx::Selection::whole(module));
+  return fitted.first_refusal() ? std::nullopt : std::optional(std::move(fitted.text));
 }
 
 // With no assembler to ask, only anysm's tables vouch for the PTX.
@@ -93,6 +90,15 @@ auto severity(const Finding& finding) {
 }
 
 }  // namespace
+
+compile::BuiltModule with_outcomes(compile::BuiltModule built, const Binaries& binaries) {
+  if (!built.split) return built;
+  std::vector<compile::KernelOutcome> outcomes;
+  for (const auto& cached : binaries)
+    std::ranges::copy(cached->binary->outcomes, std::back_inserter(outcomes));
+  built.take_outcomes(outcomes);
+  return built;
+}
 
 Contents::Contents(compile::BuiltModule module, const std::string& warnings,
                    const arch::Target& target)
@@ -183,6 +189,33 @@ std::optional<Finding> finding_without_build(const BuiltFile& file, size_t index
 Checker::Checker(jit::Runtime& runtime, bool nodes_have_toolkit)
     : here_(runtime), node_(node_settings(runtime.settings, nodes_have_toolkit), runtime) {}
 
+// The images of a built file are checked side by side, and then put together in their order.
+std::vector<std::vector<Finding>> Checker::check_all(const std::vector<FleetModule>& modules,
+                                                     const std::vector<arch::Target>& all_targets) {
+  using Parts = std::vector<Finding>;
+  const size_t targets = all_targets.size();
+  std::vector<Parts> parts(modules.size() * targets);
+  jit::TaskGroup tasks(here_.workers);
+  for (size_t pair = 0; pair < parts.size(); ++pair) {
+    const FleetModule* module = &modules[pair / targets];
+    const arch::Target* target = &all_targets[pair % targets];
+    parts[pair].resize(module->built_file ? module->part_count() : 1);
+    for (size_t part = 0; part < parts[pair].size(); ++part) {
+      tasks.run([this, module, target, part, found = &parts[pair][part]] {
+        *found = module->built_file ? check_image(*module, part, *target) : check(*module, *target);
+      });
+    }
+  }
+  tasks.wait();
+  std::vector<std::vector<Finding>> findings(modules.size());
+  for (size_t pair = 0; pair < parts.size(); ++pair) {
+    Finding& all = findings[pair / targets].emplace_back(std::move(parts[pair][0]));
+    for (size_t part = 1; part < parts[pair].size(); ++part)
+      all.add_image(std::move(parts[pair][part]));
+  }
+  return findings;
+}
+
 Finding Checker::check(const FleetModule& module, const arch::Target& target, Contents* contents) {
   Finding worst;
   try {
@@ -258,13 +291,15 @@ Finding Checker::check_package(const std::shared_ptr<const spec::Package>& packa
                                const arch::Target& target, Contents* contents) {
   jit::CachedBuild build(node_, package, target, jit::Purpose::run,
                          {.link = compile::link_on_trust});
-  const compile::BuiltModule& built = build.find_or_build();
+  build.find_or_build();
+  const Binaries binaries = all_binaries(build);
+  const compile::BuiltModule built = with_outcomes(build.module(), binaries);
   if (contents != nullptr) *contents = {built, build.log(), target};
   Finding finding = Finding::of(built, target);
   finding.cached = !build.trace().compiled();
   bool all_confirmed = true;
   add_warning(build.log(), finding);
-  for (const auto& cached : all_binaries(build)) {
+  for (const auto& cached : binaries) {
     // What stood in after a failure says nothing of what a node would run.
     if (cached->trace.failure) throw base::Error(*cached->trace.failure);
     const compile::Binary& binary = *cached->binary;
@@ -294,7 +329,7 @@ std::string Checker::confirm(const compile::Binary& ptx, const arch::Target& tar
         tool.version < ptx.lowest_driver ? with_older_header(module, sm, tool) : ptx.code;
     if (!text) continue;
     const cuda::Outcome outcome = context.assemble(tool, {*text, module.name(), sm});
-    if (outcome.built()) return compile::Compiler{cuda::tool_name(tool.kind), tool.version}.text();
+    if (outcome.built()) return compile::Compiler::of(tool).text();
     const bool blames_the_code =
         outcome.rejection == cuda::Rejection::input || outcome.rejection == cuda::Rejection::symbol;
     // A tool that is older than the PTX may just not know something in it.
@@ -303,7 +338,7 @@ std::string Checker::confirm(const compile::Binary& ptx, const arch::Target& tar
                              tool.describe(), sm.name(), base::indent(outcome.log, "  "));
   }
   if (complaint.empty()) {
-    refuse_unknown_instruction(module, sm);
+    if (!ptx.is_all_known) refuse_unknown_instruction(module, sm);
     return "";
   }
   throw base::Error(ANYSM_ERROR_BAD_PTX, complaint,

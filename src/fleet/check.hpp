@@ -7,7 +7,13 @@
 #include "fleet/fleet_module.hpp"
 #include "jit/cached_build.hpp"
 
+// Says how a module would run on another machine, by doing what that machine would do.
 namespace anysm::fleet {
+
+using Binaries = std::vector<std::shared_ptr<const jit::CachedBinary>>;
+
+/// A module with all that its binaries say of its kernels.
+compile::BuiltModule with_outcomes(compile::BuiltModule built, const Binaries& binaries);
 
 struct RefusedKernel {
   std::string name;
@@ -68,10 +74,12 @@ class Checker {
   Finding check(const FleetModule& module, const arch::Target& target,
                 Contents* contents = nullptr);
 
-  /// One image of a built file. Finding::add_image puts them together.
-  Finding check_image(const FleetModule& module, size_t index, const arch::Target& target);
+  /// By module and then by target, on the runtime's workers.
+  std::vector<std::vector<Finding>> check_all(const std::vector<FleetModule>& modules,
+                                              const std::vector<arch::Target>& all_targets);
 
  private:
+  Finding check_image(const FleetModule& module, size_t index, const arch::Target& target);
   Finding check_ptx_of(const BuiltFile& file, size_t index, const arch::Target& target);
   void list_refusals(const spec::Package& package, const arch::Target& target, Finding& finding);
   Finding check_package(const std::shared_ptr<const spec::Package>& package,

@@ -36,7 +36,7 @@ std::vector<std::shared_ptr<const spec::Package>> packages_of(spec::Spec spec, L
 }  // namespace
 
 size_t FleetModule::part_count() const {
-  return std::max<size_t>(built_file ? built_file->images.size() : packages.size(), 1);
+  return std::max<size_t>(packages.size() + (built_file ? built_file->images.size() : 0), 1);
 }
 
 FleetModule open_fleet_module(std::string label, spec::Spec spec, Lookup lookup) {

@@ -44,7 +44,7 @@ struct FleetModule {
   std::optional<base::Error> unreadable{};        // then there is no package
   std::shared_ptr<const BuiltFile> built_file{};  // nor then
 
-  /// Its packages or its images, which can be worked on side by side. At least one.
+  /// Its packages and then its images, which can be worked on side by side. At least one.
   size_t part_count() const;
 };
 

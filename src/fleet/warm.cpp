@@ -61,13 +61,6 @@ WarmOutcome outcome_of(const jit::CachedBinary& cached, jit::CachedBuild& build)
   return outcome;
 }
 
-// The hooks cannot load kernel by kernel for the runtime of CUDA 11, nor with its drivers.
-bool loads_whole(const WarmJob& job) {
-  const auto& file = job.module->built_file;
-  return (file && file->runtime_major == 11) ||
-         job.target.driver.value_or(arch::Cuda{12}).major < 12;
-}
-
 }  // namespace
 
 void WarmOutcome::merge(WarmOutcome other) {
@@ -89,13 +82,12 @@ void require_a_store(const cache::Options& options, bool must_be_folder) {
                     "set ANYSM_CACHE_DIR to a folder, or ANYSM_REMOTE and ANYSM_REMOTE_WRITE=1");
 }
 
-struct Warmer::Batches {
-  Batches(jit::Runtime& runtime, std::shared_ptr<const spec::Package> package,
-          const arch::Target& target)
-      : build(runtime, std::move(package), target, jit::Purpose::warm) {}
-
-  jit::CachedBuild build;
-  WarmOutcome outcome;  // under the warmer's mutex
+// Those of one step. All but the counter is under the warmer's mutex.
+struct Warmer::Pieces {
+  std::shared_ptr<jit::CachedBuild> build;
+  std::optional<cuda::Image> image{};  // of a built file
+  WarmOutcome outcome{};
+  Binaries binaries{};
   std::atomic<size_t> left = 0;
 };
 
@@ -151,78 +143,68 @@ void Warmer::start(Step step) {
 void Warmer::build(Step step) {
   const WarmJob& job = jobs_[step.job];
   require_buildable(*job.module, job.target);
-  std::shared_ptr<const spec::Package> package;
-  if (const auto& file = job.module->built_file) {
-    if (const auto finding = finding_without_build(*file, step.part, job.target)) {
+  const FleetModule& module = *job.module;
+  const auto pieces = std::make_shared<Pieces>();
+  if (step.part >= module.packages.size()) {
+    const size_t index = step.part - module.packages.size();
+    if (const auto finding = finding_without_build(*module.built_file, index, job.target)) {
       return finish(step, {finding->obstacle ? WarmOutcome::failed : WarmOutcome::cached,
                            {},
                            finding->obstacle,
                            finding});
     }
-    package = spec::image_package(file->image_for(step.part, job.target), file->flags);
-  } else {
-    package = job.module->packages[step.part];
+    pieces->image = module.built_file->image_for(index, job.target);
   }
-  const auto batches = std::make_shared<Batches>(runtime_, package, job.target);
-  jit::CachedBuild& build = batches->build;
+  const auto build = pieces->build = std::make_shared<jit::CachedBuild>(
+      runtime_,
+      pieces->image ? spec::image_package(*pieces->image, module.built_file->flags)
+                    : module.packages[step.part],
+      job.target, jit::Purpose::warm);
   try {
-    Finding finding = Finding::of(build.find_or_build(), job.target);
-    if (const auto& file = job.module->built_file) {
-      finding.apply_to_file(*file, file->image_for(step.part, job.target), build.find_or_build(),
-                            job.target);
-    }
-    batches->outcome = outcome_of(build.trace(), build.key());
-    batches->outcome.finding = finding;
-    if (finding.obstacle) batches->outcome.merge({WarmOutcome::failed, {}, finding.obstacle});
+    build->find_or_build();
   } catch (const base::Error& error) {
-    return finish(step, outcome_of(error, build));
+    return finish(step, outcome_of(error, *build));
   }
-  std::vector<compile::Groups> all = build.find_or_build().batches();
-  if (build.find_or_build().split && package->summary().flags.is_image) {
-    compile::Groups resident = jit::resident_groups(build.find_or_build());
-    if (resident.empty()) {
-      batches->outcome.merge(build_whole(spec::empty_package(), job.target));
-    } else {
-      all.push_back(std::move(resident));
-    }
-  }
-  const spec::BuildFlags& flags = package->summary().flags;
-  const bool wants_whole = whole_ || (flags.is_image && (flags.always_link || loads_whole(job)));
-  if (wants_whole && build.find_or_build().split && all.size() > 1) {
-    all.push_back(build.find_or_build().all_groups());
-  }
-  if (whole_ && build.find_or_build().binaries.size() > 1)
-    batches->outcome.merge(build_whole(jit::always_linked(*package), job.target));
-  batches->left = all.size();
+  pieces->outcome = outcome_of(build->trace(), build->key());
+
+  std::vector<jit::Piece> all = jit::all_pieces(
+      build, whole_ || (module.built_file && module.built_file->runtime_major == 11));
+  if (whole_ && build->module().binaries.size() > 1)
+    all.push_back({build->sibling(jit::always_linked(build->package())), {0}});
+  pieces->left = all.size();
   for (size_t i = 1; i < all.size(); ++i) {
     tasks_.run(
-        [this, step, batches, groups = std::move(all[i])] { build_batch(step, *batches, groups); });
+        [this, step, pieces, piece = std::move(all[i])] { build_piece(step, *pieces, piece); });
   }
-  build_batch(step, *batches, all.at(0));
+  build_piece(step, *pieces, all.at(0));
 }
 
-void Warmer::build_batch(Step step, Batches& batches, const compile::Groups& groups) {
+void Warmer::build_piece(Step step, Pieces& pieces, const jit::Piece& piece) {
+  std::shared_ptr<const jit::CachedBinary> binary;
   WarmOutcome outcome;
   try {
-    outcome = outcome_of(*batches.build.find_or_build(groups), batches.build);
+    binary = piece.build->find_or_build(piece.groups);
+    outcome = outcome_of(*binary, *piece.build);
   } catch (const base::Error& error) {
-    outcome = outcome_of(error, batches.build);
+    outcome = outcome_of(error, *piece.build);
   }
   {
     const std::lock_guard lock(mutex_);
-    batches.outcome.merge(std::move(outcome));
+    pieces.outcome.merge(std::move(outcome));
+    if (binary && piece.build == pieces.build) pieces.binaries.push_back(std::move(binary));
   }
-  if (--batches.left == 0) finish(step, std::move(batches.outcome));
-}
+  if (--pieces.left != 0) return;
 
-WarmOutcome Warmer::build_whole(std::shared_ptr<const spec::Package> package,
-                                const arch::Target& target) {
-  jit::CachedBuild build(runtime_, std::move(package), target, jit::Purpose::warm);
-  try {
-    return outcome_of(*build.find_or_build({0}), build);
-  } catch (const base::Error& error) {
-    return outcome_of(error, build);
-  }
+  const WarmJob& job = jobs_[step.job];
+  const compile::BuiltModule built = with_outcomes(pieces.build->module(), pieces.binaries);
+  Finding finding = Finding::of(built, job.target);
+  if (pieces.image)
+    finding.apply_to_file(*job.module->built_file, *pieces.image, built, job.target);
+  pieces.outcome.merge({finding.obstacle ? WarmOutcome::failed : WarmOutcome::cached,
+                        {},
+                        finding.obstacle,
+                        finding});
+  finish(step, std::move(pieces.outcome));
 }
 
 void Warmer::finish(Step step, WarmOutcome outcome) {

@@ -7,8 +7,9 @@
 #include <vector>
 
 #include "fleet/check.hpp"
-#include "jit/cached_build.hpp"
+#include "jit/pieces.hpp"
 
+// Builds every piece of some modules for the GPUs of other machines, and stores them.
 namespace anysm::fleet {
 
 /// What warming one module for one target came to.
@@ -57,14 +58,12 @@ class Warmer {
     size_t job;
     size_t part;
   };
-  struct Batches;
+  struct Pieces;
 
   bool follows(size_t job) const;
   void start(Step step);
   void build(Step step);
-  void build_batch(Step step, Batches& batches, const compile::Groups& groups);
-  /// Of a module that is one binary.
-  WarmOutcome build_whole(std::shared_ptr<const spec::Package> package, const arch::Target& target);
+  void build_piece(Step step, Pieces& pieces, const jit::Piece& piece);
   void fail_those_evicted();
   void finish(Step step, WarmOutcome outcome);
 

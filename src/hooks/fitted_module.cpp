@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
+#include "base/os/system.hpp"
 #include "base/strings.hpp"
 #include "cuda/binary/cubin.hpp"
 #include "hooks/progress.hpp"
-#include "jit/image_route.hpp"
-#include "jit/lookup.hpp"
-#include "spec/image_package.hpp"
 
 namespace anysm::hooks {
 namespace {
@@ -23,6 +21,18 @@ compile::DriverLink driver_link(Machine& machine, arch::Sm sm) {
                       "install nvJitLink (pip install nvidia-nvjitlink-cu12)");
   };
 }
+
+// Counts itself while it lives.
+class Counted {
+ public:
+  explicit Counted(std::atomic<unsigned>& count) : count_(count) { ++count_; }
+  ~Counted() { --count_; }
+  Counted(const Counted&) = delete;
+  Counted& operator=(const Counted&) = delete;
+
+ private:
+  std::atomic<unsigned>& count_;
+};
 
 std::string describe(const jit::Trace& trace) {
   return trace.compiled() ? base::format("built in {:.0f} ms", trace.assemble_seconds * 1000)
@@ -43,23 +53,36 @@ FittedModule::FittedModule(Machine& machine, Request request)
     jit::CachedBuild& build = *builds_.emplace_back(std::make_shared<jit::CachedBuild>(
         machine.runtime, request_.package, gpu, jit::Purpose::run,
         jit::BuildHooks{.link = driver_link(machine, gpu.sm), .cancelled = &cancelled_}));
-    const compile::BuiltModule& built = build.find_or_build();
-    if (first_ == nullptr) first_ = &built;
-    add({gpu, {builds_.back(), &built}, request_.disagreement(built.cuda_arch, gpu)});
-    jit::warn_of_verdict(build, machine.runtime.log);
-    if (!machine.is_reporting()) continue;
-    const auto refused =
-        std::count_if(built.kernels.begin(), built.kernels.end(),
-                      [](const auto& kernel) { return kernel.refusal.has_value(); });
-    machine.report(
-        base::format("'{}': PTX for sm_{} is {} on {}, with {} kernels, {} of them refused; {}",
-                     build.name(), built.cuda_arch / 10, compile::verdict_name(built.verdict),
-                     gpu.describe(), built.kernels.size(), refused, describe(build.trace())));
+    build.find_or_build();
+    add({gpu,
+         {builds_.back(), &build.module()},
+         request_.disagreement(build.module().cuda_arch, gpu)});
   }
   request_.disagreement = nullptr;  // it refers to what the program is loading
+  first_ = &builds_[0]->module();
   is_split_ = can_split();
-  if (is_split_) resident_groups_ = jit::resident_groups(*first_);
-  resident_ = find_or_build(resident_groups_);
+  std::vector<jit::Piece> pieces;
+  pieces.reserve(builds_.size());
+  for (const auto& build : builds_)
+    pieces.push_back(is_split_ ? jit::resident_piece(build) : jit::whole_piece(build));
+  if (pieces[0].build == builds_[0])
+    resident_groups_.insert(pieces[0].groups.begin(), pieces[0].groups.end());
+  resident_.emplace(std::move(pieces), request_.other_gpus);
+  for (size_t at = 0; machine.is_reporting() && at < builds_.size(); ++at)
+    report(*builds_[at], *resident_->binaries()[at]);
+}
+
+void FittedModule::report(const jit::CachedBuild& build, const jit::CachedBinary& resident) {
+  compile::BuiltModule built = build.module();
+  built.take_outcomes(resident.binary->outcomes);
+  const auto refused = std::ranges::count_if(
+      built.kernels, [](const auto& kernel) { return kernel.refusal.has_value(); });
+  machine_.report(base::format(
+      "'{}': PTX for sm_{} is {} on {}, with {} kernels, {}; {}", build.name(),
+      built.cuda_arch / 10, is_split_ ? "fitted" : compile::verdict_name(built.verdict),
+      build.target().describe(), built.kernels.size(),
+      is_split_ ? "each when it is looked up" : base::format("{} of them refused", refused),
+      describe(build.trace())));
 }
 
 FittedModule::~FittedModule() {
@@ -73,57 +96,31 @@ FittedModule::~FittedModule() {
 // A library's handle serves all GPUs, so they must agree on the pieces.
 bool FittedModule::can_split() const {
   const auto is_like_first = [&](const std::shared_ptr<jit::CachedBuild>& build) {
-    const auto& split = build->find_or_build().split;
-    return split && first_->split && split->form == first_->split->form;
+    return jit::loads_in_pieces(*build) && first_->split &&
+           build->module().split->form == first_->split->form;
   };
   return request_.may_split && request_.other_gpus.empty() &&
          machine_.driver.library_load != nullptr &&
          std::all_of(builds_.begin(), builds_.end(), is_like_first);
 }
 
-FittedModule::Code FittedModule::find_or_build(const compile::Groups& groups) {
-  Code found;
-  for (const auto& build : builds_) {
-    if (!is_split_) {
-      found.binaries.push_back(build->find_or_build(build->find_or_build().all_groups()));
-    } else if (!groups.empty()) {
-      found.binaries.push_back(build->find_or_build(groups));
-    } else {
-      jit::CachedBuild empty(machine_.runtime, spec::empty_package(), build->target(),
-                             jit::Purpose::run,
-                             {.link = driver_link(machine_, build->target().sm)});
-      found.binaries.push_back(empty.find_or_build({0}));
-    }
-  }
-  if (found.binaries.size() == 1 && request_.other_gpus.empty() &&
-      found.binaries[0]->binary->jit.ptxas_options.empty()) {
-    found.code = found.binaries[0]->binary->code;
-    return found;
-  }
-  std::string entries = request_.other_gpus;
-  for (const auto& cached : found.binaries) entries += cached->binary->fatbin_entry();
-  found.code = cuda::write_fatbin(entries);
-  return found;
-}
-
 std::string FittedModule::resident_fatbin() const {
-  if (cuda::sniff(resident_.code) == cuda::BinaryKind::fatbin) return resident_.code;
-  return cuda::write_fatbin(resident_.binaries[0]->binary->fatbin_entry());
+  if (cuda::sniff(resident_->bytes()) == cuda::BinaryKind::fatbin) return resident_->bytes();
+  return cuda::write_fatbin(resident_->binaries()[0]->binary->fatbin_entry());
 }
 
-std::unique_ptr<cuda::JitOptions> FittedModule::options_for(const Code& code) {
-  for (const auto& cached : code.binaries) {
-    if (cached->binary->kind == compile::Binary::Kind::ptx) {
-      return std::make_unique<cuda::JitOptions>(cached->binary->jit);
-    }
-  }
-  return std::make_unique<cuda::JitOptions>();
+std::shared_ptr<const compile::Binary> FittedModule::binary_with(
+    size_t part, const compile::KernelInfo& kernel) const {
+  if (is_resident(kernel.group)) return resident_->binaries()[part]->binary;
+  const std::lock_guard lock(mutex_);
+  const auto piece = piece_of_group_.find(kernel.group);
+  return piece != piece_of_group_.end() ? piece->second->binaries[part]->binary : nullptr;
 }
 
 cuda::Library FittedModule::library_with(const compile::KernelInfo& kernel) {
-  if (!is_split_ || std::ranges::binary_search(resident_groups_, kernel.group)) return nullptr;
+  if (is_resident(kernel.group)) return nullptr;
   try {
-    return piece_with(kernel.group, kernel.display_name());
+    return piece_with(kernel);
   } catch (const base::Error& error) {
     cuda::Library library = error.code() != ANYSM_ERROR_NOT_CACHED ? original() : nullptr;
     if (library == nullptr) throw;
@@ -132,22 +129,70 @@ cuda::Library FittedModule::library_with(const compile::KernelInfo& kernel) {
   }
 }
 
-cuda::Library FittedModule::piece_with(size_t group, const std::string& kernel) {
+cuda::Library FittedModule::piece_with(const compile::KernelInfo& kernel) {
   {
     const std::lock_guard lock(mutex_);
-    if (const auto known = piece_of_group_.find(group); known != piece_of_group_.end()) {
-      return known->second;
-    }
+    if (const auto known = piece_of_group_.find(kernel.group); known != piece_of_group_.end())
+      return known->second->library;
   }
   const Progress progress(machine_.runtime.log,
-                          base::format("the kernel '{}' of '{}' for {}", kernel, name_,
-                                       request_.gpus[0].feature_sm().name()));
-  Code code = find_or_build(groups_to_build(group));
-  if (machine_.is_reporting()) {
-    machine_.report(base::format("'{}': kernel '{}' {}", builds_[0]->name(), kernel,
-                                 describe(code.binaries[0]->trace)));
+                          base::format("the kernel '{}' of '{}' for {}", kernel.display_name(),
+                                       name_, request_.gpus[0].feature_sm().name()));
+  const compile::Groups groups = groups_to_build(kernel.group);
+  std::vector<jit::Piece> pieces;
+  pieces.reserve(builds_.size());
+  for (const auto& build : builds_) pieces.push_back({build, groups});
+  std::optional<Counted> waiting;
+  if (!is_building_ahead_ && !machine_.runtime.settings.cache_only && !builds_[0]->find(groups)) {
+    waiting.emplace(machine_.waiting_look_ups);
+    build_large_kernels_beside(kernel.group);
   }
-  return load(group, std::move(code));
+  load::Code code(std::move(pieces));
+  waiting.reset();
+  if (machine_.is_reporting()) {
+    const jit::CachedBinary& cached = *code.binaries()[0];
+    const compile::KernelInfo info = cached.binary->with_outcome(kernel);
+    machine_.report(
+        base::format("'{}': kernel '{}' {}{}", name_, info.display_name(), describe(cached.trace),
+                     info.refusal         ? "; refused"
+                     : info.rules.empty() ? ""
+                                          : "; lowered by " + base::join(info.rules, ", ")));
+  }
+  return load_piece(kernel.group, std::move(code));
+}
+
+// A program that waits for one large kernel often wants another of that module next, and meanwhile
+// leaves its cores idle. No build is begun once it goes on, and one core is always left for it.
+void FittedModule::build_large_kernels_beside(size_t group) {
+  constexpr size_t kLargeBytes = 40 << 10;
+  if (first_->compiler.kind == compile::Compiler::driver) return;
+  const auto split = builds_[0]->split();
+  if (split->size_of(group) < kLargeBytes) return;
+  const auto take_nearest = [this, split, group]() -> std::optional<size_t> {
+    const std::lock_guard lock(mutex_);
+    for (size_t distance = 0; distance < first_->group_count(); ++distance) {
+      for (const size_t other : {group + distance, group - distance}) {
+        const bool is_large = other < first_->group_count() && split->size_of(other) >= kLargeBytes;
+        if (is_large && !is_resident(other) && begun_.insert(other).second && other != group)
+          return other;
+      }
+    }
+    return std::nullopt;
+  };
+  const unsigned jobs = machine_.runtime.settings.jobs != 0 ? machine_.runtime.settings.jobs
+                                                            : base::usual_job_count();
+  while (machine_.builds_beside + machine_.waiting_look_ups < jobs) {
+    // A look-up meets any error again, and deals with it.
+    auto counted = std::make_shared<Counted>(machine_.builds_beside);
+    const std::optional<size_t> first = take_nearest();
+    if (!first) return;
+    ahead_.run([this, take_nearest, first, counted] {
+      for (std::optional<size_t> next = first; next;
+           next = machine_.waiting_look_ups > 0 ? take_nearest() : std::nullopt) {
+        for (const auto& build : builds_) build->find_or_build({*next});
+      }
+    });
+  }
 }
 
 // Look-ups that follow each other at once, and each need a compile, are a runtime that loads
@@ -161,15 +206,13 @@ compile::Groups FittedModule::groups_to_build(size_t group) {
     if (quick_compiles_ < kCompilesInABurst) return {group};
   }
   build_ahead();
-  const std::vector<size_t>& ends = first_->split->batch_ends;
-  const auto end = std::upper_bound(ends.begin(), ends.end(), group);
-  return compile::group_range(end == ends.begin() ? 0 : end[-1], *end);
+  return first_->batch_with(group);
 }
 
 void FittedModule::build_ahead() {
   if (!is_split_ || is_building_ahead_.exchange(true)) return;
   for (const auto& build : builds_) {
-    if (build->find_or_build().compiler.name == compile::kDriverCompiler) continue;
+    if (build->module().compiler.kind == compile::Compiler::driver) continue;
     for (compile::Groups& batch : first_->batches()) {
       // A look-up meets the same error again, and deals with it.
       ahead_.run([&build, groups = std::move(batch)] { build->find_or_build(groups); });
@@ -177,26 +220,29 @@ void FittedModule::build_ahead() {
   }
 }
 
-cuda::Library FittedModule::load(size_t group, Code code) {
+cuda::Library FittedModule::load_piece(size_t group, load::Code code) {
   const std::lock_guard lock(mutex_);
   if (const auto known = piece_of_group_.find(group); known != piece_of_group_.end()) {
-    return known->second;  // another thread was quicker
+    return known->second->library;  // another thread was quicker
   }
-  if (code.binaries[0]->trace.compiled()) ++quick_compiles_;
-  const auto is_loaded = [&](const auto& piece) { return piece.second.binaries == code.binaries; };
-  const auto [first, last] = pieces_.equal_range(code.binaries[0].get());
+  if (code.binaries()[0]->trace.compiled()) ++quick_compiles_;
+  const auto is_loaded = [&](const auto& piece) {
+    return piece.second.binaries == code.binaries();
+  };
+  const auto [first, last] = pieces_.equal_range(code.binaries()[0].get());
   auto piece = std::find_if(first, last, is_loaded);
   if (piece == last) {
-    const auto options = options_for(code);
-    const Result result =
-        machine_.driver.library_load(&code.library, code.code.c_str(), options->names(),
-                                     options->values(), options->count(), nullptr, nullptr, 0);
-    if (result != cuda::kSuccess) machine_.driver.fail(result, "load it", options->log());
-    code.code = {};
-    piece = pieces_.emplace(code.binaries[0].get(), std::move(code));
+    cuda::Library library = nullptr;
+    const Result result = code.load([&](const char* bytes, cuda::JitOptions& options) {
+      return machine_.driver.library_load(&library, bytes, options.names(), options.values(),
+                                          options.count(), nullptr, nullptr, 0);
+    });
+    if (result != cuda::kSuccess) machine_.driver.fail(result, "load it", code.log());
+    piece = pieces_.emplace(code.binaries()[0].get(), LoadedPiece{code.binaries(), library});
   }
   last_look_up_ = std::chrono::steady_clock::now();
-  return piece_of_group_[group] = piece->second.library;
+  piece_of_group_[group] = &piece->second;
+  return piece->second.library;
 }
 
 // The kernel reaches no variable, so it may come from another copy of the module.

@@ -8,9 +8,10 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "cuda/binary/fatbin.hpp"
 #include "hooks/shipped_module.hpp"
-#include "jit/cached_build.hpp"
+#include "load/code.hpp"
 
 namespace anysm::hooks {
 
@@ -33,42 +34,44 @@ class FittedModule : public ShippedModule {
   ~FittedModule() override;
 
   /// What the driver is to load in place of the image.
-  const std::string& resident_code() const { return resident_.code; }
+  load::Code& resident() { return *resident_; }
   std::string resident_fatbin() const;
-  /// For the driver's compiler, if that is PTX.
-  std::unique_ptr<cuda::JitOptions> resident_options() const { return options_for(resident_); }
-  bool is_cubin() const { return cuda::sniff(resident_.code) == cuda::BinaryKind::cubin; }
+  bool is_cubin() const { return cuda::sniff(resident_->bytes()) == cuda::BinaryKind::cubin; }
 
   std::optional<std::vector<const char*>> symbols() const override;
   void build_ahead() override;
 
  private:
-  struct Code {
-    std::vector<std::shared_ptr<const jit::CachedBinary>> binaries;
-    std::string code;
+  using Binaries = std::vector<std::shared_ptr<const jit::CachedBinary>>;
+  struct LoadedPiece {
+    Binaries binaries;
     cuda::Library library = nullptr;
   };
 
   bool can_split() const;
-  Code find_or_build(const compile::Groups& groups);
-  static std::unique_ptr<cuda::JitOptions> options_for(const Code& code);
+  bool is_resident(size_t group) const { return !is_split_ || resident_groups_.contains(group); }
+  void report(const jit::CachedBuild& build, const jit::CachedBinary& resident);
   cuda::Library library_with(const compile::KernelInfo& kernel) override;
-  cuda::Library piece_with(size_t group, const std::string& kernel);
-  cuda::Library load(size_t group, Code code);
+  std::shared_ptr<const compile::Binary> binary_with(
+      size_t part, const compile::KernelInfo& kernel) const override;
+  cuda::Library piece_with(const compile::KernelInfo& kernel);
+  cuda::Library load_piece(size_t group, load::Code code);
   cuda::Library original();
   compile::Groups groups_to_build(size_t group);
+  void build_large_kernels_beside(size_t group);
 
   Request request_;
   std::atomic<bool> cancelled_ = false;
   std::vector<std::shared_ptr<jit::CachedBuild>> builds_;  // one for each of the request's GPUs
   const compile::BuiltModule* first_ = nullptr;            // whose kernels are those of all
   bool is_split_ = false;
-  compile::Groups resident_groups_;
-  Code resident_;
+  std::set<size_t> resident_groups_;
+  std::optional<load::Code> resident_;
 
-  std::mutex mutex_;
-  std::multimap<const jit::CachedBinary*, Code> pieces_;  // by their first binaries
-  std::map<size_t, cuda::Library> piece_of_group_;
+  mutable std::mutex mutex_;
+  std::multimap<const jit::CachedBinary*, LoadedPiece> pieces_;  // by their first binaries
+  std::map<size_t, const LoadedPiece*> piece_of_group_;
+  std::set<size_t> begun_;  // the large groups whose builds have begun
   cuda::Library original_ = nullptr;
   std::chrono::steady_clock::time_point last_look_up_{};
   int quick_compiles_ = 0;

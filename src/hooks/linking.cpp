@@ -145,11 +145,13 @@ class Link {
                                    .may_split = false,
                                    .disagreement = disagreement});
     if (!linked.is_cubin()) return;
-    cubin_ = linked.resident_code();
+    cubin_ = linked.resident().bytes();
     ShippedModule::Part part = linked.parts()[0];
     auto kernels = std::make_shared<compile::BuiltModule>(*part.built);
     kernels->binaries.clear();  // it lasts as long as the process
     part.built = std::move(kernels);
+    part.binary = std::make_shared<compile::Binary>(
+        compile::Binary{.outcomes = linked.resident().binaries()[0]->binary->outcomes});
     shipped_ = std::make_shared<ShippedModule>(machine_, name_);
     shipped_->add(std::move(part));
     shipped_->explain_refusals();

@@ -72,12 +72,19 @@ Result load_through_hooks(Loaded* loaded, const Source& source, GivenOptions opt
 
   Result result = cuda::kNotFound;
   if (substitute.bytes() != nullptr) {
-    const auto own = substitute.fitted ? substitute.fitted->resident_options() : nullptr;
-    const bool uses_own = own && options.count == 0;
     const RealJitTarget target(options, *machine, source.caller);
     options.clear_logs();
-    result = load(substitute.bytes(),
-                  uses_own ? GivenOptions{own->count(), own->names(), own->values()} : options);
+    const auto load_fitted = [&](const char* code, cuda::JitOptions& own) {
+      return load(code, options.count == 0 ? GivenOptions{own.count(), own.names(), own.values()}
+                                           : options);
+    };
+    try {
+      result = substitute.fitted ? substitute.fitted->resident().load(load_fitted)
+                                 : load(substitute.bytes(), options);
+    } catch (const base::Error& error) {
+      machine->runtime.log.info(error.what());
+      result = cuda::kInvalidImage;
+    }
     if (result != cuda::kSuccess) {
       machine->leave_to_driver(
           base::file_name(file_at(source.caller).path),

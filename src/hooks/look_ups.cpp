@@ -2,6 +2,7 @@
 // of a fitted module look like the one module that the program loaded.
 #include "hooks/handles.hpp"
 #include "hooks/old_runtime.hpp"
+#include "load/needs.hpp"
 
 namespace anysm::hooks {
 namespace {
@@ -21,6 +22,19 @@ struct Known {
   Result locate(const char* name, const arch::Target* gpu, ShippedModule::Place& place) {
     meaning->kernel = shipped->find_kernel(name);
     return shipped->locate(name, gpu, place);
+  }
+
+  /// After a look-up, for each device that the handle serves: all, if `only` is null. A failure
+  /// shows in the launch that needed this.
+  template <class AttributesOn>
+  void apply_needs(const arch::Target* only, AttributesOn attributes_on) const {
+    const Machine* machine = meaning && meaning->kernel != nullptr ? Machine::get() : nullptr;
+    for (size_t at = 0; machine != nullptr && at < machine->gpus.size(); ++at) {
+      const auto device = static_cast<cuda::Device>(at);
+      if (only != nullptr && only != &machine->gpus[at]) continue;
+      load::apply_needs(shipped->needs_of(meaning->kernel, machine->gpus[at]), machine->driver,
+                        device, attributes_on(*machine, device));
+    }
   }
 
   std::shared_ptr<ShippedModule> shipped;
@@ -121,7 +135,18 @@ ANYSM_HOOK cuLibraryGetKernel(cuda::Kernel* kernel, cuda::Library library, const
       if (const Result result = known.locate(name, nullptr, place)) return result;
     }
     if (place.library != nullptr) library = place.library;
-    return known.pass_to(real().cuLibraryGetKernel(kernel, library, name), kernel);
+    const Result result = real().cuLibraryGetKernel(kernel, library, name);
+    if (result != cuda::kSuccess) return result;
+    known.apply_needs(nullptr, [&](const Machine& /*machine*/, cuda::Device device) {
+      return load::Attributes{
+          [=](int* value, int attribute) {
+            return real().cuKernelGetAttribute(value, attribute, *kernel, device);
+          },
+          [=](int attribute, int value) {
+            return real().cuKernelSetAttribute(attribute, value, *kernel, device);
+          }};
+    });
+    return known.pass_to(result, kernel);
   });
 }
 
@@ -136,12 +161,17 @@ ANYSM_HOOK cuModuleGetFunction(cuda::Function* function, cuda::Module module, co
     }
     ShippedModule::Place place;
     Result result = cuda::kSuccess;
-    if (known.shipped) result = known.locate(name, gpu_of(known.meaning->context), place);
+    const arch::Target* gpu = known.shipped ? gpu_of(known.meaning->context) : nullptr;
+    if (known.shipped) result = known.locate(name, gpu, place);
     if (place.module != nullptr) module = place.module;
     if (place.library != nullptr)
       result = module_of_piece(module, place.library, known.meaning->context);
+    if (result == cuda::kSuccess) result = real().cuModuleGetFunction(function, module, name);
     if (result != cuda::kSuccess) return result;
-    return known.pass_to(real().cuModuleGetFunction(function, module, name), function);
+    known.apply_needs(gpu, [&](const Machine& machine, cuda::Device /*device*/) {
+      return load::attributes_of(machine.driver, *function);
+    });
+    return known.pass_to(result, function);
   });
 }
 

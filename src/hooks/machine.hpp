@@ -35,6 +35,9 @@ class Machine {
   std::vector<arch::Target> gpus;  // by their ordinals
   spec::BuildFlags flags;
   jit::PresentSetting present;
+  /// Look-ups that wait for a large kernel, and other large kernels that are built meanwhile.
+  std::atomic<unsigned> waiting_look_ups = 0;
+  std::atomic<unsigned> builds_beside = 0;
 
  private:
   Machine();

@@ -2,6 +2,7 @@
 // says "invalid argument". Under ANYSM_MAX_ARCH, the limit is that of the older GPU.
 #include "base/strings.hpp"
 #include "hooks/handles.hpp"
+#include "load/needs.hpp"
 
 namespace anysm::hooks {
 namespace {
@@ -14,23 +15,20 @@ bool explain_if_too_much(int bytes, bool is_rehearsed, std::optional<cuda::Devic
   Machine* const machine = Machine::get();
   cuda::Device device = given.value_or(0);
   int fixed = 0;
-  int limit = 0;
   if (machine == nullptr ||
       (!given && machine->driver.context_get_device(&device) != cuda::kSuccess) ||
-      machine->driver.device_get_attribute(&limit, cuda::kSharedBytesOptIn, device) !=
-          cuda::kSuccess ||
       read_fixed(&fixed) != cuda::kSuccess) {
     return false;
   }
   const arch::Target& gpu = machine->gpus.at(device);
+  int limit = load::shared_bytes_limit(machine->driver, device);
   if (is_rehearsed && gpu.ceiling)
     limit = std::min(limit, arch::shared_memory_of(*gpu.ceiling).per_block);
-  limit = std::max(limit, 48 << 10);
   if (int64_t{bytes} + fixed <= limit) return false;
   const std::string message = base::format(
-      "a kernel asks for {} bytes of dynamic and {} of static shared memory, and a block on {} may "
-      "have {}\n  fix: have the program use smaller tiles or fewer stages on this GPU",
-      bytes, fixed, gpu.describe(), limit);
+      "a kernel cannot run on {}: {}\n  fix: have the program use smaller tiles or fewer stages on "
+      "this GPU",
+      gpu.describe(), load::too_much_shared_memory(bytes, fixed, limit));
   machine->runtime.log.warn_once(message, message);
   return true;
 }

@@ -3,7 +3,7 @@
 #include "base/strings.hpp"
 #include "compile/build_module.hpp"
 #include "jit/image_route.hpp"
-#include "ptx/prepare.hpp"
+#include "ptx/fit.hpp"
 
 namespace anysm::hooks {
 
@@ -38,9 +38,13 @@ Result ShippedModule::locate(const char* symbol, const arch::Target* gpu, Place&
   if (found == kernels_.end()) return cuda::kSuccess;
   const Kernel& first = found->second[0];
   try {
+    // Whether a kernel is refused may be known only once it has been built.
     if (!explain_if_refused(found->second, gpu)) {
-      if (first.part == 0) place.library = library_with(*first.info);
-      return cuda::kSuccess;
+      cuda::Library library = first.part == 0 ? library_with(*first.info) : nullptr;
+      if (library == nullptr || !explain_if_refused(found->second, gpu)) {
+        place.library = library;
+        return cuda::kSuccess;
+      }
     }
   } catch (const base::Error& error) {
     explain(parts_[first.part].gpu, error.without_heading());
@@ -57,8 +61,10 @@ bool ShippedModule::explain_if_refused(const std::vector<Kernel>& kernels,
   for (const Kernel& kernel : kernels) {
     const Part& part = parts_[kernel.part];
     if (gpu != nullptr && gpu->sm != part.gpu.sm) continue;
-    if (const std::optional<base::Error> obstacle = kernel.info->obstacle_on(part.gpu)) {
-      explain(part.gpu, jit::for_unchanged_program(*obstacle, *kernel.info, part.gpu));
+    const auto binary = binary_with(kernel.part, *kernel.info);
+    const compile::KernelInfo info = binary ? binary->with_outcome(*kernel.info) : *kernel.info;
+    if (const std::optional<base::Error> obstacle = info.obstacle_on(part.gpu)) {
+      explain(part.gpu, jit::for_unchanged_program(*obstacle, info, part.gpu));
       ++refused;
     } else if (part.disagreement) {
       explain(part.gpu, jit::kernel_disagrees(*part.disagreement, *kernel.info, part.gpu));
@@ -107,6 +113,18 @@ Result ShippedModule::locate_trap(const compile::KernelInfo& kernel, Place& plac
       driver.library_load(&place.library, text.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
   if (result == cuda::kSuccess) traps_[kernel.symbol] = place.library;
   return result;
+}
+
+ptx::LaunchNeeds ShippedModule::needs_of(const char* symbol, const arch::Target& gpu) const {
+  ptx::LaunchNeeds needs;
+  const auto found = kernels_.find(symbol);
+  if (found == kernels_.end()) return needs;
+  for (const Kernel& kernel : found->second) {
+    const auto binary =
+        parts_[kernel.part].gpu.sm == gpu.sm ? binary_with(kernel.part, *kernel.info) : nullptr;
+    if (binary) needs.merge(binary->needs_of(*kernel.info));
+  }
+  return needs;
 }
 
 std::optional<int> ShippedModule::ptx_version(const char* symbol, const arch::Target* gpu) const {

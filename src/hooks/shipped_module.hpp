@@ -21,6 +21,9 @@ class ShippedModule {
     arch::Target gpu;
     std::shared_ptr<const compile::BuiltModule> built;
     std::optional<base::Error> disagreement{};  // see jit::Presenter
+    /// Has the outcomes of its kernels, unless they are built one by one. It need not have its
+    /// code.
+    std::shared_ptr<const compile::Binary> binary{};
   };
   /// Where the driver is to look for a kernel. With neither set, it is the program's own handle.
   struct Place {
@@ -49,12 +52,19 @@ class ShippedModule {
   /// The `.target` of the PTX that the kernel was built from for this GPU. Host code such as CUB's
   /// chooses launch shapes by it, so it must not be that of the lowered PTX.
   std::optional<int> ptx_version(const char* symbol, const arch::Target* gpu) const;
+  /// Of a kernel that has been located.
+  ptx::LaunchNeeds needs_of(const char* symbol, const arch::Target& gpu) const;
   /// For a module whose look-ups the hooks may not see.
   void explain_refusals();
 
  protected:
   /// The library of a kernel that may run, or null. Throws Error if there is no code for it.
   virtual cuda::Library library_with(const compile::KernelInfo& /*kernel*/) { return nullptr; }
+  /// The binary that has the outcome of a kernel, if that is known yet.
+  virtual std::shared_ptr<const compile::Binary> binary_with(
+      size_t part, const compile::KernelInfo& /*kernel*/) const {
+    return parts_[part].binary;
+  }
   /// Also while a stream is being captured.
   void unload(const std::vector<cuda::Library>& libraries) const;
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
-#include "compile/lowered_ptx.hpp"
+#include "compile/build_module.hpp"
 #include "jit/image_route.hpp"
 #include "spec/image_package.hpp"
 #include "spec/spec.hpp"
@@ -79,7 +79,7 @@ Substitute choose(Machine& machine, const cuda::Image& image, const Load& load) 
 }  // namespace
 
 const char* Substitute::bytes() const {
-  if (fitted) return fitted->resident_code().c_str();
+  if (fitted) return fitted->resident().bytes().c_str();
   return code.empty() ? nullptr : code.c_str();
 }
 
@@ -140,12 +140,14 @@ std::string fitted_ptx(Machine& machine, const cuda::Image& image, const Load& l
   std::vector<ShippedModule::Part> parts;
   for (const arch::Target& gpu : gpus) {
     compile::BuildContext context = machine.runtime.context_for(gpu);
-    auto built =
-        std::make_shared<compile::BuiltModule>(compile::lower_module(package->spec(), context));
+    compile::LoweredModule lowered = compile::lower_module(package->spec(), context);
+    if (lowered.refusal) throw base::Error(*lowered.refusal);
+    auto built = std::make_shared<compile::BuiltModule>(std::move(lowered.built));
     compile::Binary ptx = std::move(std::exchange(built->binaries, {})[0]);
-    const arch::Sm target = ptx::Module::parse(ptx.code, image.name()).target();
-    by_target.try_emplace(target.name(), std::move(ptx));
-    parts.push_back({gpu, built, load.owner.disagreement(machine, image, built->cuda_arch, gpu)});
+    auto binary = std::make_shared<compile::Binary>(compile::Binary{.outcomes = ptx.outcomes});
+    by_target.try_emplace(lowered.fitted->target.name(), std::move(ptx));
+    parts.push_back({gpu, built, load.owner.disagreement(machine, image, built->cuda_arch, gpu),
+                     std::move(binary)});
   }
   for (ShippedModule::Part& part : parts) shipped.add(std::move(part));
   compile::Binary& first = by_target.begin()->second;

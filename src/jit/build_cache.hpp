@@ -7,6 +7,7 @@
 #include "jit/entry/payload.hpp"
 #include "jit/entry/usability.hpp"
 
+// Finds and stores the cache entries of one module for one target.
 namespace anysm::jit {
 
 /// Where something came from, and what that took.

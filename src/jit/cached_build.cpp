@@ -140,12 +140,15 @@ void CachedBuild::find_or_build(Request& request, bool refresh) {
   });
 }
 
-const compile::BuiltModule& CachedBuild::find_or_build() {
-  if (known_module() == nullptr) {
-    ModuleRequest request(*this);
-    find_or_build(request, false);
-  }
-  return known_module()->value;
+std::shared_ptr<CachedBuild> CachedBuild::sibling(
+    std::shared_ptr<const spec::Package> package) const {
+  return std::make_shared<CachedBuild>(runtime_, std::move(package), target_, purpose_, hooks_);
+}
+
+void CachedBuild::find_or_build() {
+  if (known_module() != nullptr) return;
+  ModuleRequest request(*this);
+  find_or_build(request, false);
 }
 
 std::shared_ptr<const CachedBinary> CachedBuild::find_or_build(const Groups& groups) {
@@ -158,7 +161,7 @@ std::shared_ptr<const CachedBinary> CachedBuild::find_or_build(const Groups& gro
 
 std::shared_ptr<const CachedBinary> CachedBuild::rebuild(const CachedBinary& refused) {
   runtime_.cache.drop(refused.key);
-  if (find_or_build().split) {
+  if (module().split) {
     BinaryRequest request(*this, refused.groups);
     find_or_build(request, true);
     return request.kept;
@@ -171,14 +174,12 @@ std::shared_ptr<const CachedBinary> CachedBuild::rebuild(const CachedBinary& ref
               refused.groups);
 }
 
-const compile::BuiltModule* CachedBuild::find() {
-  if (known_module() == nullptr) {
-    ModuleRequest request(*this);
-    auto found = request.find(cache::Reach::everywhere);
-    if (!found.usable) return nullptr;
-    request.keep(std::move(*found.usable));
-  }
-  return &known_module()->value;
+bool CachedBuild::find() {
+  if (known_module() != nullptr) return true;
+  ModuleRequest request(*this);
+  auto found = request.find(cache::Reach::everywhere);
+  if (found.usable) request.keep(std::move(*found.usable));
+  return known_module() != nullptr;
 }
 
 std::shared_ptr<const CachedBinary> CachedBuild::find(const Groups& groups) {
@@ -190,12 +191,12 @@ std::shared_ptr<const CachedBinary> CachedBuild::find(const Groups& groups) {
 }
 
 std::string CachedBuild::edited_headers() const {
-  const CachedModule* module = known_module();
   std::string edited;
-  if (module == nullptr) return edited;
-  for (const auto& [then, major] : module->with.headers) {
-    const auto folders = module->with.header_folders.find(major);
-    if (folders == module->with.header_folders.end()) continue;
+  if (known_module() == nullptr) return edited;
+  const BuiltWith& with = known_module()->with;
+  for (const auto& [then, major] : with.headers) {
+    const auto folders = with.header_folders.find(major);
+    if (folders == with.header_folders.end()) continue;
     const spec::HeaderRecord now = spec::look_up_header(then.name, folders->second);
     if (now != then) edited += now.content.hex();
   }
@@ -269,7 +270,7 @@ compile::BuildContext CachedBuild::new_context() {
   context.limit.cancelled = hooks_.cancelled;
   context.precompile_headers = hooks_.precompile_headers;
   context.expects_more_ptx = purpose_ == Purpose::run && runtime_.settings.jobs != 1;
-  context.needs_cubin = purpose_ == Purpose::compile;
+  if (purpose_ == Purpose::compile) context.output = compile::Output::cubin;
   // A folder that is warmed gets shipped, and a precompiled header is of no use elsewhere.
   if (purpose_ != Purpose::warm && !runtime_.settings.cache.writable_folder().empty()) {
     context.header_store = header_store(runtime_.cache);

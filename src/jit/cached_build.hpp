@@ -36,24 +36,28 @@ struct BuildHooks {
 
 /// One module for one target, through the cache. Thread-safe. What it has found or built it keeps;
 /// an error it does not.
-class CachedBuild {
+class CachedBuild : public std::enable_shared_from_this<CachedBuild> {
  public:
   CachedBuild(Runtime& runtime, std::shared_ptr<const spec::Package> package, arch::Target target,
               Purpose purpose, BuildHooks hooks = {});
 
-  /// These may compile, and throw Error.
-  const compile::BuiltModule& find_or_build();
+  /// For another package, with the same target, purpose and hooks.
+  std::shared_ptr<CachedBuild> sibling(std::shared_ptr<const spec::Package> package) const;
+
+  /// These may compile, and throw Error. The first makes the module known.
+  void find_or_build();
   /// A binary with at least these groups, which for a module that is not split must be one.
   std::shared_ptr<const CachedBinary> find_or_build(const Groups& groups);
   /// Builds a binary anew, for a cached one that the driver refused. Null if it came out different.
   std::shared_ptr<const CachedBinary> rebuild(const CachedBinary& refused);
 
-  /// The same without compiling: null unless a cache has it. For a binary, the module must be
-  /// known.
-  const compile::BuiltModule* find();
+  /// The same without compiling: false or null unless a cache has it. For a binary, the module
+  /// must be known.
+  bool find();
   std::shared_ptr<const CachedBinary> find(const Groups& groups);
 
   /// These are of the module, which must be known.
+  const compile::BuiltModule& module() const { return known_module()->value; }
   const Trace& trace() const { return known_module()->trace; }
   const cache::Key& key() const { return known_module()->key; }
   const std::string& log() const { return known_module()->log; }
@@ -61,6 +65,11 @@ class CachedBuild {
   /// another text.
   std::string edited_headers() const;
 
+  /// Of a split module. It may have to index the PTX again.
+  std::shared_ptr<const compile::SplitPtx> split();
+
+  Runtime& runtime() const { return runtime_; }
+  const spec::Package& package() const { return *package_; }
   const std::string& name() const { return package_->summary().name; }
   const arch::Target& target() const { return target_; }
   /// The target, with its names.
@@ -82,7 +91,6 @@ class CachedBuild {
   std::shared_ptr<const CachedBinary> known_binary(const Groups& groups);
   void keep(CachedModule module);
   std::shared_ptr<const CachedBinary> keep(Cached<compile::Binary> binary, Groups groups);
-  std::shared_ptr<const compile::SplitPtx> split();
   cache::Lock lock(const cache::Key& key);
   std::string explain_miss(const cache::Key& key, bool other_compiler);
 

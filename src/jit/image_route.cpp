@@ -1,7 +1,6 @@
 #include "jit/image_route.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "base/strings.hpp"
 #include "compile/result/list_contents.hpp"
@@ -122,12 +121,6 @@ std::vector<compile::KernelInfo> prebuilt_kernels(const cuda::Image& image,
         cuda::read_cubin(cuda::extract_member(*cubin, image.name()), image.name()), 0, listed);
   }
   return std::move(listed.kernels);
-}
-
-compile::Groups resident_groups(const compile::BuiltModule& built) {
-  std::set<size_t> groups;
-  for (const compile::VariableInfo& variable : built.variables) groups.insert(variable.group);
-  return {groups.begin(), groups.end()};
 }
 
 }  // namespace anysm::jit

@@ -47,8 +47,4 @@ base::Error no_code_error(const cuda::Image& image, const arch::Target& target);
 std::vector<compile::KernelInfo> prebuilt_kernels(const cuda::Image& image,
                                                   const arch::Target& target);
 
-/// The groups that hold variables. They are loaded together as soon as the program loads the image,
-/// since the host may use any variable through the one handle that it gets.
-compile::Groups resident_groups(const compile::BuiltModule& built);
-
 }  // namespace anysm::jit

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
+#include "compile/result/look_up.hpp"
 #include "jit/lookup.hpp"
 #include "spec/names.hpp"
 
@@ -35,20 +36,30 @@ std::unique_ptr<CachedBuild> build_as_one(Runtime& runtime,
   if (!has_several_inputs) return plain;
   auto linked =
       std::make_unique<CachedBuild>(runtime, always_linked(*package), target, Purpose::compile);
-  if (plain->find() == nullptr && linked->find() != nullptr) return linked;
-  return std::move(plain->find_or_build().binaries.size() > 1 ? linked : plain);
+  if (!plain->find() && linked->find()) return linked;
+  plain->find_or_build();
+  return std::move(plain->module().binaries.size() > 1 ? linked : plain);
 }
 
-Groups wanted_groups(CachedBuild& build, const std::vector<std::string>& kernels) {
-  const compile::BuiltModule& built = build.find_or_build();
-  Groups groups;
-  for (const std::string& name : kernels) groups.push_back(runnable_kernel(build, name).group);
-  if (kernels.empty()) {
-    for (const compile::KernelInfo& kernel : built.kernels) {
-      if (kernel.obstacle_on(build.target())) runnable_kernel(build, kernel.symbol);
-    }
-    groups = built.all_groups();
-  }
+// All, if none is named. Throws Error if one cannot run.
+std::vector<const compile::KernelInfo*> runnable_kernels(const CachedBuild& build,
+                                                         const compile::BuiltModule& built,
+                                                         const std::vector<std::string>& names) {
+  std::vector<const compile::KernelInfo*> kernels;
+  kernels.reserve(names.size());
+  for (const std::string& name : names)
+    kernels.push_back(&compile::existing_kernel(built, build.name(), name));
+  for (size_t at = 0; names.empty() && at < built.kernels.size(); ++at)
+    kernels.push_back(&built.kernels[at]);
+  for (const compile::KernelInfo* kernel : kernels) require_runnable(build, *kernel);
+  return kernels;
+}
+
+Groups wanted_groups(CachedBuild& build, const std::vector<std::string>& names) {
+  build.find_or_build();
+  Groups groups = names.empty() ? build.module().all_groups() : Groups();
+  for (const compile::KernelInfo* kernel : runnable_kernels(build, build.module(), names))
+    groups.push_back(kernel->group);
   sort_unique(groups);
   return groups;
 }
@@ -56,8 +67,8 @@ Groups wanted_groups(CachedBuild& build, const std::vector<std::string>& kernels
 base::Error no_cubin_error(CachedBuild& build, const Trace& trace) {
   const compile::BuildContext context = build.new_context();
   if (trace.failure) return compile::cannot_build(build.name(), context.target, *trace.failure);
-  const bool from_source =
-      build.find_or_build().input == "source" && context.candidates(cuda::ToolKind::nvrtc).empty();
+  const bool from_source = build.module().input == compile::BuiltFrom::source &&
+                           context.candidates(cuda::ToolKind::nvrtc).empty();
   const base::Error missing =
       context.lack_of(from_source ? cuda::ToolKind::nvrtc : cuda::ToolKind::ptxas);
   std::string cause = missing.cause();
@@ -73,7 +84,7 @@ base::Error no_cubin_error(CachedBuild& build, const Trace& trace) {
 }  // namespace
 
 std::vector<compile::KernelInfo> OneCubin::kernels() const {
-  std::vector<compile::KernelInfo> held = build->find_or_build().kernels;
+  std::vector<compile::KernelInfo> held = built.kernels;
   std::erase_if(held, [&](const compile::KernelInfo& kernel) {
     return kernel.refusal ||
            !std::binary_search(cached->groups.begin(), cached->groups.end(), kernel.group);
@@ -87,17 +98,30 @@ OneCubin find_or_build_cubin(Runtime& runtime, const spec::Spec& spec, const arc
   const auto package = with_templates(spec::resolve(spec).package, kernels);
   OneCubin made{build_as_one(runtime, package, target, spec.inputs.size() > 1)};
   Groups groups = wanted_groups(*made.build, kernels);
-  if (!made.build->find_or_build().split &&
-      groups.size() > 1) {  // a package's or a variant's inputs
+  if (!made.build->module().split && groups.size() > 1) {  // a package's or a variant's inputs
     made.build = build_as_one(runtime, package, target, true);
     groups = wanted_groups(*made.build, kernels);
   }
   made.cached = made.build->find_or_build(groups);
+  made.built = made.build->module();
+  made.built.take_outcomes(made.cached->binary->outcomes);
+  runnable_kernels(*made.build, made.built, kernels);
   if (made.cached->binary->kind != compile::Binary::Kind::cubin) {
     throw no_cubin_error(*made.build, made.cached->trace);
   }
-  warn_of_verdict(*made.build, runtime.log);
+  warn_of_verdict(*made.build, *made.cached->binary);
   return made;
+}
+
+compile::LoweredModule lower(const spec::Spec& spec, compile::BuildContext& context,
+                             std::vector<std::string> kernels) {
+  for (std::string& name : kernels) name = spec::normal_name(name);
+  const auto package = with_templates(spec::resolve(spec).package, kernels);
+  compile::LoweredModule lowered = compile::lower_module(package->spec(), context, kernels);
+  for (const compile::Warning& warning : lowered.built.warnings)
+    context.log.warn_once(warning.cause,
+                          base::format("'{}': {}", package->summary().name, warning.text));
+  return lowered;
 }
 
 std::shared_ptr<const spec::Package> always_linked(const spec::Package& package) {

@@ -93,12 +93,9 @@ Found<compile::Binary> CachedBuild::BinaryRequest::find(cache::Reach reach) {
 
 void CachedBuild::BinaryRequest::add_larger_candidates() {
   if (keys_.size() > 1) return;
-  const std::vector<size_t>& ends = module_.value.split.value().batch_ends;
-  const auto end = std::upper_bound(ends.begin(), ends.end(), candidates_[0].front());
-  if (candidates_[0].back() < *end) {
-    candidates_.push_back(compile::group_range(end == ends.begin() ? 0 : end[-1], *end));
-  }
-  candidates_.push_back(compile::group_range(0, ends.back()));
+  Groups batch = module_.value.batch_with(candidates_[0].front());
+  if (candidates_[0].back() <= batch.back()) candidates_.push_back(std::move(batch));
+  candidates_.push_back(module_.value.all_groups());
   candidates_.erase(std::unique(candidates_.begin(), candidates_.end()), candidates_.end());
   while (keys_.size() < candidates_.size())
     keys_.push_back(binary_key(module_.key, candidates_[keys_.size()]));

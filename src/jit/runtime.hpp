@@ -15,6 +15,7 @@
 #include "jit/workers.hpp"
 #include "spec/package.hpp"
 
+// What all builds of a runtime share: its settings, log, caches, compilers and workers.
 namespace anysm::jit {
 
 struct Counters {

@@ -11,6 +11,7 @@
 #include "cuda/find/toolchains.hpp"
 #include "jit/presenting.hpp"
 
+// The settings that docs/settings.md lists.
 namespace anysm::jit {
 
 /// Values that take the place of environment variables, unless they are empty.

@@ -5,6 +5,7 @@
 #include <functional>
 #include <mutex>
 
+// The threads that build in the background.
 namespace anysm::jit {
 
 /// Threads that start when there is work for them. Its task groups must go before it does.

@@ -3,6 +3,7 @@
 #include "base/strings.hpp"
 #include "cuda/driver/driver_devices.hpp"
 #include "launch/loaded_kernel.hpp"
+#include "load/needs.hpp"
 
 namespace anysm::launch {
 namespace {
@@ -89,15 +90,10 @@ void LoadedKernel::allow_shared_bytes(unsigned dynamic) {
   const std::lock_guard lock(raising_);
   const auto allowed = static_cast<unsigned>(attribute(cuda::kMaxDynamicSharedBytes));
   if (dynamic > allowed) {
-    int limit = 0;
-    driver_.check(driver_.device_get_attribute(&limit, cuda::kSharedBytesOptIn, device_),
-                  "read the GPU's limits");
-    limit = std::max(limit, 48 << 10);
+    const int limit = load::shared_bytes_limit(driver_, device_);
     const int fixed = attribute(cuda::kStaticSharedBytes);
     if (int64_t{dynamic} + fixed > limit) {
-      throw launch_error(base::format("it asks for {} bytes of dynamic and {} of static shared "
-                                      "memory, and a block may have {}",
-                                      dynamic, fixed, limit),
+      throw launch_error(load::too_much_shared_memory(dynamic, fixed, limit),
                          "ask for less, or add a variant for this GPU");
     }
     const RelaxedCapture relaxed(driver_);

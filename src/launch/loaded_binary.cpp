@@ -6,37 +6,33 @@
 
 namespace anysm::launch {
 
-LoadedBinary::LoadedBinary(const ActiveContext& context,
-                           std::shared_ptr<const jit::CachedBinary> cached,
-                           const std::string& module)
-    : driver_(context.driver()), context_(context.ref()), cached_(std::move(cached)) {
-  const base::Stopwatch watch;
+LoadedBinary::LoadedBinary(const ActiveContext& context, load::Code code, const std::string& module)
+    : driver_(context.driver()), context_(context.ref()) {
   if (driver_.library_load != nullptr && context.is_primary()) primary_of_ = context.device();
-  const RelaxedCapture relaxed(driver_, may_spoil_capture());
-  const compile::Binary& binary = *cached_->binary;
-  cuda::JitOptions options =
-      binary.kind == compile::Binary::Kind::ptx ? cuda::JitOptions(binary.jit) : cuda::JitOptions();
-  const unsigned count = options.count();
-  const std::string wrapped = binary.wrapped_for_driver();
-  const char* code = wrapped.empty() ? binary.code.c_str() : wrapped.c_str();
-  cuda::Result result = cuda::kSuccess;
-  if (driver_.library_load == nullptr || primary_of_) {
-    result = driver_.module_load(&module_, code, count, options.names(), options.values());
-  } else {
-    result = driver_.library_load(&library_, code, options.names(), options.values(), count,
-                                  nullptr, nullptr, 0);
-    if (result == cuda::kSuccess) {
-      result =
+  const cuda::Result result = code.load([&](const char* bytes, cuda::JitOptions& options) {
+    const base::Stopwatch watch;
+    const RelaxedCapture relaxed(driver_, may_spoil_capture());
+    cuda::Result loaded = cuda::kSuccess;
+    if (driver_.library_load == nullptr || primary_of_) {
+      loaded =
+          driver_.module_load(&module_, bytes, options.count(), options.names(), options.values());
+    } else {
+      loaded = driver_.library_load(&library_, bytes, options.names(), options.values(),
+                                    options.count(), nullptr, nullptr, 0);
+      if (loaded != cuda::kSuccess) return loaded;
+      loaded =
           driver_.library_get_module(&module_, library_);  // only this shows that it fits the GPU
-      if (result != cuda::kSuccess) driver_.library_unload(library_);
+      if (loaded != cuda::kSuccess) driver_.library_unload(library_);
     }
-  }
+    load_seconds_ = watch.seconds();
+    return loaded;
+  });
   if (result != cuda::kSuccess) {
     arch::Target gpu = cuda::device_target(driver_, context.device());
     cuda::add_names(driver_, context.device(), gpu);
-    driver_.fail(result, base::format("load '{}' on {}", module, gpu.describe()), options.log());
+    driver_.fail(result, base::format("load '{}' on {}", module, gpu.describe()), code.log());
   }
-  load_seconds_ = watch.seconds();
+  cached_ = code.binaries()[0];
 }
 
 LoadedBinary::~LoadedBinary() {

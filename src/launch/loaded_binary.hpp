@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "jit/cached_build.hpp"
 #include "launch/context.hpp"
+#include "load/code.hpp"
 
 namespace anysm::launch {
 
@@ -14,8 +14,7 @@ namespace anysm::launch {
 class LoadedBinary {
  public:
   /// Throws Error if the driver refuses it.
-  LoadedBinary(const ActiveContext& context, std::shared_ptr<const jit::CachedBinary> cached,
-               const std::string& module);
+  LoadedBinary(const ActiveContext& context, load::Code code, const std::string& module);
   ~LoadedBinary();
   LoadedBinary(const LoadedBinary&) = delete;
   LoadedBinary& operator=(const LoadedBinary&) = delete;

@@ -5,6 +5,7 @@
 #include "base/os/system.hpp"
 #include "base/strings.hpp"
 #include "cuda/driver/driver_devices.hpp"
+#include "load/needs.hpp"
 
 namespace anysm::launch {
 
@@ -19,9 +20,16 @@ LoadedKernel::LoadedKernel(const ActiveContext& context, const compile::BuiltMod
   // Under lazy loading, the code reaches the GPU only now.
   const RelaxedCapture relaxed(driver_, binary.may_spoil_capture());
   const cuda::Result result =
-      driver_.module_get_function(&function_, binary.handle(), info.symbol.c_str());
+      driver_.module_get_function(&function_, binary.handle(), info_.symbol.c_str());
   if (result != cuda::kSuccess)
-    driver_.fail(result, base::format("load the kernel '{}'", info.display_name()));
+    driver_.fail(result, base::format("load the kernel '{}'", info_.display_name()));
+  if (const ptx::LaunchNeeds needs = binary.cached().binary->needs_of(info_);
+      needs != ptx::LaunchNeeds()) {
+    const RelaxedCapture setting(driver_);
+    driver_.check(
+        load::apply_needs(needs, driver_, device_, load::attributes_of(driver_, function_)),
+        "raise a kernel's limit on shared memory");
+  }
   load_seconds_ = binary.load_seconds() + watch.seconds();
 }
 
@@ -47,17 +55,19 @@ unsigned LoadedKernel::max_threads() const {
 anysm_report LoadedKernel::report(Strings& strings) const {
   const compile::Binary& binary = *binary_.cached().binary;
   const jit::Trace& trace = binary_.cached().trace;
+  const std::vector<std::string> rules = binary.with_outcome(info_).rules;
   int spill_bytes = -1;
   for (const compile::Spill& spill : binary.spills) {
     if (spill.symbol == info_.symbol) spill_bytes = spill.bytes;
   }
   return {sizeof(anysm_report),
           binary.kind == compile::Binary::Kind::ptx ? "driver" : strings.keep(trace.origin),
-          compile::verdict_name(built_.verdict),
+          compile::verdict_name(
+              rules.empty() ? built_.verdict : std::max(built_.verdict, compile::Verdict::lowered)),
           built_.variant.c_str(),
-          built_.input.c_str(),
+          built_.input_name(),
           strings.keep(binary.compiler.text()),
-          strings.keep(base::join(info_.rules, ", ")),
+          strings.keep(base::join(rules, ", ")),
           strings.keep(trace.miss),
           cuda::device_target(driver_, device_).sm.number,
           built_.cuda_arch,

@@ -103,8 +103,11 @@ DeviceVariable Module::variable(const std::string& name) {
   const ActiveContext context = activate();
   meet(context);
   ModuleVersion& version = current().full;
-  if (specialize_later_)
-    refuse_state(version.build("", context).find_or_build(), version.package().summary().name);
+  if (specialize_later_) {
+    jit::CachedBuild& whole = version.build("", context);
+    whole.find_or_build();
+    refuse_state(whole.module(), whole.name());
+  }
   return version.variable(spec::normal_name(name), context);
 }
 
@@ -134,8 +137,7 @@ bool Module::publish(Kernel& kernel, LoadedKernel& loaded, const Versions& versi
 LoadedKernel* Module::interim_code(const Kernel& kernel, Versions& versions,
                                    const ActiveContext& context) {
   const spec::Package& package = versions.full.package();
-  if (!package.summary().has_source ||
-      versions.full.build(kernel.name(), context).find() != nullptr)
+  if (!package.summary().has_source || versions.full.build(kernel.name(), context).find())
     return nullptr;
   {
     const std::lock_guard lock(mutex_);
@@ -188,7 +190,8 @@ void Module::preload(const std::vector<std::string>& names) {
   if (!names.empty()) return;
   in_background(context, [this, &version](const ActiveContext& planning) {
     jit::CachedBuild& whole = version.build("", planning);
-    for (compile::Groups& batch : whole.find_or_build().batches()) {
+    whole.find_or_build();
+    for (compile::Groups& batch : whole.module().batches()) {
       in_background(planning,
                     [&version, &whole, groups = std::move(batch)](const ActiveContext& active) {
                       version.load(whole, groups, active);

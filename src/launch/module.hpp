@@ -59,7 +59,7 @@ class Module {
   bool reload_alone();
   LoadedKernel& bind(Kernel& kernel, const ActiveContext& context);
   void switch_to(std::unique_ptr<Versions> next);
-  /// False if a reload has replaced `editions` meanwhile.
+  /// False if a reload has replaced `versions` meanwhile.
   bool publish(Kernel& kernel, LoadedKernel& loaded, const Versions& versions, ContextRef context,
                bool replace);
   LoadedKernel* interim_code(const Kernel& kernel, Versions& versions,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
+#include "compile/result/look_up.hpp"
 #include "cuda/driver/driver_devices.hpp"
 #include "jit/lookup.hpp"
 
@@ -18,11 +19,6 @@ jit::BuildHooks hooks_for(const cuda::Driver& driver, cuda::Device device) {
           }};
 }
 
-bool blames_the_code(const base::Error& error) {
-  return error.code() == ANYSM_ERROR_BAD_INPUT || error.code() == ANYSM_ERROR_UNSUPPORTED ||
-         error.code() == ANYSM_ERROR_DRIVER_TOO_OLD || error.code() == ANYSM_ERROR_NO_PTX_JIT;
-}
-
 }  // namespace
 
 ModuleVersion::ModuleVersion(jit::Runtime& runtime, std::shared_ptr<const spec::Package> package,
@@ -31,8 +27,7 @@ ModuleVersion::ModuleVersion(jit::Runtime& runtime, std::shared_ptr<const spec::
 
 jit::CachedBuild& ModuleVersion::build(const std::string& kernel, const ActiveContext& context) {
   jit::CachedBuild* holder = state_holder(context);
-  if (holder != nullptr &&
-      (kernel.empty() || holder->find_or_build().find_kernel(kernel) != nullptr))
+  if (holder != nullptr && (kernel.empty() || holder->module().find_kernel(kernel) != nullptr))
     return *holder;
   const cuda::Device device = context.device();
   arch::Target target = cuda::device_target(context.driver(), device);
@@ -41,7 +36,7 @@ jit::CachedBuild& ModuleVersion::build(const std::string& kernel, const ActiveCo
   const std::pair<int, std::string> key(target.sm.number, extra ? kernel : "");
 
   std::unique_lock lock(mutex_);
-  if (const auto found = builds_.find(key); found != builds_.end()) return found->second;
+  if (const auto found = builds_.find(key); found != builds_.end()) return *found->second;
   const auto package =
       extra ? std::make_shared<spec::Package>(package_, std::vector{kernel}) : package_;
   // Precompiling costs more than a plain compile, so it waits for a sign that more will follow.
@@ -52,9 +47,8 @@ jit::CachedBuild& ModuleVersion::build(const std::string& kernel, const ActiveCo
     hooks.precompile_headers =
         builds_.empty() ? compile::Precompile::if_slow : compile::Precompile::yes;
   }
-  jit::CachedBuild& made =
-      builds_.try_emplace(key, runtime_, package, target, jit::Purpose::run, std::move(hooks))
-          .first->second;
+  jit::CachedBuild& made = *(builds_[key] = std::make_shared<jit::CachedBuild>(
+                                 runtime_, package, target, jit::Purpose::run, std::move(hooks)));
   lock.unlock();
   runtime_.record(*package);
   return made;
@@ -62,17 +56,23 @@ jit::CachedBuild& ModuleVersion::build(const std::string& kernel, const ActiveCo
 
 LoadedKernel& ModuleVersion::kernel(const std::string& name, const ActiveContext& context) {
   jit::CachedBuild& source = build(name, context);
-  const compile::KernelInfo& info = jit::runnable_kernel(source, name);
-  LoadedBinary& binary = load(source, {info.group}, context);
+  source.find_or_build();
+  const compile::KernelInfo& listed =
+      compile::existing_kernel(source.module(), source.name(), name);
+  jit::require_runnable(source, listed);
+  LoadedBinary& binary = load(source, {listed.group}, context);
+  jit::require_runnable(source, binary.cached().binary->with_outcome(listed));
   Placement& placement = place(source, context);
   const std::lock_guard lock(placement.mutex);
-  return placement.kernels.try_emplace(&info, context, source.find_or_build(), info, binary)
+  return placement.kernels.try_emplace(&listed, context, source.module(), listed, binary)
       .first->second;
 }
 
 DeviceVariable ModuleVersion::variable(const std::string& name, const ActiveContext& context) {
   jit::CachedBuild& source = build("", context);
-  const compile::VariableInfo& info = jit::existing_variable(source, name);
+  source.find_or_build();
+  const compile::VariableInfo& info =
+      compile::existing_variable(source.module(), source.name(), name);
   claim_state(source, info, context);
   const LoadedBinary& binary = load(source, {info.group}, context);
   const cuda::Driver& driver = context.driver();
@@ -91,30 +91,13 @@ LoadedBinary& ModuleVersion::load(jit::CachedBuild& build, const compile::Groups
   const auto is_loaded = [&](size_t group) { return placement.binaries.contains(group); };
   if (!std::all_of(groups.begin(), groups.end(), is_loaded)) {
     lock.unlock();
-    jit::warn_of_verdict(build, runtime_.log);
-    const std::shared_ptr<LoadedBinary> binary = load_binary(build, groups, context);
+    const auto binary = std::make_shared<LoadedBinary>(
+        context, load::Code({{build.shared_from_this(), groups}}), build.name());
     lock.lock();
     for (const size_t group : binary->cached().groups)
       placement.binaries.try_emplace(group, binary);
   }
   return *placement.binaries.at(groups.front());
-}
-
-std::shared_ptr<LoadedBinary> ModuleVersion::load_binary(jit::CachedBuild& build,
-                                                         const compile::Groups& groups,
-                                                         const ActiveContext& context) {
-  std::shared_ptr<const jit::CachedBinary> cached = build.find_or_build(groups);
-  if (cached->binary->kind == compile::Binary::Kind::ptx && !cached->trace.compiled())
-    ++runtime_.counters.compiles;
-  try {
-    return std::make_shared<LoadedBinary>(context, cached, build.name());
-  } catch (const base::Error& error) {
-    if (cached->trace.compiled() || !blames_the_code(error)) throw;
-    runtime_.log.info(base::format("rebuilding a cache entry: {}", error.cause()));
-    cached = build.rebuild(*cached);
-    if (!cached) throw;
-  }
-  return std::make_shared<LoadedBinary>(context, cached, build.name());
 }
 
 void ModuleVersion::forget(uint64_t context_id) {
@@ -130,7 +113,7 @@ void ModuleVersion::forget(uint64_t context_id) {
 std::string ModuleVersion::edited_headers() {
   const std::lock_guard lock(mutex_);
   std::string edited;
-  for (const auto& item : builds_) edited += item.second.edited_headers();
+  for (const auto& item : builds_) edited += item.second->edited_headers();
   return edited;
 }
 
@@ -148,8 +131,7 @@ void ModuleVersion::claim_state(jit::CachedBuild& build, const compile::Variable
 
 ModuleVersion::Placement& ModuleVersion::place(jit::CachedBuild& build,
                                                const ActiveContext& context) {
-  if (const auto* used = build.find_or_build().first_used_variable())
-    claim_state(build, *used, context);
+  if (const auto* used = build.module().first_used_variable()) claim_state(build, *used, context);
   const std::lock_guard lock(mutex_);
   return placements_[{context.ref().id, &build}];
 }

@@ -52,14 +52,13 @@ class ModuleVersion {
   void claim_state(jit::CachedBuild& build, const compile::VariableInfo& variable,
                    const ActiveContext& context);
   jit::CachedBuild* state_holder(const ActiveContext& context);
-  std::shared_ptr<LoadedBinary> load_binary(jit::CachedBuild& build, const compile::Groups& groups,
-                                            const ActiveContext& context);
 
   jit::Runtime& runtime_;
   std::shared_ptr<const spec::Package> package_;
   const std::atomic<bool>& cancelled_;
   std::mutex mutex_;
-  std::map<std::pair<int, std::string>, jit::CachedBuild> builds_;  // by SM and instantiation
+  std::map<std::pair<int, std::string>, std::shared_ptr<jit::CachedBuild>>
+      builds_;  // by SM and instantiation
   std::map<std::pair<uint64_t, const jit::CachedBuild*>, Placement> placements_;
   std::map<uint64_t, jit::CachedBuild*> state_holders_;  // whose variables a context has
 };

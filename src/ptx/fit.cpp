@@ -1,240 +1,298 @@
 #include "ptx/fit.hpp"
 
 #include <algorithm>
-#include <array>
+#include <numeric>
+#include <set>
+#include <unordered_map>
 
-#include "ptx/index/characters.hpp"
-#include "ptx/index/source_lines.hpp"
 #include "ptx/ir/directives.hpp"
-#include "ptx/ir/scopes.hpp"
-#include "ptx/passes/rules/addresses.hpp"
-#include "ptx/passes/rules/lower.hpp"
-#include "ptx/passes/rules/shared_stores.hpp"
-#include "ptx/passes/runs.hpp"
+#include "ptx/module_writer.hpp"
+#include "ptx/passes/demands.hpp"
 
 namespace anysm::ptx {
 namespace {
 
-bool becomes_call(const Instruction& instruction) {
-  if (instruction.opcode == "call") return true;
-  if (!is_one_of(instruction.opcode, "div rem rcp sqrt rsqrt")) return false;
-  if (instruction.has("f64")) return !instruction.has("ftz");
-  return !instruction.has("approx") && !instruction.has("full");
-}
+struct Pass {
+  std::string_view name;
+  void (*run)(Fitting&);
+};
 
-bool mentions_subroutine(std::string_view lowered) {
-  bool found = false;
-  for_each_name(lowered, [&](std::string_view name) { found |= is_one_of(name, "div rem sqrt"); });
-  return found;
-}
+// Thread scheduling is checked before the rules, whose own loops and shuffles are known to be safe.
+constexpr Pass kPasses[] = {
+    {"parse", [](Fitting& /*fitting*/) {}}, {"line-info", fit_line_info},
+    {"directives", fit_directives},         {"scheduling", check_scheduling},
+    {"reconvergence", reconverge},          {"rules", apply_rules},
+    {"parameters", copy_parameters},        {"reserved-memory", reserve_shared_memory},
+};
 
-class PieceFitter {
+// The reports of a symbol and of all that it reaches.
+struct Findings {
+  static const Obstacle* worse(const Obstacle* first, const Obstacle* second) {
+    return first == nullptr || (second != nullptr && second->kind < first->kind) ? second : first;
+  }
+
+  void merge(const Findings& other) {
+    obstacle = worse(obstacle, other.obstacle);
+    hazard = worse(hazard, other.hazard);
+    rules.merge(other.rules);
+    launch.merge(other.launch);
+  }
+
+  const Obstacle* obstacle = nullptr;
+  const Obstacle* hazard = nullptr;
+  RuleSet rules{};
+  LaunchNeeds launch{};
+};
+
+class Fitter {
  public:
-  PieceFitter(const Index& index, const Limits& limits, const Piece& piece, Fit& fit)
-      : limits_(limits), code_(index, piece), fit_(fit) {}
+  Fitter(const Index& index, const Limits& limits, const Selection& selection)
+      : index_(index),
+        limits_(limits),
+        goal_(limits.goal()),
+        selection_(selection),
+        unit_(index, goal_.limit),
+        demands_(index, limits, unit_),
+        spin_loops_(unit_),
+        writer_(index, limits) {}
 
-  std::string run(const Repairs& repairs) {
-    narrow_stores_are_atomic_ = repairs.narrow_stores_are_atomic;
-    for (const Edit& edit : repairs.edits) make(edit);
-    for (at_ = 0; at_ < code_.statements().size(); ++at_) {
-      const Statement& statement = code_.statements()[at_];
-      if (statement.kind == Statement::instruction) {
-        fit_instruction(statement);
-      } else if (statement.kind == Statement::loc) {
-        fit_loc(statement);
-      } else if (statement.kind == Statement::label) {
-        end_runs();
-      } else {
-        fit_directive(statement);
-      }
+  Fitted run() {
+    const std::set<size_t> kernels(selection_.kernels.begin(), selection_.kernels.end());
+    std::vector<SymbolId> library =
+        selection_.exports ? index_.linkable() : std::vector<SymbolId>();
+    for (const size_t variable : selection_.variables)
+      library.push_back(index_.variable_symbols.at(variable));
+    bool keeps_debug = index_.has_debug_sections && limits_.keeps_debug_sections() &&
+                       kernels.size() == index_.kernels.size();
+    // Debug sections name every symbol, and so may a construct that the index cannot follow.
+    std::vector<SymbolId> others;
+    for (SymbolId id = 0; (keeps_debug || index_.is_indivisible) && id < index_.symbols.size();
+         ++id) {
+      if (index_.symbols[id].kind != Symbol::kernel || !index_.symbols[id].is_defined)
+        others.push_back(id);
     }
-    end_runs();
-    if (needs_parameters_) make({Edit::body_start, 0, copy_of_parameters(code_)});
-    return changed_text();
+
+    // A kernel that nothing else names is done at once, so that only one is in memory at a time.
+    std::vector<SymbolId> roots;
+    for (const size_t kernel : kernels) {
+      const SymbolId id = roots.emplace_back(index_.kernel_symbols.at(kernel));
+      demands_.add({&id, 1});
+      if (!index_.symbols[id].is_named) run_passes({&id, 1});
+    }
+    for (const std::vector<SymbolId>* ids : {&library, &others}) {
+      demands_.add(*ids);
+      roots.insert(roots.end(), ids->begin(), ids->end());
+    }
+    run_passes(index_.reach(roots));
+
+    for (const size_t kernel : kernels) {
+      Outcome& outcome = result_.kernels.emplace_back(judge({&index_.kernel_symbols[kernel], 1}));
+      outcome.kernel = kernel;
+      keeps_debug &= !outcome.error;
+    }
+    result_.library = judge(library);
+    keeps_debug = keeps_debug && std::ranges::none_of(others, [&](SymbolId id) {
+                    return is_refused(obstacle_of(id));
+                  });
+    if (keeps_debug || index_.is_indivisible) judge(others);
+    finish(keeps_debug);
+    return std::move(result_);
   }
 
  private:
-  struct Change {
-    std::string_view old_text;
-    std::string new_text;
-  };
-
-  void replace(std::string_view old_text, std::string_view new_text) {
-    changes_.push_back({old_text, std::string(new_text)});
-  }
-
-  void make(const Edit& edit) {
-    const std::string_view all = code_.text();
-    std::string_view text = code_.statements()[edit.statement].text;
-    if (code_.statements()[edit.statement].kind == Statement::label)
-      text = {text.data(), all.data() + all.find(':', text.data() - all.data()) + 1};
-    const size_t body = code_.statements()[0].text.size() + 1;
-    replace(edit.place == Edit::body_start ? all.substr(body, 0)
-            : edit.place == Edit::body_end ? all.substr(all.size() - 1, 0)
-            : edit.place == Edit::before   ? text.substr(0, 0)
-            : edit.place == Edit::after    ? text.substr(text.size())
-                                           : text,
-            edit.text);
-  }
-
-  std::string changed_text() {
-    std::stable_sort(changes_.begin(), changes_.end(), [](const Change& a, const Change& b) {
-      return std::pair(a.old_text.data(), a.old_text.size()) <
-             std::pair(b.old_text.data(), b.old_text.size());
-    });
-    std::string output;
-    const char* copied = code_.text().data();
-    for (const auto& [old_text, new_text] : changes_) {
-      output.append(copied, old_text.data()).append(new_text).append(count_lines(old_text), '\n');
-      copied = old_text.data() + old_text.size();
+  // Each pass ends for all of them before the next begins, since it may look into a callee.
+  void run_passes(std::span<const SymbolId> symbols) {
+    std::vector<std::pair<PieceId, Fitting>> all;
+    for (const SymbolId id : symbols) {
+      const auto [report, is_new] = reports_.try_emplace(id);
+      if (!is_new) continue;
+      for (const PieceId piece : index_.symbols[id].pieces)
+        all.emplace_back(piece, fitting_of(piece, id, report->second));
     }
-    return std::move(output.append(copied, code_.text().data() + code_.text().size()));
-  }
-
-  // True if the code may stay as it is.
-  bool admit(const Requirement& requirement) {
-    const std::optional<Needs> needs = limits_.admit(requirement);
-    if (needs) fit_.needs.merge(*needs);
-    return needs || limits_.is_proven();
-  }
-
-  void block(Obstacle::Kind kind, const Requirement& requirement, uint32_t line, std::string what,
-             size_t statement) {
-    if (fit_.obstacle &&
-        std::pair(fit_.obstacle->kind, fit_.obstacle->line) <= std::pair(kind, line))
-      return;
-    fit_.obstacle = {kind, requirement, 0, line, std::move(what), source_of(code_, statement)};
-  }
-
-  void fit_instruction(const Statement& statement) {
-    parse_instruction(statement.text, statement.line, instruction_);
-    fit_.needs_subroutines |= becomes_call(instruction_);
-    const Requirement requirement = requirement_of(instruction_, code_.index().target);
-    fit_.is_for_volta |= requirement.sm.number >= 70;
-    for (Run& run : runs_) {
-      if (!run.may_pass(instruction_)) end(run);
-    }
-    note_shared_memory_use();
-    const bool may_race = narrow_stores_are_atomic_ && is_narrow_shared_store(instruction_);
-    if (!may_race && admit(requirement)) return;
-    if (longest_run(instruction_) == 1) return lower_together({&instruction_, 1}, {&at_, 1});
-    Run& run = runs_[instruction_.opcode == "cp" ? 0 : 1];
-    if (!run.may_take(instruction_, at_, scopes())) end(run);
-    run.add(instruction_, at_);
-  }
-
-  void note_shared_memory_use() {
-    const Instruction& at = instruction_;
-    const auto is_shared = [&] { return at.has("shared") || at.has("shared::cta"); };
-    if (at.opcode == "cvta") fit_.has_generic_shared_pointer |= is_shared() && !at.has("to");
-    if ((at.opcode != "atom" && at.opcode != "red") || at.has("global")) return;
-    if (!at.has("f16") && !at.has("bf16") && !at.has("b16")) return;
-    (is_shared() ? fit_.has_narrow_shared_atomic : fit_.has_narrow_generic_atomic) = true;
-  }
-
-  void end(Run& run) {
-    if (!run.is_empty()) lower_together(run.instructions(), run.statements());
-    run = {};
-  }
-
-  void end_runs() {
-    for (Run& run : runs_) end(run);
-  }
-
-  void lower_together(std::span<const Instruction> run, std::span<const size_t> statements) {
-    const Requirement requirement = requirement_of(run[0], code_.index().target);
-    // A rule could drop a modifier whose meaning nobody here knows.
-    const std::optional<Lowered> lowered =
-        requirement.is_known ? lower(run, context_for(run[0], statements.back())) : std::nullopt;
-    if (!lowered || !limits_.goal().lower) {
-      const auto kind =
-          lowered ? Obstacle::lowering_off : kind_of_lack(requirement, limits_.goal().sm);
-      return block(kind, requirement, run[0].line, mnemonic_of(run[0]), statements[0]);
-    }
-    for (const size_t statement : statements)
-      replace(code_.statements()[statement].text,
-              statement == statements.back() ? lowered->text : "");
-    fit_.rules.insert(lowered->rules.begin(), lowered->rules.end());
-    fit_.needs.merge({limits_.floor().target, limits_.floor().isa, std::nullopt});
-    admit(lowered->requirement);
-    fit_.needs_subroutines |= mentions_subroutine(lowered->text);
-    needs_parameters_ |= std::ranges::count(lowered->rules, kParameterRule) != 0;
-  }
-
-  // Rules write for the lowest header, so as not to raise it. But tensor cores are worth a higher
-  // one, and an mbarrier must be the GPU's own in all instructions or in none.
-  LowerContext context_for(const Instruction& instruction, size_t statement) {
-    const bool uses_all =
-        is_one_of(instruction.opcode, "mma wmma mbarrier") || instruction.has("mbarrier");
-    const Header header = uses_all ? limits_.ceiling() : limits_.floor();
-    const int fragment_sm = std::max(code_.index().target.number, limits_.goal().sm.number);
-    return {header.target, header.isa,
-            [this, statement](std::string_view name) { return kind_of(name, statement); },
-            code_.lexer(code_.statements()[0]).accept(".entry"),
-            fragment_sm >= 70 ? fragment_sm : LowerContext().fragment_sm};
-  }
-
-  const Scopes& scopes() {
-    if (!scopes_) scopes_.emplace(code_);
-    return *scopes_;
-  }
-
-  std::optional<NameKind> kind_of(std::string_view name, size_t statement) {
-    if (const LocalName* const local = scopes().find(name, statement)) {
-      if (local->space.empty()) return std::nullopt;
-      return NameKind{std::string(local->space), std::string(local->type)};
-    }
-    const Symbol* const symbol = code_.index().find(name);
-    if (symbol == nullptr || symbol->kind != Symbol::variable) return std::nullopt;
-    return NameKind{std::string(symbol->space), std::string(symbol->type)};
-  }
-
-  void fit_loc(const Statement& statement) {
-    if (limits_.goal().drop_line_info) return replace(statement.text, "");
-    const size_t comma = statement.text.find(',');
-    if (comma == std::string_view::npos) return;
-    if (!limits_.keeps_inlining()) return replace(statement.text.substr(comma), "");
-    Lexer lexer = code_.lexer(statement);
-    fit_.strings.emplace(read_loc(lexer).function_name);
-  }
-
-  void fit_directive(const Statement& statement) {
-    fit_.shared_bytes += shared_bytes_of(code_, statement);
-    if (limits_.is_proven()) return;
-    for (const DirectiveUse& use : directive_uses(code_, statement)) {
-      if (admit(use.requirement)) continue;
-      if (use.is_optional) {
-        replace(use.text, use.replacement);
-      } else {
-        block(kind_of_lack(use.requirement, limits_.goal().sm), use.requirement, use.line,
-              std::string(use.text), at_);
+    for (const Pass& pass : kPasses) {
+      for (auto& [piece, fitting] : all) {
+        pass.run(fitting);
+        if (goal_.after_pass && fitting.has_body)
+          goal_.after_pass(pass.name, fitting.code.function);
       }
     }
+    for (const auto& [piece, fitting] : all) {
+      if (selection_.wants_text) texts_[piece] = print(fitting.code.function);
+      unit_.release(piece);
+    }
   }
 
+  Fitting fitting_of(PieceId piece, SymbolId id, Report& report) {
+    return {unit_.piece(piece),
+            index_.pieces[piece].has_body(),
+            id,
+            limits_,
+            demands_.on(id),
+            spin_loops_,
+            report,
+            !selection_.is_linked && !index_.has_debug_sections};
+  }
+
+  void check_shared_memory(SymbolId kernel, Report& report) {
+    const std::optional<uint64_t> bytes = demands_.shared_bytes_near_limit(kernel);
+    if (!bytes) return;
+    LaunchNeeds added;
+    for (const SymbolId id : index_.reach({&kernel, 1})) added.merge(reports_.at(id).launch);
+    const Requirement requirement = requirement_of_shared(*bytes + added.added_shared_bytes);
+    if (const std::optional<HeaderNeeds> needs = limits_.admit(requirement))
+      return report.header.merge(*needs);
+    if (limits_.is_proven()) return;
+    const Obstacle::Kind kind = kind_of_lack(requirement, goal_.sm);
+    report.is_limited_by_isa |= kind == Obstacle::isa;
+    report.add({kind,
+                requirement,
+                kernel,
+                index_.pieces[index_.symbols[kernel].pieces.back()].line,
+                "its .shared variables",
+                {}});
+  }
+
+  Findings own_findings(SymbolId id) {
+    Report& report = reports_.at(id);
+    if (index_.symbols[id].kind == Symbol::kernel && index_.symbols[id].is_defined)
+      check_shared_memory(id, report);
+    result_.is_limited_by_isa |= report.is_limited_by_isa;
+    return {report.obstacle ? &*report.obstacle : nullptr,
+            report.hazard ? &*report.hazard : nullptr, report.rules, report.launch};
+  }
+
+  const Obstacle* obstacle_of(SymbolId root) {
+    const Findings& found = findings_.of(root);
+    const bool is_enforced = demands_.of_root(root).scheduling == Demands::enforced;
+    return Findings::worse(found.obstacle, is_enforced ? found.hazard : nullptr);
+  }
+
+  bool is_refused(const Obstacle* obstacle) const {
+    return obstacle != nullptr && (obstacle->kind != Obstacle::lowered || !goal_.lower);
+  }
+
+  // Keeps those of the roots that are not refused.
+  Outcome judge(std::span<const SymbolId> roots) {
+    Outcome outcome;
+    Findings kept;
+    for (const SymbolId root : roots) {
+      const Obstacle* const obstacle = obstacle_of(root);
+      const Findings& found = findings_.of(root);
+      if (is_refused(obstacle)) {
+        if (outcome.obstacle && outcome.obstacle->kind <= obstacle->kind) continue;
+        outcome.obstacle = *obstacle;
+        outcome.error = refusal(index_, goal_, *obstacle, root);
+        continue;
+      }
+      kept_.push_back(root);
+      kept.merge(found);
+      if (obstacle != nullptr && !result_.why_lowered)
+        result_.why_lowered = refusal(index_, goal_, *obstacle, root);
+      if (demands_.of_root(root).scheduling == Demands::warned_of && is_refused(found.hazard) &&
+          warned_of_.insert(found.hazard).second)
+        result_.hazards.push_back(
+            {.error = refusal(index_, goal_, *found.hazard, root), .obstacle = *found.hazard});
+    }
+    rules_.merge(kept.rules);
+    outcome.verdict = outcome.error        ? Verdict::refused
+                      : kept.rules.empty() ? Verdict::as_written
+                                           : Verdict::lowered;
+    outcome.rules = kept.rules.names();
+    outcome.needs = kept.launch;
+    return outcome;
+  }
+
+  void finish(bool keeps_debug) {
+    result_.rules = rules_.names();
+    result_.imitates_tensor_cores = rules_.imitates_tensor_cores();
+    if (!selection_.wants_text) return;
+    for (const SymbolId id : index_.reach(kept_)) {
+      for (const PieceId piece : index_.symbols[id].pieces)
+        writer_.keep(piece, std::move(texts_.at(piece)));
+      writer_.add(reports_.at(id));
+    }
+    for (const PieceId piece : index_.unowned_pieces) {
+      if (index_.pieces[piece].kind != Piece::other) continue;
+      Report report;
+      Fitting fitting{unit_.piece(piece), false, 0, limits_, {}, spin_loops_, report};
+      fit_directives(fitting);
+      writer_.keep(piece, print(fitting.code.function));
+      writer_.add(report);
+    }
+    std::vector<size_t> refused = selection_.refused;
+    for (const Outcome& outcome : result_.kernels) {
+      if (outcome.error) refused.push_back(outcome.kernel);
+    }
+    for (const size_t kernel : refused) {
+      if (selection_.leaves_traps) writer_.keep_trap(kernel);
+    }
+    writer_.write(keeps_debug, selection_.keep_lines, result_);
+  }
+
+  const Index& index_;
   const Limits& limits_;
-  const Code code_;
-  Fit& fit_;
-  std::optional<Scopes> scopes_;  // made when a rule first asks
-  size_t at_ = 0;
-  Instruction instruction_;
-  std::array<Run, 2> runs_;  // of copies, and of products
-  std::vector<Change> changes_;
-  bool needs_parameters_ = false;
-  bool narrow_stores_are_atomic_ = false;
+  const Goal& goal_;
+  const Selection& selection_;
+  Unit unit_;
+  DemandFinder demands_;
+  SpinLoops spin_loops_;
+  std::unordered_map<SymbolId, Report> reports_;
+  std::unordered_map<PieceId, std::string> texts_;
+  Closure<Findings> findings_{[this](Node id) { return index_.symbols[id].references; },
+                              [this](Node id) { return own_findings(id); }};
+  std::vector<SymbolId> kept_;
+  RuleSet rules_;
+  std::set<const Obstacle*> warned_of_;
+  ModuleWriter writer_;
+  Fitted result_;
 };
 
 }  // namespace
 
-Fit fit_pieces(const Index& index, const Limits& limits, std::span<const PieceId> pieces,
-               const Repairs& repairs) {
-  Fit fit;
-  for (const PieceId piece : pieces) {
-    const bool has_body = index.pieces[piece].text.ends_with('}');
-    fit.texts.push_back(
-        PieceFitter(index, limits, index.pieces[piece], fit).run(has_body ? repairs : Repairs()));
+Selection Selection::whole(const Module& module) {
+  Selection selection{.kernels = std::vector<size_t>(module.kernels().size()), .keep_lines = true};
+  std::iota(selection.kernels.begin(), selection.kernels.end(), 0);
+  for (size_t variable = 0; variable < module.variables().size(); ++variable) {
+    if (module.variables()[variable].is_state) selection.variables.push_back(variable);
   }
-  return fit;
+  return selection;
+}
+
+Selection Selection::for_linking(const Module& module) {
+  Selection selection = whole(module);
+  selection.exports = selection.is_linked = true;
+  return selection;
+}
+
+void Selection::add(const Group& group) {
+  kernels.insert(kernels.end(), group.kernels.begin(), group.kernels.end());
+  variables.insert(variables.end(), group.variables.begin(), group.variables.end());
+}
+
+std::optional<base::Error> Fitted::first_refusal() const {
+  const auto first = std::ranges::find(kernels, Verdict::refused, &Outcome::verdict);
+  return first != kernels.end() ? first->error : library.error;
+}
+
+Fitted fit(const Module& module, const Goal& goal, const Selection& selection) {
+  if (!goal.allows_optix) reject_optix(module.index());
+  const Limits limits(module.index(), goal);
+  if (!limits.is_proven() || selection.wants_text)
+    return Fitter(module.index(), limits, selection).run();
+  Fitted fitted;
+  for (const size_t kernel : std::set(selection.kernels.begin(), selection.kernels.end()))
+    fitted.kernels.push_back({kernel});
+  return fitted;
+}
+
+bool header_fits(const Module& module, const Goal& goal) {
+  return Limits(module.index(), goal).is_proven();
+}
+
+std::vector<std::string_view> pass_names() {
+  std::vector<std::string_view> names;
+  for (const Pass& pass : kPasses) names.push_back(pass.name);
+  return names;
 }
 
 }  // namespace anysm::ptx

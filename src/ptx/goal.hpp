@@ -7,7 +7,10 @@
 #include "arch/versions.hpp"
 #include "base/deadline.hpp"
 
+// The GPU and the assembler that PTX is fitted to, and how far fitting may go.
 namespace anysm::ptx {
+
+class Function;
 
 /// What PTX must be made to fit.
 struct Goal {
@@ -30,6 +33,13 @@ struct Goal {
   std::function<bool(std::string_view symbol)> is_declared_safe{};
   /// The GPU that will really run the code, where `sm` is an older one that is being rehearsed.
   arch::Sm real_sm{};
+  /// Code that was compiled for a GPU below sm_70 is never refused for its thread scheduling. With
+  /// this it is analysed all the same, for warnings.
+  bool warns_of_hazards = false;
+  /// Whether the result is for OptiX, whose calls then stay as they are. CUDA has none of them.
+  bool allows_optix = false;
+  /// Is shown each function after each pass, to print or verify it.
+  std::function<void(std::string_view pass, const Function& function)> after_pass{};
 };
 
 }  // namespace anysm::ptx

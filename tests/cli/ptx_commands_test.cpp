@@ -15,6 +15,81 @@ constexpr const char* kTwoKernelsPtx = R"(.version 9.0
 .visible .entry hard() { cp.async.bulk.commit_group; ret; }
 )";
 
+TEST(LowerCommand, TakesTheVariantAndTheNamesThatCompileDoes) {
+  Tool tool;
+  tool.environment["ANYSM_TOOLKITS"] = toolkit_root(12);
+  tool.write("fused.cu", base::read_file(case_path("tensor_tile.cu")));
+  tool.write("plain.cu",
+             "template <class T> __global__ void fill(T* p) { *p = 1; }\n"
+             "template __global__ void fill<float>(float*);\n"
+             "__global__ void plain(int* p) { *p = 2; }\n");
+  for (const std::string range : {"all", "70-"}) {
+    ASSERT_EQ(tool.run({"embed", "--variant", "fused:" + range + ":fused.cu", "--variant",
+                        "plain:all:plain.cu", "-o", "both.anysm"})
+                  .status,
+              0);
+    for (const auto& [sm, variant] : {std::pair("61", "plain"), {"75", "fused"}}) {
+      for (const char* command : {"lower", "compile"}) {
+        const ToolRun run = tool.run({command, "both.anysm", "--arch", sm, "-o", "out", "--json"});
+        EXPECT_EQ(run.json["variant"], variant) << range << run;
+      }
+    }
+  }
+  for (const char* kernel : {"fill<float>", "plain"}) {
+    const ToolRun run =
+        tool.run({"lower", "plain.cu", "--arch", "61", "--kernel", kernel, "-o", "out", "--json"});
+    EXPECT_EQ(run.json["kernels"].size(), 1U) << run;
+  }
+}
+
+TEST(LowerCommand, LeavesCallsIntoOptixAsTheyAre) {
+  const Tool tool;
+  tool.write("program.ptx", R"(.version 6.5
+.target sm_61
+.address_size 64
+.visible .entry __raygen__go() {
+  .reg .b32 r;
+  .reg .b64 d;
+  call (r), _optix_get_launch_index_x, ();
+  dp4a.u32.u32 r, r, r, r;
+  st.u32 [d], r;
+  ret;
+}
+)");
+  const ToolRun run = tool.run({"lower", "program.ptx", "--arch", "50", "-o", "out.ptx"});
+  ASSERT_EQ(run.status, 0) << run;
+  EXPECT_THAT(base::read_file(tool.path("out.ptx")),
+              testing::AllOf(testing::HasSubstr("call (r), _optix_get_launch_index_x, ();"),
+                             testing::HasSubstr(".target sm_50"),
+                             testing::Not(testing::HasSubstr("dp4a"))));
+  EXPECT_THAT(tool.run({"compile", "program.ptx", "--arch", "50", "-o", "out"}).err,
+              testing::HasSubstr("OptiX"));
+}
+
+TEST(LowerCommand, PrintsAfterAPass) {
+  const Tool tool;
+  tool.write("two.ptx", kTwoKernelsPtx);
+  const auto after = [&](const char* pass) {
+    return tool.run({"lower", "two.ptx", "--arch", "61", "--kernel", "easy", "-o", "out.ptx",
+                     "--print-after", pass});
+  };
+  EXPECT_THAT(after("directives").out, testing::HasSubstr("match.any"));
+  EXPECT_THAT(after("rules").out, testing::HasSubstr("shfl.sync"));
+  EXPECT_THAT(after("none").err, testing::HasSubstr("reconvergence"));
+}
+
+TEST(OneKernel, IsBuiltWithoutReadingTheOthersOfAModuleThatNeedsLowering) {
+  Tool tool;
+  tool.environment["ANYSM_TOOLKITS"] = toolkit_root(12);
+  tool.write("three.ptx", std::string(kTwoKernelsPtx) + ".entry broken() { .reg .b32 r<; }\n");
+  const auto status = [&](const char* kernel) {
+    return tool.run({"compile", "three.ptx", "--arch", "61", "--kernel", kernel, "-o", "out"})
+        .status;
+  };
+  EXPECT_EQ(status("easy"), 0);
+  EXPECT_EQ(status("broken"), 1);
+}
+
 TEST(InspectCommand, ShowsLimitsKernelsAndParameters) {
   const Tool tool;
   tool.write("two.ptx", kTwoKernelsPtx);

@@ -95,7 +95,8 @@ TEST_F(WarmCommand, CoversEveryKernelOfALargeModule) {
   install({13});
   tool.write("many.ptx", numbered_kernels(6, 15'000));
   EXPECT_THAT(counts(run({"warm", "many.ptx", "--arch", "86", "-j2"})), ElementsAre(1, 0, 0, 0));
-  EXPECT_EQ(cache::stats(tool.path("cache")).entries, 3U);  // the list of kernels, and two batches
+  // The list of kernels, two batches, and the module with no kernel that the hooks load first.
+  EXPECT_EQ(cache::stats(tool.path("cache")).entries, 4U);
   for (int i = 0; i < 6; ++i) {
     EXPECT_TRUE(is_warm({"many.ptx", "--arch", "86", "--kernel", base::format("k{}", i)})) << i;
   }

@@ -44,10 +44,10 @@ TEST_F(Builder, ChoosesACompilerThatTheDriverAccepts) {
 TEST_F(Builder, SelfContainedPtxIsNeverLeftToALinker) {
   const spec::SpecInput calls =
       text_input("calls.ptx", test::ptx_of(base::read_file(test::case_path("subroutines.cu"))));
-  EXPECT_EQ(build(calls, 90).compiler.name, "ptxas");
+  EXPECT_STREQ(build(calls, 90).compiler.name(), "ptxas");
   keep_only(cuda::ToolKind::nvjitlink);
   EXPECT_EQ(build(calls, 90).binaries.at(0).kind, Binary::Kind::ptx);
-  EXPECT_EQ(build(case_input("sum_squares_sm61.ptx"), 90).compiler.name, "nvJitLink");
+  EXPECT_STREQ(build(case_input("sum_squares_sm61.ptx"), 90).compiler.name(), "nvJitLink");
 }
 
 TEST_F(Builder, SyntaxErrorCostsOneMoreCompileAndIsReportedOnce) {
@@ -166,12 +166,12 @@ TEST_F(Builder, GoesOnWithoutAPtxasThatCannotBeStarted) {
   for (cuda::Tool& tool : tools_) {
     if (tool.kind == cuda::ToolKind::ptxas) tool.path += "-gone";
   }
-  EXPECT_EQ(build(case_input("sum_squares_sm61.ptx"), 86).compiler.name, "nvJitLink");
+  EXPECT_STREQ(build(case_input("sum_squares_sm61.ptx"), 86).compiler.name(), "nvJitLink");
 }
 
 TEST_F(Builder, CubinRunsOnlyWhereItFits) {
   const spec::Spec spec{"", {text_input("k.cubin", test::cubin_of(kPlainKernel, 80))}};
-  EXPECT_EQ(build(spec, {{86}}).input, "cubin");
+  EXPECT_STREQ(build(spec, {{86}}).input_name(), "cubin");
   EXPECT_TRUE(fails_with(building(spec, {{90}}), ANYSM_ERROR_UNSUPPORTED, {"sm_80", "ship PTX"}));
   EXPECT_TRUE(
       fails_with(building(spec, {{80}, arch::Cuda{12, 2}}), ANYSM_ERROR_DRIVER_TOO_OLD, {"580"}));
@@ -179,10 +179,10 @@ TEST_F(Builder, CubinRunsOnlyWhereItFits) {
 
 TEST_F(Builder, FatbinGivesItsCubinOrElseItsPtx) {
   const spec::SpecInput fatbin{test::source_path("tests/formats/zstd.fatbin")};  // sm_90a, and PTX
-  EXPECT_EQ(build(fatbin, 90).input, "cubin");
+  EXPECT_STREQ(build(fatbin, 90).input_name(), "cubin");
   for (const int sm : {50, 120}) {
     const BuiltModule built = build(fatbin, sm);
-    EXPECT_EQ(built.input, "ptx");
+    EXPECT_STREQ(built.input_name(), "ptx");
     EXPECT_EQ(cuda::read_cubin(built.binaries.at(0).code, "").sm.number, sm);
   }
 }

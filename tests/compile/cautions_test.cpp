@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "compile/fixture.hpp"
+#include "compile/result/look_up.hpp"
 
 namespace anysm::compile {
 namespace {

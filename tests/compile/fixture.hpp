@@ -22,7 +22,7 @@ class Builder : public testing::Test {
   BuiltModule build(const spec::Spec& spec, const arch::Target& gpu) {
     package_ = spec::resolve(spec).package;
     BuildContext context{gpu, tools_, log_, test::compilers()};
-    context.needs_cubin = needs_cubin_;
+    if (needs_cubin_) context.output = Output::cubin;
     compiles_ = 0;
     return build_module(package_->spec(), context).built;
   }

@@ -15,7 +15,7 @@ TEST_F(Builder, LinkTimeOptimizationInlines) {
     spec.flags.lto = lto;
     const BuiltModule built = build(spec, {{86}});
     EXPECT_EQ(cuda::read_cubin(built.binaries.at(0).code, "").functions.size(), lto ? 0 : 1);
-    EXPECT_EQ(built.input, lto ? "lto" : "linked");
+    EXPECT_STREQ(built.input_name(), lto ? "lto" : "linked");
   }
 }
 
@@ -50,7 +50,7 @@ TEST_F(Builder, LinkedInputsAreLowered) {
   spec.flags.lto = true;
   const BuiltModule built = build(spec, {{61}});
   EXPECT_EQ(built.verdict, Verdict::lowered);
-  EXPECT_EQ(built.input, "linked");
+  EXPECT_STREQ(built.input_name(), "linked");
   EXPECT_EQ(built.compiler.text(), "nvJitLink 12.9");
 }
 
@@ -74,7 +74,7 @@ TEST_F(Builder, InputsThatNeedNoLinkStayWholePrograms) {
   const BuiltModule built =
       build({"", {case_input("subroutines.cu"), case_input("sum_squares_sm61.ptx")}}, {{86}});
   EXPECT_EQ(built.binaries.size(), 2);
-  EXPECT_EQ(built.compiler.name, "ptxas");
+  EXPECT_STREQ(built.compiler.name(), "ptxas");
   EXPECT_EQ(built.find_kernel("sum_squares")->group, 1);
 }
 
@@ -84,14 +84,14 @@ TEST_F(Builder, LaunchesFromTheDeviceLinkWithTheDeviceRuntime) {
       "extern \"C\" __global__ void parent(int* x) { child<<<1, 1>>>(x); }");
   for (const int sm : {61, 90}) {
     const BuiltModule built = build(spec, {{sm}});
-    EXPECT_EQ(built.input, "linked");
+    EXPECT_STREQ(built.input_name(), "linked");
     EXPECT_EQ(built.kernels.size(), 2);
     EXPECT_THAT(built.variables, testing::IsEmpty());
     EXPECT_THAT(cuda::read_cubin(built.binaries.at(0).code, "").undefined, testing::IsEmpty());
   }
   spec.inputs.push_back(text_input("callee.cu", kCallee));
   spec.flags.lto = true;
-  EXPECT_EQ(build(spec, {{90}}).input, "lto");
+  EXPECT_STREQ(build(spec, {{90}}).input_name(), "lto");
 }
 
 TEST_F(Builder, CallsOfLibdeviceAreLinked) {
@@ -107,8 +107,9 @@ TEST_F(Builder, APackageWithACubinLinksByItsOtherForms) {
       test::spec_with_ptx(std::string(kCallee) + "__global__ void own(int* x) { *x = shade(*x); }");
   add_cubins(library, {{86}}, test::context_of({13}));
   const spec::SpecInput package = text_input("library.anysm", spec::write_package(library));
-  EXPECT_EQ(build(package, 86).input, "cubin");
-  EXPECT_EQ(build({"", {package, text_input("caller.cu", kCaller)}}, {{86}}).input, "linked");
+  EXPECT_STREQ(build(package, 86).input_name(), "cubin");
+  EXPECT_STREQ(build({"", {package, text_input("caller.cu", kCaller)}}, {{86}}).input_name(),
+               "linked");
 }
 
 TEST_F(Builder, LinkTimeOptimizationMakesUpNoVariable) {
@@ -120,7 +121,7 @@ TEST_F(Builder, LinkTimeOptimizationMakesUpNoVariable) {
   spec.flags.lto = true;
   EXPECT_TRUE(test::fails_with(building(spec, {{86}}), ANYSM_ERROR_LINK, {"'gain' is undefined"}));
   spec.inputs.push_back(text_input("gain.cu", "__device__ int gain = 2;"));
-  EXPECT_EQ(build(spec, {{86}}).input, "lto");
+  EXPECT_STREQ(build(spec, {{86}}).input_name(), "lto");
 }
 
 TEST_F(Builder, OnlyAKernelsDeclarationDecidesWhichFileInstantiatesIt) {
@@ -145,7 +146,7 @@ TEST_F(Builder, AKernelMayLaunchIntoTheNamedStreams) {
 
 TEST_F(Builder, AFatbinOfLtoIrAloneIsLinked) {
   const BuiltModule built = build({test::source_path("tests/formats/lto_only.fatbin")}, 80);
-  EXPECT_EQ(built.input, "lto");
+  EXPECT_STREQ(built.input_name(), "lto");
   EXPECT_NE(built.find_kernel("answer"), nullptr);
 }
 

@@ -16,7 +16,7 @@ std::string with_library_constants() {
 TEST_F(Builder, LeavesOutLibraryConstantsThatNoCodeNames) {
   spec::Spec spec{"", {text_input("k.cu", with_library_constants())}};
   const BuiltModule trimmed = build(spec, {{90}});
-  EXPECT_EQ(trimmed.compiler.name, "NVRTC");
+  EXPECT_STREQ(trimmed.compiler.name(), "NVRTC");
   EXPECT_EQ(cuda::read_cubin(trimmed.binaries.at(0).code, "k").variables.size(), 2);
   EXPECT_NE(trimmed.find_variable("mine"), nullptr);
   EXPECT_EQ(trimmed.first_used_variable(), trimmed.find_variable("cub::counter"));

@@ -6,7 +6,7 @@
 #include "base/strings.hpp"
 #include "cuda/binary/image.hpp"
 #include "fake_driver/state.hpp"
-#include "ptx/prepare.hpp"
+#include "ptx/fit.hpp"
 
 namespace anysm::fake {
 namespace {

@@ -4,9 +4,9 @@
 #include "base/text.hpp"
 #include "fuzz/target.hpp"
 #include "lowering/forms/forms.hpp"
-#include "ptx/assess.hpp"
-#include "ptx/prepare.hpp"
+#include "ptx/fit.hpp"
 #include "ptx/survey/lowest.hpp"
+#include "support/assess.hpp"
 
 namespace anysm::fuzz {
 namespace {
@@ -54,15 +54,11 @@ void run_ptx(std::string_view input) {
     selection = {};
     if (!groups.empty()) selection.add(groups.back());
   }
-  const ptx::Assessment assessment = ptx::assess(module, goal);
-  const ptx::Prepared prepared = ptx::prepare(module, goal, selection);
-  for (const ptx::Refusal& refusal : prepared.refused) {
-    require(assessment.kernels.at(refusal.kernel).verdict == ptx::Verdict::refused,
-            "prepare leaves out only what assess refuses");
-  }
-  for (const size_t kernel : prepared.kernels) {
-    require(assessment.kernels.at(kernel).verdict != ptx::Verdict::refused,
-            "prepare keeps nothing that assess refuses");
+  const ptx::Fitted assessment = test::assess(module, goal);
+  const ptx::Fitted fitted = ptx::fit(module, goal, selection);
+  for (const ptx::Outcome& outcome : fitted.kernels) {
+    require(outcome.error.has_value() == assessment.kernels.at(outcome.kernel).error.has_value(),
+            "a kernel is refused alone if and only if it is with all the others");
   }
 }
 

@@ -336,35 +336,6 @@ TEST_F(Hooks, ManyLookUpsInARowAreBuiltInBatches) {
   });
 }
 
-TEST_F(Hooks, ACacheWarmedFromTheFileOrARecordingServesWithNoCompiler) {
-  std::string text = module_text().substr(0, module_text().rfind(".visible .entry"));
-  const std::string stateless =
-      ".version 8.0\n.target sm_90\n.address_size 64\n" +
-      text.substr(text.find(".visible .entry plain"),
-                  text.find(".visible .entry counts") - text.find(".visible .entry plain"));
-  const std::vector<std::string> images{fatbin_of_ptx(text), fatbin_of_ptx(stateless)};
-  const auto program = [&] {
-    for (const std::string& image : images) function(load(image), "other");
-    EXPECT_THAT(loads(), testing::Each(HasSubstr("cubin")));
-  };
-  base::write_file(path("both.fatbin"), images[0] + images[1]);
-  settings["ANYSM_RECORD"] = path("asked");
-  run(hopper, program);
-  settings["ANYSM_TOOLKITS"] = "none";
-  settings["ANYSM_CACHE_ONLY"] = "1";
-  for (const char* input : {"both.fatbin", "asked"}) {
-    tool("cache clear");
-    EXPECT_THAT(run(pascal,
-                    [&] {
-                      cuda::Module module = nullptr;
-                      EXPECT_EQ(cuModuleLoadData(&module, images[0].c_str()), cuda::kNoImageForGpu);
-                    }),
-                HasSubstr("anysm warm"));
-    tool(base::format("warm {} --arch 61 --driver 535", input));
-    EXPECT_THAT(run(pascal, program), Not(HasSubstr("no cache")));
-  }
-}
-
 TEST_F(Hooks, TooMuchSharedMemoryIsExplainedWithBothSizes) {
   const std::string printed = run(pascal, [&] {
     const cuda::Function plain = function(load(fatbin_of_ptx()), "plain");

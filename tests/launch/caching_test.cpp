@@ -104,11 +104,11 @@ TEST_F(FakeGpu, NewerToolkitHeadersBesideTheSameNvrtcCauseAMiss) {
     std::filesystem::copy(wheels + file, path("site/nvidia/") + file,
                           std::filesystem::copy_options::recursive);
   }
-  write("site/nvidia/cuda_cccl/include/nv/target", "");
+  write("site/nvidia/cuda_cccl/include/cub/util_arch.cuh", "");
   const auto origins_with = [&](const char* version) {
     write("site/nvidia/cuda_cccl/include/cub/version.cuh", version);
     const Runtime jit = runtime({{"ANYSM_TOOLKITS", path("site")}});
-    const std::string with_header = std::string("#include <nv/target>\n") + kEmptyKernel;
+    const std::string with_header = std::string("#include <cub/util_arch.cuh>\n") + kEmptyKernel;
     return std::pair(origin_of(jit, Spec().source(with_header)),
                      origin_of(jit, Spec().source(kEmptyKernel)));
   };

@@ -73,9 +73,18 @@ TEST_F(NoGpu, LowerGivesPtxThatTheGpuAndDriverTake) {
   const Spec variants = Spec().variant("new").source(kReduction).variant("old").ptx(kEmptyPtx);
   EXPECT_EQ(runtime().lower(variants, {"80"}).variant, "new");
   EXPECT_EQ(runtime().lower(variants, {"75"}).verdict, "fallback");
+  const std::string for_ampere = runtime().lower(Spec().source(kReduction), {"80"}).code;
   EXPECT_TRUE(
-      throws([&] { runtime().lower(Spec().source(kReduction).flags(ANYSM_NO_LOWERING), {"61"}); },
+      throws([&] { runtime().lower(Spec().ptx(for_ampere).flags(ANYSM_NO_LOWERING), {"61"}); },
              ANYSM_ERROR_UNSUPPORTED, {"redux"}));
+}
+
+TEST_F(NoGpu, LowerCheckAndCompileChooseOneVariant) {
+  const Spec spec =
+      Spec().variant("fused").file(case_path("tensor_tile.cu")).variant("plain").source(kReduction);
+  EXPECT_EQ(runtime().lower(spec, {"61"}).variant, "plain");
+  EXPECT_EQ(runtime().check(spec, {"61"}).variant, "plain");
+  EXPECT_EQ(runtime().compile(spec, {"61"}).variant, "plain");
 }
 
 TEST_F(NoGpu, CheckGivesAVerdictForEachKernelAndWritesNothing) {

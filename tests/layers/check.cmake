@@ -13,10 +13,11 @@ set(uses_spec spec ${uses_cuda})
 set(uses_compile compile ${uses_spec} ${uses_ptx})
 set(uses_jit jit ${uses_compile} ${uses_cache})
 set(uses_fleet fleet ${uses_jit})
-set(uses_launch launch ${uses_jit})
+set(uses_load load ${uses_jit})
+set(uses_launch launch ${uses_load})
 # The doors. The tool must work with no GPU, so it may not use launch.
 set(uses_capi capi fleet ${uses_launch})
-set(uses_hooks hooks ${uses_jit})
+set(uses_hooks hooks ${uses_load})
 set(uses_cli cli ${uses_fleet})
 # The C++ library's headers have no extension; these others belong to no operating system.
 set(portable "^([a-z_]+|(anysm|CLI|fmt|nlohmann|spdlog)/.+|(archive|archive_entry|cxxabi|emmintrin|lz4|xxhash|zstd)\\.h)$")

@@ -7,8 +7,9 @@
 #include "lowering/forms/forms.hpp"
 #include "lowering/forms/tensor_forms.hpp"
 #include "lowering/real_ptxas.hpp"
-#include "ptx/assess.hpp"
+#include "ptx/fit.hpp"
 #include "ptx/passes/rules/lower.hpp"
+#include "support/assess.hpp"
 
 namespace anysm::test {
 namespace {
@@ -16,7 +17,13 @@ namespace {
 ptx::Module parse_all_forms() { return ptx::Module::parse(module_of(all_forms()), "forms.ptx"); }
 
 // Some forms diverge on purpose; the analysis of such code has tests of its own.
-ptx::Goal form_goal(int sm, arch::Isa isa) { return {.sm = {sm}, .isa = isa, .assume_safe = true}; }
+ptx::Goal form_goal(int sm, arch::Isa isa) {
+  return {
+      .sm = {sm},
+      .isa = isa,
+      .assume_safe = true,
+      .after_pass = [](std::string_view, const ptx::Function& function) { ptx::verify(function); }};
+}
 
 // Kepler gets no 16-bit atomic that could be on shared memory.
 bool is_refused_on_kepler(const Form& form) {
@@ -32,7 +39,7 @@ class EveryForm : public testing::TestWithParam<ptx::Goal> {};
 TEST_P(EveryForm, IsLoweredAndAssembles) {
   const ptx::Goal goal = GetParam();
   const ptx::Module module = parse_all_forms();
-  const auto outcomes = ptx::assess(module, goal).kernels;
+  const auto outcomes = test::assess(module, goal).kernels;
   ASSERT_EQ(outcomes.size(), all_forms().size());
   for (size_t i = 0; i < outcomes.size(); ++i) {
     const Form& form = all_forms()[i];
@@ -46,7 +53,7 @@ TEST_P(EveryForm, IsLoweredAndAssembles) {
         << form.body << '\n'
         << (outcomes[i].error ? outcomes[i].error->what() : "");
   }
-  EXPECT_TRUE(assembles(ptx::prepare(module, goal, ptx::Selection::whole(module))));
+  EXPECT_TRUE(assembles(ptx::fit(module, goal, ptx::Selection::whole(module))));
 }
 
 INSTANTIATE_TEST_SUITE_P(Goals, EveryForm,
@@ -66,7 +73,7 @@ TEST(FormTable, UsesEveryRule) {
   for (const std::string& text : {module_of(all_forms()), module_of(tensor_forms(), "sm_90")}) {
     const ptx::Module module = ptx::Module::parse(text, "forms.ptx");
     for (const int sm : {37, 50, 75, 80}) {
-      for (const auto& outcome : ptx::assess(module, form_goal(sm, {7, 0})).kernels) {
+      for (const auto& outcome : test::assess(module, form_goal(sm, {7, 0})).kernels) {
         used.insert(outcome.rules.begin(), outcome.rules.end());
       }
     }
@@ -77,7 +84,7 @@ TEST(FormTable, UsesEveryRule) {
 }
 
 TEST(FormTable, HoldsNothingThatNeedsNoRule) {
-  const auto outcomes = ptx::assess(parse_all_forms(), form_goal(37, {6, 4})).kernels;
+  const auto outcomes = test::assess(parse_all_forms(), form_goal(37, {6, 4})).kernels;
   for (size_t i = 0; i < outcomes.size(); ++i) {
     EXPECT_NE(outcomes[i].verdict, ptx::Verdict::as_written) << all_forms()[i].body;
   }

@@ -18,10 +18,10 @@ TEST(Libraries, CompiledForHopperAssembleForOlderGpus) {
   for (const ptx::Goal& goal :
        {ptx::Goal{{50}, {6, 4}}, ptx::Goal{{61}, {8, 8}}, ptx::Goal{{75}, {8, 8}}}) {
     SCOPED_TRACE(goal.sm.name());
-    const ptx::Prepared prepared = ptx::prepare(module, goal, ptx::Selection::whole(module));
-    for (const ptx::Refusal& refusal : prepared.refused) ADD_FAILURE() << refusal.error.what();
-    EXPECT_THAT(prepared.rules, testing::IsSupersetOf({"redux", "cp.async", "half arithmetic"}));
-    EXPECT_TRUE(assembles(prepared));
+    const ptx::Fitted fitted = ptx::fit(module, goal, ptx::Selection::whole(module));
+    if (const auto refusal = fitted.first_refusal()) ADD_FAILURE() << refusal->what();
+    EXPECT_THAT(fitted.rules, testing::IsSupersetOf({"redux", "cp.async", "half arithmetic"}));
+    EXPECT_TRUE(assembles(fitted));
   }
 }
 

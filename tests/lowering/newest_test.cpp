@@ -1,14 +1,17 @@
 #include <gtest/gtest.h>
 
 #include "ptx/passes/rules/lower.hpp"
+#include "support/one_instruction.hpp"
 
 namespace anysm::test {
 namespace {
 
 TEST(NewestForms, PairsWithNoFormForOneElementAreRefused) {
   const auto is_lowered = [](const char* text) {
-    const auto no_kind = [](std::string_view) { return std::optional<ptx::NameKind>(); };
-    return ptx::lower(ptx::parse_instruction(text), {{86}, {8, 8}, no_kind}).has_value();
+    OneInstruction one(text);
+    return ptx::lower({&one.statement().instruction, 1}, one.statement(),
+                      {one.function, {86}, {8, 8}})
+        .has_value();
   };
   EXPECT_TRUE(is_lowered("add.u16x2 a, b, c"));
   EXPECT_FALSE(is_lowered("add.sat.u16x2 a, b, c"));

@@ -7,17 +7,20 @@
 
 namespace anysm::test {
 
-testing::AssertionResult assembles(const ptx::Prepared& prepared) {
-  const std::string root = toolkit_root(prepared.target.number < 50 ? 11 : 12);
+testing::AssertionResult assembles(const ptx::Fitted& fitted) {
+  const std::string root = toolkit_root(fitted.target.number < 50 ? 11 : 12);
   const auto ptxas = first_tool(cuda::ToolKind::ptxas, {{{root}}});
   if (!ptxas) return testing::AssertionFailure() << "no ptxas in " << root;
   const cuda::Outcome outcome =
       cuda::Ptxas(*ptxas, compilers())
-          .assemble({.ptx = prepared.text, .name = "out.ptx", .sm = prepared.target});
+          .assemble({.ptx = fitted.text, .name = "out.ptx", .sm = fitted.target});
   if (!outcome.built()) return testing::AssertionFailure() << outcome.log;
-  if (outcome.usage.size() != prepared.kernels.size()) {
+  const size_t kept = std::ranges::count_if(fitted.kernels, [](const ptx::Outcome& kernel) {
+    return kernel.verdict != ptx::Verdict::refused;
+  });
+  if (outcome.usage.size() != kept) {
     return testing::AssertionFailure()
-           << "ptxas made " << outcome.usage.size() << " kernels of " << prepared.kernels.size();
+           << "ptxas made " << outcome.usage.size() << " kernels of " << kept;
   }
   return testing::AssertionSuccess();
 }

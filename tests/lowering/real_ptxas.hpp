@@ -2,11 +2,11 @@
 
 #include <gtest/gtest.h>
 
-#include "ptx/prepare.hpp"
+#include "ptx/fit.hpp"
 
 namespace anysm::test {
 
 /// Whether ptxas 12.9, or 11.8 for Kepler, takes the text for its target.
-testing::AssertionResult assembles(const ptx::Prepared& prepared);
+testing::AssertionResult assembles(const ptx::Fitted& fitted);
 
 }  // namespace anysm::test

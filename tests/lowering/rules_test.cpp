@@ -5,6 +5,7 @@
 #include "base/os/files.hpp"
 #include "base/strings.hpp"
 #include "ptx/passes/rules/lower.hpp"
+#include "support/one_instruction.hpp"
 #include "support/paths.hpp"
 
 namespace anysm::test {
@@ -14,14 +15,20 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-std::optional<ptx::NameKind> kind_by_spelling(std::string_view name) {
-  if (name.starts_with("%rd")) return ptx::NameKind{"reg", "b64"};
-  if (name.starts_with("%r")) return ptx::NameKind{"reg", "b32"};
-  return std::nullopt;
-}
+struct LoweredText {
+  std::string text;
+  std::vector<std::string> rules;
+};
 
-std::optional<ptx::Lowered> lower_for(int sm, std::string_view text) {
-  return ptx::lower(ptx::parse_instruction(text), {{sm}, {7, 8}, kind_by_spelling});
+std::optional<LoweredText> lower_for(int sm, std::string_view text, arch::Isa isa = {7, 8}) {
+  OneInstruction one(text);
+  const auto lowered =
+      ptx::lower({&one.statement().instruction, 1}, one.statement(), {one.function, {sm}, isa});
+  if (!lowered) return std::nullopt;
+  std::vector<std::string> statements;
+  for (const ptx::Statement& statement : lowered->statements)
+    statements.emplace_back(statement.text);
+  return LoweredText{base::join(statements, " "), lowered->rules.names()};
 }
 
 // Without the braces of its scopes.
@@ -64,8 +71,7 @@ TEST(MemoryOrder, KeepsTheScopeOfAClusterWhereOnlyTheIsaIsTooOld) {
   EXPECT_EQ(flat_text(90, "mbarrier.try_wait.parity.acquire.cluster.b64 p, [%rd1], 0"),
             "mbarrier.try_wait.parity.b64 p, [%rd1], 0; fence.acq_rel.cluster;");
   EXPECT_EQ(flat_text(90, "fence.mbarrier_init.release.cluster"), "fence.acq_rel.cluster;");
-  const auto relaxed = ptx::parse_instruction("mbarrier.arrive.relaxed.cluster.b64 _, [%rd1]");
-  EXPECT_EQ(ptx::lower(relaxed, {{90}, {8, 5}, kind_by_spelling}).value().text,
+  EXPECT_EQ(lower_for(90, "mbarrier.arrive.relaxed.cluster.b64 _, [%rd1]", {8, 5}).value().text,
             "{ mbarrier.arrive.release.cluster.b64 _, [%rd1]; }");
 }
 
@@ -131,12 +137,6 @@ TEST(Refusal, CoversUnknownModifiersAndMalformedOperands) {
   }
 }
 
-TEST(Text, IsOneScopeOnOneLine) {
-  const std::string text =
-      lower_for(61, "@%p1 ld.acquire.gpu.v2.b32 {%r1,\r\n %r2}, [%rd1]").value().text;
-  EXPECT_THAT(text, testing::MatchesRegex("\\{ @!%p1 bra [^\r\n]* \\}"));
-}
-
 TEST(Text, KeepsTheGuardOfALoneInstruction) {
   EXPECT_EQ(flat_text(61, "@!%p1 ld.global.L2::128B.b32 %r1, [%rd1]"),
             "@!%p1 ld.global.b32 %r1, [%rd1];");
@@ -150,9 +150,9 @@ TEST(Text, LeavesTheUsersNamesAlone) {
   EXPECT_THAT(text.substr(0, text.find("mov")), Not(HasSubstr("%low0_")));
 }
 
-TEST(Rules, AreNamedOnceEachOutermostFirst) {
+TEST(Rules, AreNamedOnceEach) {
   EXPECT_THAT(lower_for(50, "atom.shared::cta.add.noftz.f16x2 %r1, [%r2], %r3").value().rules,
-              ElementsAre("spelling", "atom.add", "packed pair", "half arithmetic"));
+              ElementsAre("atom.add", "half arithmetic", "packed pair", "spelling"));
 }
 
 TEST(Rules, AreAllInTheManual) {

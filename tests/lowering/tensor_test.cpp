@@ -5,7 +5,8 @@
 #include "base/strings.hpp"
 #include "lowering/forms/tensor_forms.hpp"
 #include "lowering/real_ptxas.hpp"
-#include "ptx/assess.hpp"
+#include "ptx/fit.hpp"
+#include "support/assess.hpp"
 
 namespace anysm::test {
 namespace {
@@ -13,11 +14,11 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-ptx::Prepared lowered_for(const std::string& text, int sm, arch::Isa isa = {8, 8}) {
+ptx::Fitted lowered_for(const std::string& text, int sm, arch::Isa isa = {8, 8}) {
   const auto module = ptx::Module::parse(text, "forms.ptx");
-  ptx::Prepared prepared = ptx::prepare(module, {{sm}, isa}, ptx::Selection::whole(module));
-  for (const ptx::Refusal& refusal : prepared.refused) ADD_FAILURE() << refusal.error.what();
-  return prepared;
+  ptx::Fitted fitted = ptx::fit(module, {{sm}, isa}, ptx::Selection::whole(module));
+  if (const auto refusal = fitted.first_refusal()) ADD_FAILURE() << refusal->what();
+  return fitted;
 }
 
 size_t count_of(std::string_view text, std::string_view part) {
@@ -38,6 +39,23 @@ INSTANTIATE_TEST_SUITE_P(Goals, EveryProduct,
                                          ptx::Goal{{75}, {8, 8}}, ptx::Goal{{80}, {7, 1}}),
                          [](const auto& test) { return test.param.sm.name(); });
 
+TEST(Products, ThatAreUnrolledCallOneLoop) {
+  std::vector<TensorForm> forms{{"wmma", 16, 16, 16, "f32", "f16", "f16", "f32"},
+                                {"mma", 16, 8, 32, "s32", "s8", "s8", "s32"},
+                                {"mma", 8, 8, 4, "f64", "f64", "f64", "f64"}};
+  forms.push_back(forms[0]);
+  for (TensorForm& form : forms) form.repeats = 20;
+  const std::string text = module_of(forms, "sm_90");
+  const ptx::Fitted fitted = lowered_for(text, 50);
+  EXPECT_EQ(count_of(fitted.text, "nounroll"), 3U);
+  EXPECT_EQ(count_of(fitted.text, "call.uni"), 80U);
+  EXPECT_TRUE(assembles(fitted));
+
+  const auto module = ptx::Module::parse(text, "forms.ptx");
+  EXPECT_THAT(ptx::fit(module, {{61}, {8, 8}}, ptx::Selection::for_linking(module)).text,
+              Not(HasSubstr("call.uni")));
+}
+
 TEST(Products, UseTheBestTensorInstructionOfTheGoal) {
   const std::string text = module_of({{"mma", 16, 8, 32, "f32", "e4m3", "e4m3", "f32"}}, "sm_89");
   EXPECT_EQ(count_of(lowered_for(text, 80).text, "m16n8k16.row.col.f32.f16"), 4U);
@@ -54,12 +72,12 @@ TEST(Wmma, KeepsTheLayoutThatItWasCompiledFor) {
   EXPECT_THAT(lowered_for(module_of(forms, "sm_70"), 72).rules, testing::IsEmpty());
   const std::string integers = module_of({{"wmma", 8, 32, 16, "s32", "s8", "s8", "s32"}}, "sm_80");
   EXPECT_THAT(lowered_for(integers, 75).text, Not(HasSubstr("wmma.store")));
-  const ptx::Prepared as_on_volta = lowered_for(module_of(forms, "sm_70"), 61);
+  const ptx::Fitted as_on_volta = lowered_for(module_of(forms, "sm_70"), 61);
   EXPECT_NE(as_on_volta.text, lowered_for(for_turing, 61).text);
   EXPECT_TRUE(assembles(as_on_volta));
 
   const auto module = ptx::Module::parse(for_turing, "forms.ptx");
-  EXPECT_THAT(ptx::assess(module, {{70}, {8, 8}, false}).kernels[0].error.value().cause(),
+  EXPECT_THAT(test::assess(module, {{70}, {8, 8}, false}).kernels[0].error.value().cause(),
               HasSubstr("fragment layout"));
 }
 
@@ -71,13 +89,13 @@ std::string lowered_body(std::string body) {
                               "{{{0}, {0}2}}, {{{1}, {1}}}, {{b}}, {{{0}, {0}2}}",
                               body[at + 4], body[at + 7]));
   }
-  const ptx::Prepared prepared = lowered_for(
+  const ptx::Fitted fitted = lowered_for(
       ".version 8.0\n.target sm_80\n.address_size 64\n.entry k() { .reg .b32 a, b, x, x2, y, y2, s;"
       " .reg .b64 g; .reg .pred p; " +
           body + " }",
       61);
-  EXPECT_TRUE(assembles(prepared));
-  return prepared.text;
+  EXPECT_TRUE(assembles(fitted));
+  return fitted.text;
 }
 
 TEST(Runs, ShareOneLoopUnlessSomethingIsInTheWay) {

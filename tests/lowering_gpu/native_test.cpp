@@ -7,7 +7,7 @@
 #include "base/strings.hpp"
 #include "lowering/forms/libraries.hpp"
 #include "lowering_gpu/compare.hpp"
-#include "ptx/prepare.hpp"
+#include "ptx/fit.hpp"
 #include "support/paths.hpp"
 
 namespace anysm::test {
@@ -45,7 +45,7 @@ class AgainstNative : public testing::Test {
     const KernelOutput native = runner_->run(native_ptx, name, work, threads);
     std::set<std::pair<bool, std::string>> seen;
     for (const ptx::Goal& goal : compared_goals()) {
-      const ptx::Prepared lowered = ptx::prepare(module, goal, {.kernels = {kernel}});
+      const ptx::Fitted lowered = ptx::fit(module, goal, {.kernels = {kernel}});
       if (lowered.kernels.empty() || lowered.rules.empty()) continue;
       const std::string code = lowered.text.substr(lowered.text.find(".address_size"));
       if (!seen.emplace(goal.sm.number < 70, code).second) continue;

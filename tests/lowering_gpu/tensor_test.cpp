@@ -10,7 +10,7 @@
 #include "base/strings.hpp"
 #include "lowering/forms/tensor_forms.hpp"
 #include "lowering_gpu/runner.hpp"
-#include "ptx/prepare.hpp"
+#include "ptx/fit.hpp"
 
 namespace anysm::test {
 namespace {
@@ -254,13 +254,17 @@ std::map<std::string, std::string> texts_of(const TensorForm& form) {
   for (const std::string target : {"sm_90", "sm_72"}) {
     const auto module = ptx::Module::parse(module_of({form}, target), "form.ptx");
     for (const int sm : {50, 61, 70, 75, 80}) {
-      const ptx::Prepared lowered = ptx::prepare(module, {{sm}, {8, 4}}, {.kernels = {0}});
-      EXPECT_TRUE(lowered.refused.empty()) << form.mnemonic();
+      const ptx::Fitted lowered = ptx::fit(module, {{sm}, {8, 4}}, {.kernels = {0}});
+      EXPECT_TRUE(!lowered.first_refusal()) << form.mnemonic();
       if (!lowered.rules.empty())
         names.emplace(lowered.text, base::format("{} lowered to sm_{}", target, sm));
     }
     if (!has_volta_layout) break;
   }
+  TensorForm unrolled = form;
+  unrolled.repeats = 8;
+  const auto module = ptx::Module::parse(module_of({unrolled}, "sm_90"), "form.ptx");
+  names.emplace(ptx::fit(module, {{61}, {8, 4}}, {.kernels = {0}}).text, "unrolled for sm_61");
   return names;
 }
 

@@ -1,3 +1,4 @@
+#include "support/assess.hpp"
 #include "base/strings.hpp"
 #include "helpers.hpp"
 #include "support/errors.hpp"
@@ -10,16 +11,16 @@ using testing::HasSubstr;
 using testing::Not;
 
 ptx::Outcome first_outcome(const ptx::Module& module, const ptx::Goal& goal) {
-  return ptx::assess(module, goal).kernels.at(0);
+  return test::assess(module, goal).kernels.at(0);
 }
 
 std::string header_for(const ptx::Module& module, const ptx::Goal& goal) {
-  const ptx::Prepared prepared = prepare_whole(module, goal);
-  EXPECT_TRUE(prepared.refused.empty());
-  EXPECT_TRUE(prepared.text.starts_with(
-      base::format(".version {}\n.target {}", prepared.isa.text(), prepared.target.name())));
-  EXPECT_TRUE(assembles(prepared));
-  return base::format("{} {}", prepared.target.name(), prepared.isa.text());
+  const ptx::Fitted fitted = fit_whole(module, goal);
+  EXPECT_TRUE(!fitted.first_refusal());
+  EXPECT_TRUE(fitted.text.starts_with(
+      base::format(".version {}\n.target {}", fitted.isa.text(), fitted.target.name())));
+  EXPECT_TRUE(assembles(fitted));
+  return base::format("{} {}", fitted.target.name(), fitted.isa.text());
 }
 
 TEST(Header, ChangesAsLittleAsItCan) {
@@ -108,7 +109,7 @@ TEST(Assess, LoweringCanBeTurnedOff) {
 }
 
 TEST(Assess, LeavesWhatItDoesNotKnowToTheAssembler) {
-  EXPECT_THAT(prepare_whole(module_of(kernel_of("k", "teleport.b32 r;")), goal_of("sm_50")).text,
+  EXPECT_THAT(fit_whole(module_of(kernel_of("k", "teleport.b32 r;")), goal_of("sm_50")).text,
               HasSubstr("teleport.b32 r;"));
   EXPECT_EQ(
       first_outcome(module_of(kernel_of("k", "nanosleep.deep.u32 r;")), goal_of("sm_50")).verdict,
@@ -119,26 +120,25 @@ TEST(Assess, ARefusedKernelLeavesTheOthersAlone) {
   const ptx::Module module =
       module_of(".global .u32 state;\n.visible .func hard() { cp.async.bulk.commit_group; }\n" +
                 kernel_of("bad", "call hard; st.global.u32 [state], r;") + kernel_of("good", ""));
-  const ptx::Assessment assessment = ptx::assess(module, goal_of("sm_61"));
+  const ptx::Fitted assessment = test::assess(module, goal_of("sm_61"));
   EXPECT_TRUE(is_refused(assessment.kernels[0], ANYSM_ERROR_UNSUPPORTED,
                          {"kernel 'bad'", "function 'hard'", "k.ptx:5"}));
   EXPECT_EQ(assessment.kernels[1].verdict, Verdict::as_written);
   EXPECT_TRUE(is_refused(assessment.library, ANYSM_ERROR_UNSUPPORTED, {"function 'hard'"}));
-  const ptx::Prepared prepared =
-      ptx::prepare(module, goal_of("sm_61"), ptx::Selection::for_linking(module));
-  EXPECT_THAT(prepared.kernels, testing::ElementsAre(1));
-  EXPECT_EQ(prepared.refused.size(), 1U);
-  EXPECT_TRUE(prepared.refused_export);
-  EXPECT_THAT(prepared.text, HasSubstr("state"));
-  EXPECT_TRUE(assembles(prepared));
+  const ptx::Fitted fitted =
+      ptx::fit(module, goal_of("sm_61"), ptx::Selection::for_linking(module));
+  EXPECT_THAT(fitted.text,
+              testing::AllOf(HasSubstr("good"), Not(HasSubstr("bad")), Not(HasSubstr("hard"))));
+  EXPECT_THAT(fitted.text, HasSubstr("state"));
+  EXPECT_TRUE(assembles(fitted));
 }
 
 TEST(Assess, RefusesOptix) {
   const ptx::Module module =
       module_of(kernel_of("__raygen__k", "\ncall (r), _optix_get_launch_index_x, ();"));
-  EXPECT_TRUE(fails_with([&] { ptx::assess(module, goal_of("sm_90")); }, ANYSM_ERROR_OPTIX_PTX,
+  EXPECT_TRUE(fails_with([&] { test::assess(module, goal_of("sm_90")); }, ANYSM_ERROR_OPTIX_PTX,
                          {"k.ptx:5", "_optix_get_launch_index_x"}));
-  EXPECT_TRUE(fails_with([&] { prepare_whole(module, goal_of("sm_90")); }, ANYSM_ERROR_OPTIX_PTX));
+  EXPECT_TRUE(fails_with([&] { fit_whole(module, goal_of("sm_90")); }, ANYSM_ERROR_OPTIX_PTX));
 }
 
 TEST(Directives, HintsGoWhereTheyAreNotUnderstood) {
@@ -153,7 +153,7 @@ TEST(Directives, HintsGoWhereTheyAreNotUnderstood) {
       "sm_90", "9.0");
   EXPECT_EQ(first_outcome(module, goal_of("sm_50", "6.0")).verdict, Verdict::as_written);
   EXPECT_EQ(header_for(module, goal_of("sm_50", "6.0")), "sm_50 6.0");
-  EXPECT_THAT(prepare_whole(module, goal_of("sm_50")).text,
+  EXPECT_THAT(fit_whole(module, goal_of("sm_50")).text,
               testing::AllOf(HasSubstr("nounroll"), HasSubstr("used_bytes_mask"),
                              Not(HasSubstr("spilling"))));
 }
@@ -170,13 +170,13 @@ TEST(Directives, LimitsOnParametersAndSharedMemoryAreKept) {
       "sm_90a");
   EXPECT_TRUE(is_refused(first_outcome(shared, goal_of("sm_86")), ANYSM_ERROR_UNSUPPORTED,
                          {"48 KiB", "dynamic shared memory"}));
-  EXPECT_EQ(prepare_whole(shared, goal_of("sm_120", "9.0")).target.name(), "sm_120a");
+  EXPECT_EQ(fit_whole(shared, goal_of("sm_120", "9.0")).target.name(), "sm_120a");
 }
 
 TEST(Assess, GivesEveryLaneOfTuringsLdmatrixAnAddress) {
   const auto rules_for = [](const char* target, const std::string& operands) {
     const auto module = module_of(kernel_of("k", "ldmatrix.sync.aligned.m8n8" + operands), target);
-    return ptx::assess(module, goal_of("sm_75")).kernels.at(0).rules;
+    return test::assess(module, goal_of("sm_75")).kernels.at(0).rules;
   };
   EXPECT_THAT(rules_for("sm_80", ".x1.shared.b16 {r}, [r];"),
               testing::ElementsAre("ldmatrix addresses"));
@@ -188,9 +188,9 @@ TEST(Assess, MakesNarrowStoresAtomicOnlyBesideANarrowAtomicInSharedMemory) {
   const auto is_atomic_beside = [](const std::string& atomic) {
     const auto module = module_of(".func store() { .reg .b32 r; st.shared.u16 [r+2], r; ret; }\n" +
                                   kernel_of("k", "call store; " + atomic));
-    const ptx::Prepared prepared = prepare_whole(module, goal_of("sm_61"));
-    EXPECT_TRUE(assembles(prepared));
-    return prepared.text.find("st.shared") == std::string::npos;
+    const ptx::Fitted fitted = fit_whole(module, goal_of("sm_61"));
+    EXPECT_TRUE(assembles(fitted));
+    return fitted.text.find("st.shared") == std::string::npos;
   };
   EXPECT_TRUE(is_atomic_beside("red.shared.add.noftz.f16 [r], h;"));
   EXPECT_TRUE(is_atomic_beside("cvta.shared.u64 d, d; red.add.noftz.f16 [d], h;"));
@@ -202,7 +202,7 @@ TEST(Assess, CopiesAParameterWhoseAddressIsTakenInAnySpelling) {
   const auto module = module_of(
       ".visible .entry k(.param .align 4 .b8 table[64]) { .reg .b64 d; mov.u64 d, table;"
       "cvta.param::entry.u64 d, d; ld.u64 d, [d+8]; st.u64 [d], d; ret; }");
-  EXPECT_TRUE(assembles(prepare_whole(module, goal_of("sm_61", "8.2"))));
+  EXPECT_TRUE(assembles(fit_whole(module, goal_of("sm_61", "8.2"))));
 }
 
 }  // namespace

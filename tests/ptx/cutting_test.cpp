@@ -24,8 +24,8 @@ std::vector<std::string> group_names(const ptx::Module& module) {
   return all;
 }
 
-ptx::Prepared cut_out(const ptx::Module& module, const char* kernel, const ptx::Goal& goal) {
-  return ptx::prepare(module, goal, {.kernels = {module.find_kernel(kernel).value()}});
+ptx::Fitted cut_out(const ptx::Module& module, const char* kernel, const ptx::Goal& goal) {
+  return ptx::fit(module, goal, {.kernels = {module.find_kernel(kernel).value()}});
 }
 
 TEST(Groups, JoinKernelsThatShareStateOrFunctionPointers) {
@@ -53,7 +53,7 @@ TEST(Groups, FollowLaunchesInitialisersAndLocalState) {
 TEST(Cutting, KeepsOnlyWhatIsReachedAndMapsLinesBack) {
   const std::string text = ptx_of_source(kSymbolsSource, 12, 75, {"-lineinfo"});
   const ptx::Module module = ptx::Module::parse(text, "s.ptx");
-  const ptx::Prepared cut = cut_out(module, "alone", goal_of("sm_61"));
+  const ptx::Fitted cut = cut_out(module, "alone", goal_of("sm_61"));
   EXPECT_LT(cut.text.size(), text.size() / 8);
   EXPECT_THAT(cut.text, testing::AllOf(testing::HasSubstr("inlined_at"),
                                        testing::Not(testing::HasSubstr("counter"))));
@@ -61,7 +61,7 @@ TEST(Cutting, KeepsOnlyWhatIsReachedAndMapsLinesBack) {
     return 1 + std::count(in.begin(), in.begin() + static_cast<ptrdiff_t>(in.find(part)), '\n');
   };
   EXPECT_EQ(cut.input_line(line_of(cut.text, "shfl.sync.bfly")), line_of(text, "shfl.sync.bfly"));
-  EXPECT_EQ(line_of(prepare_whole(module, goal_of("sm_50", "6.4")).text, "shfl.sync.bfly"),
+  EXPECT_EQ(line_of(fit_whole(module, goal_of("sm_50", "6.4")).text, "shfl.sync.bfly"),
             line_of(text, "shfl.sync.bfly"));
 }
 
@@ -79,13 +79,13 @@ TEST(Cutting, DebugSectionsStayOnlyWithTheWholeModule) {
       ptx::Module::parse(ptx_of_source(kSymbolsSource, 12, 75, {"-G"}), "s.ptx");
   EXPECT_EQ(ptx::groups(module).size(), 1U);
   ptx::Goal goal = goal_of("sm_61");
-  const ptx::Prepared whole = prepare_whole(module, goal);
+  const ptx::Fitted whole = fit_whole(module, goal);
   EXPECT_THAT(whole.text, testing::HasSubstr(".debug_info"));
   EXPECT_TRUE(assembles(whole));
   EXPECT_THAT(cut_out(module, "count", goal).text, testing::Not(testing::HasSubstr("debug")));
   goal.drop_line_info = true;
   EXPECT_THAT(
-      prepare_whole(module, goal).text,
+      fit_whole(module, goal).text,
       testing::Not(testing::AnyOf(testing::HasSubstr("debug"), testing::HasSubstr(".loc\t"))));
 }
 
@@ -103,11 +103,11 @@ void check_random_cuts(const std::string& text, std::mt19937& random) {
     for (size_t count = 1 + random() % 3; count > 0; --count)
       selection.add(groups[random() % groups.size()]);
     SCOPED_TRACE(base::format("sm_{}, ISA {}", sm, isa));
-    const ptx::Prepared once = ptx::prepare(module, goal, selection);
-    EXPECT_TRUE(once.refused.empty());
+    const ptx::Fitted once = ptx::fit(module, goal, selection);
+    EXPECT_TRUE(!once.first_refusal());
     EXPECT_TRUE(assembles(once));
     goal.trust_header = false;
-    const ptx::Prepared twice = prepare_whole(ptx::Module::parse(once.text, "once.ptx"), goal);
+    const ptx::Fitted twice = fit_whole(ptx::Module::parse(once.text, "once.ptx"), goal);
     EXPECT_EQ(twice.text, once.text);
   }
 }

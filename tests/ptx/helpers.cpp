@@ -58,8 +58,8 @@ ptx::Goal goal_of(const std::string& sm, const std::string& isa) {
   return {arch::parse_sm(sm), arch::parse_isa(isa)};
 }
 
-ptx::Prepared prepare_whole(const ptx::Module& module, const ptx::Goal& goal) {
-  return ptx::prepare(module, goal, ptx::Selection::whole(module));
+ptx::Fitted fit_whole(const ptx::Module& module, const ptx::Goal& goal) {
+  return ptx::fit(module, goal, ptx::Selection::whole(module));
 }
 
 std::string run_ptxas(int major, const std::string& text, const std::string& arch, bool& ok) {
@@ -73,14 +73,12 @@ std::string run_ptxas(int major, const std::string& text, const std::string& arc
   return result.printed;
 }
 
-testing::AssertionResult assembles(const ptx::Prepared& prepared) {
-  const int major = prepared.isa <= arch::Isa{7, 8}   ? 11
-                    : prepared.isa <= arch::Isa{8, 8} ? 12
-                                                      : 13;
+testing::AssertionResult assembles(const ptx::Fitted& fitted) {
+  const int major = fitted.isa <= arch::Isa{7, 8} ? 11 : fitted.isa <= arch::Isa{8, 8} ? 12 : 13;
   bool ok = false;
-  const std::string log = run_ptxas(major, prepared.text, prepared.target.name(), ok);
+  const std::string log = run_ptxas(major, fitted.text, fitted.target.name(), ok);
   return ok ? testing::AssertionSuccess()
-            : testing::AssertionFailure() << log << prepared.text.substr(0, 2000);
+            : testing::AssertionFailure() << log << fitted.text.substr(0, 2000);
 }
 
 testing::AssertionResult is_refused(const ptx::Outcome& outcome, anysm_status code,

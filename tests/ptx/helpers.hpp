@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "ptx/assess.hpp"
-#include "ptx/prepare.hpp"
+#include "ptx/fit.hpp"
 
 namespace anysm::test {
 
@@ -22,12 +21,12 @@ std::string ptx_of_source(const std::string& path, int major, int sm,
                           const std::vector<std::string>& options = {});
 
 ptx::Goal goal_of(const std::string& sm, const std::string& isa = "8.8");
-ptx::Prepared prepare_whole(const ptx::Module& module, const ptx::Goal& goal);
+ptx::Fitted fit_whole(const ptx::Module& module, const ptx::Goal& goal);
 
 /// What the real ptxas of this major version prints; `ok` says whether it made a cubin.
 std::string run_ptxas(int major, const std::string& text, const std::string& arch, bool& ok);
 /// By the oldest real ptxas that takes the header, for the target in the header.
-testing::AssertionResult assembles(const ptx::Prepared& prepared);
+testing::AssertionResult assembles(const ptx::Fitted& fitted);
 /// Whether the outcome is a refusal with this code and with each phrase in its message.
 testing::AssertionResult is_refused(const ptx::Outcome& outcome, anysm_status code,
                                     std::initializer_list<std::string> phrases);

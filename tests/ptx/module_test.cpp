@@ -50,7 +50,7 @@ TEST(Module, IgnoresCommentsAndStringsAndWritesPlainText) {
   ASSERT_EQ(module.kernels().size(), 1U);
   EXPECT_EQ(module.kernels()[0].name, name);
   EXPECT_EQ(module.kernels()[0].line, 8U);
-  EXPECT_TRUE(assembles(prepare_whole(module, goal_of("sm_50"))));
+  EXPECT_TRUE(assembles(fit_whole(module, goal_of("sm_50"))));
 }
 
 TEST(Module, ListsWhatALinkNeeds) {
@@ -110,7 +110,7 @@ TEST(Module, DamagedTextIsRefusedOrReadButNeverCrashes) {
     try {
       const ptx::Module module = ptx::Module::parse(text, "k.ptx");
       ptx::groups(module);
-      prepare_whole(module, goal_of("sm_50", "6.4"));
+      fit_whole(module, goal_of("sm_50", "6.4"));
     } catch (const base::Error& error) {
       EXPECT_EQ(error.code(), ANYSM_ERROR_BAD_PTX) << error.what();
       ++refused;

@@ -1,12 +1,13 @@
 #include "base/strings.hpp"
 #include "helpers.hpp"
+#include "support/assess.hpp"
 
 namespace anysm::test {
 namespace {
 
 void check_by_name(const std::string& text, bool is_optimised = true) {
   const ptx::Module module = ptx::Module::parse(text, "s.ptx");
-  const ptx::Assessment assessment = ptx::assess(module, goal_of("sm_61"));
+  const ptx::Fitted assessment = test::assess(module, goal_of("sm_61"));
   ASSERT_FALSE(module.kernels().empty());
   for (size_t at = 0; at < module.kernels().size(); ++at) {
     const std::string name(module.kernels()[at].name);
@@ -43,26 +44,26 @@ TEST(Safety, LibraryCodePassesAndAssembles) {
   check_by_name(ptx_of_source("tests/ptx/kernels/libraries.cu", 13, 75));
   const std::string text = ptx_of_source("tests/ptx/kernels/libraries.cu", 13, 90);
   check_by_name(text);
-  EXPECT_TRUE(assembles(prepare_whole(ptx::Module::parse(text, "s.ptx"), goal_of("sm_50", "6.4"))));
+  EXPECT_TRUE(assembles(fit_whole(ptx::Module::parse(text, "s.ptx"), goal_of("sm_50", "6.4"))));
 }
 
 TEST(Safety, SpinLockIsRefusedBelowSm70UnlessDeclaredSafe) {
   const ptx::Module module = ptx::Module::parse(
       ptx_of_source("tests/cases/spin_lock.cu", 12, 75, {"-lineinfo"}), "spin.ptx");
   ptx::Goal goal = goal_of("sm_61");
-  EXPECT_TRUE(is_refused(ptx::assess(module, goal).kernels[0], ANYSM_ERROR_UNSAFE_LOWERING,
+  EXPECT_TRUE(is_refused(test::assess(module, goal).kernels[0], ANYSM_ERROR_UNSAFE_LOWERING,
                          {"locked_add", "loop on lines", "sm_70", "sm_61", "spin_lock.cu:3"}));
-  EXPECT_EQ(ptx::assess(module, goal_of("sm_70")).kernels[0].verdict, ptx::Verdict::as_written);
+  EXPECT_EQ(test::assess(module, goal_of("sm_70")).kernels[0].verdict, ptx::Verdict::as_written);
   goal.assume_safe = true;
-  EXPECT_EQ(ptx::assess(module, goal).kernels[0].verdict, ptx::Verdict::lowered);
+  EXPECT_EQ(test::assess(module, goal).kernels[0].verdict, ptx::Verdict::lowered);
 }
 
 TEST(Safety, AppliesToCodeForSm70EvenIfOnlyTheHeaderChanges) {
   const std::string spin =
       kernel_of("k", "again: atom.exch.b32 r, [d], 1; setp.ne.u32 p, r, 0; @p bra again;");
-  EXPECT_EQ(ptx::assess(module_of(spin, "sm_70"), goal_of("sm_50")).kernels[0].verdict,
+  EXPECT_EQ(test::assess(module_of(spin, "sm_70"), goal_of("sm_50")).kernels[0].verdict,
             ptx::Verdict::refused);
-  EXPECT_EQ(ptx::assess(module_of(spin, "sm_61"), goal_of("sm_50")).kernels[0].verdict,
+  EXPECT_EQ(test::assess(module_of(spin, "sm_61"), goal_of("sm_50")).kernels[0].verdict,
             ptx::Verdict::as_written);
 }
 
@@ -98,15 +99,14 @@ TEST(Safety, ReroutesJumpTablesTrapsAndFunctionsButNotIntoBraces) {
       kernel_of("by_call", "call f;") +
       kernel_of("in_braces", head + "{ @p bra b; st.u32 [d], 1; @p bra c;" + tail + "}"));
   ptx::Goal goal = goal_of("sm_61");
-  const ptx::Prepared prepared = prepare_whole(module, goal);
-  EXPECT_THAT(prepared.kernels, testing::ElementsAre(0, 1, 2));
-  EXPECT_TRUE(assembles(prepared));
-  const std::vector<ptx::Outcome> outcomes = ptx::assess(module, goal).kernels;
-  for (const size_t kernel : prepared.kernels)
+  const ptx::Fitted fitted = fit_whole(module, goal);
+  EXPECT_TRUE(assembles(fitted));
+  const std::vector<ptx::Outcome> outcomes = test::assess(module, goal).kernels;
+  for (const size_t kernel : {0, 1, 2})
     EXPECT_THAT(outcomes[kernel].rules, testing::ElementsAre("reconvergence"));
   EXPECT_TRUE(is_refused(outcomes[3], ANYSM_ERROR_UNSAFE_LOWERING, {"reach apart"}));
   goal.lower = false;
-  EXPECT_TRUE(is_refused(ptx::assess(module, goal).kernels[0], ANYSM_ERROR_UNSUPPORTED,
+  EXPECT_TRUE(is_refused(test::assess(module, goal).kernels[0], ANYSM_ERROR_UNSUPPORTED,
                          {"turn lowering on"}));
 }
 
@@ -121,7 +121,7 @@ TEST(Safety, TakesFunctionsWithVeryManyBranches) {
     body += "@p bra first; bar.warp.sync -1; @p bra end; last: bar.warp.sync -1; end:";
     ptx::Goal goal = goal_of("sm_61");
     goal.limit.seconds = 120;
-    EXPECT_NO_THROW(ptx::assess(module_of(kernel_of("k", body)), goal)) << pattern;
+    EXPECT_NO_THROW(test::assess(module_of(kernel_of("k", body)), goal)) << pattern;
   }
 }
 

@@ -101,7 +101,7 @@ TEST(Spelling, ChangesNeitherTheGroupsNorWhatTheyNeed) {
     for (const ptx::Group& group : ptx::groups(module)) {
       ptx::Selection selection;
       selection.add(group);
-      ASSERT_TRUE(assembles(ptx::prepare(module, goal, selection)));
+      ASSERT_TRUE(assembles(ptx::fit(module, goal, selection)));
     }
   }
   EXPECT_GT(accepted, kSeeds / 2);
@@ -119,7 +119,7 @@ TEST(Spelling, TheHeaderOfTheFirstGpusStays) {
       "k.ptx");
   ptx::Goal goal = goal_of("sm_90");
   goal.trust_header = false;
-  const std::string text = prepare_whole(module, goal).text;
+  const std::string text = fit_whole(module, goal).text;
   EXPECT_THAT(text, testing::StartsWith(".version 1.4\n.target sm_10, map_f64_to_f32"));
   bool ok = false;
   const std::string log = run_ptxas(13, text, "sm_90", ok);

@@ -23,9 +23,10 @@ target_sources(anysm_commands INTERFACE $<TARGET_OBJECTS:anysm_frame>)
 include(GNUInstallDirs)
 file(RELATIVE_PATH library_folder "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 target_compile_definitions(anysm_commands PRIVATE "ANYSM_LIBRARY_FOLDER=\"${library_folder}\"")
-# CLI11 is slow to compile and its work takes no time, so it has one file, which is not optimised.
+# CLI11 is slow to compile and its work takes no time, so it has one file, which is barely
+# optimised. At -O0 its copies of std::string's functions would be linked in for the whole tool.
 set_source_files_properties(command_line.cpp PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "$<$<PLATFORM_ID:Linux>:-Og>")
 set_source_files_properties(command.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS "ANYSM_TOOL_VERSION=\"${PROJECT_VERSION}\"")
 

@@ -12,7 +12,7 @@ add_library(anysm_driver_hooks SHARED ${sources} hooks/linux/loaded_files.cpp
 anysm_use_settings(anysm_driver_hooks)
 set_target_properties(anysm_driver_hooks PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${private_folder}"
   LINK_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/hooks.map")
-target_link_libraries(anysm_driver_hooks PRIVATE anysm_jit)
+target_link_libraries(anysm_driver_hooks PRIVATE anysm_load)
 target_link_options(anysm_driver_hooks PRIVATE LINKER:-z,nodelete LINKER:--gc-sections
   LINKER:-Bsymbolic "-Wl,--version-script=${CMAKE_CURRENT_LIST_DIR}/hooks.map")
 # The program may need a newer C++ library than the one that the hooks would bring in.

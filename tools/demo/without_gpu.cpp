@@ -1,6 +1,8 @@
 #include "base/os/system.hpp"
 #include "cli/output/table.hpp"
+#include "compile/result/look_up.hpp"
 #include "demo/demo.hpp"
+#include "fleet/check.hpp"
 #include "jit/lookup.hpp"
 
 namespace anysm::demo {
@@ -22,8 +24,12 @@ TimedBuild build_afresh(const DemoKernel& kernel, arch::Sm sm) {
   const std::string_view bytes(static_cast<const char*>(kernel.package.data), kernel.package.size);
   jit::CachedBuild build(runtime, std::make_shared<spec::Package>(bytes, kernel.name), {sm},
                          jit::Purpose::run);
-  auto cached = build.find_or_build({jit::runnable_kernel(build, kernel.name).group});
-  return {build.find_or_build().verdict, std::move(cached), watch.seconds()};
+  build.find_or_build();
+  const compile::KernelInfo& info =
+      compile::existing_kernel(build.module(), build.name(), kernel.name);
+  auto cached = build.find_or_build({info.group});
+  jit::require_runnable(build, cached->binary->with_outcome(info));
+  return {fleet::with_outcomes(build.module(), {cached}).verdict, cached, watch.seconds()};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
+#include "compile/assemble.hpp"
 #include "compile/link/toolkit_libraries.hpp"
 #include "compile/newest_isa.hpp"
 #include "compile/result/list_contents.hpp"
@@ -16,38 +17,29 @@ namespace {
 struct LinkInputs {
   cuda::LinkJob job;
   BuiltModule before;
-  std::vector<std::string> library_rules;
+  std::vector<KernelOutcome> outcomes;
+  ptx::Outcome library;             // of all exports
   bool has_device_runtime = false;  // the toolkit's, not a copy among the objects
 };
 
-void add_ptx_input(const Object& object, const PtxJob& job, const ptx::Goal& goal, Pass pass,
-                   const BuildContext& context, LinkInputs& inputs) {
-  const ptx::Assessment assessment = ptx::assess(job.module, goal);
-  if (auto error = obstacle(assessment, pass)) throw base::Error(*error);
-  // A function that is left out fails the link if a kernel needs it. An image has many that none
-  // does.
-  if (assessment.library.error && !job.flags.is_image) throw base::Error(*assessment.library.error);
-  list_contents(job.module, assessment, 0, inputs.before);
-  const std::vector<std::string>& rules = assessment.library.rules;
-  inputs.library_rules.insert(inputs.library_rules.end(), rules.begin(), rules.end());
-  ptx::Selection selection = ptx::Selection::for_linking(job.module);
-  selection.refuse([&](size_t kernel) { return assessment.kernels[kernel].error.has_value(); },
-                   job.flags.is_image);
-  ptx::Prepared prepared = ptx::prepare(job.module, goal, selection);
-  if (prepared.target.suffix != 0) inputs.job.sm = assembler_sm(prepared, context);
-  inputs.job.inputs.push_back({cuda::LinkKind::ptx, object.form->name, std::move(prepared.text)});
+void add_ptx_input(const Object& object, const ptx::Fitted& fitted, const BuildContext& context,
+                   LinkInputs& inputs) {
+  list_contents(*object.ptx, 0, inputs.before);
+  std::ranges::move(outcomes_of(*object.ptx, fitted), std::back_inserter(inputs.outcomes));
+  std::ranges::copy(fitted.library.rules, std::back_inserter(inputs.library.rules));
+  inputs.library.needs.merge(fitted.library.needs);
+  if (fitted.target.suffix != 0) inputs.job.sm = assembler_sm(fitted, context);
+  inputs.job.inputs.push_back({cuda::LinkKind::ptx, object.form->name, fitted.text});
 }
 
-LinkInputs gather_inputs(const Objects& objects, const spec::BuildFlags& flags, arch::Isa isa,
-                         bool has_linker, Pass pass, const BuildContext& context) {
+LinkInputs gather_inputs(const Plan& plan, const BuildContext& context) {
   LinkInputs inputs;
   inputs.job.sm = context.target.sm;
-  for (const Object* object : objects) {
+  for (size_t at = 0; at < plan.ptx.size(); ++at) {
+    const Object* const object = plan.branches.objects[at];
     const std::string& name = object->form->name;
     if (object->ptx) {
-      PtxJob job = object->ptx_job(flags, pass);
-      job.trust_header &= has_linker;  // the driver's rejection would come too late
-      add_ptx_input(*object, job, job.goal(context, isa, pass), pass, context, inputs);
+      add_ptx_input(*object, *plan.ptx[at]->fitted, context, inputs);
     } else if (!object->cubin) {
       if (object->sm.suffix != 0) inputs.job.sm = object->sm;
       const bool fat = cuda::sniff(object->binary) == cuda::BinaryKind::fatbin;
@@ -65,6 +57,7 @@ LinkInputs gather_inputs(const Objects& objects, const spec::BuildFlags& flags, 
       if (!object->ptx) inputs.job.expected_kernels.push_back(instance.symbol);
     }
   }
+  inputs.before.take_outcomes(inputs.outcomes);
   for (const KernelInfo& kernel : inputs.before.kernels) {
     if (!kernel.refusal) inputs.job.expected_kernels.push_back(kernel.symbol);
   }
@@ -87,8 +80,7 @@ Binary link_by_nvjitlink(const cuda::Tool& tool, cuda::LinkJob job,
                      base::indent(outcome.log, "  ")),
         "define each symbol once; LTO-IR needs an nvJitLink of its own CUDA major, and no older");
   }
-  return cubin_binary(std::move(outcome.code), {cuda::tool_name(tool.kind), tool.version},
-                      outcome.usage);
+  return cubin_binary(std::move(outcome.code), Compiler::of(tool), outcome.usage);
 }
 
 Binary link_by_driver(cuda::LinkJob job, const spec::AssemblerOptions& options,
@@ -109,11 +101,11 @@ Binary link_by_driver(cuda::LinkJob job, const spec::AssemblerOptions& options,
     }
   }
   return cubin_binary(context.driver_link(inputs, options.jit),
-                      {kDriverCompiler, context.target.driver.value_or(arch::Cuda{})});
+                      {Compiler::driver, context.target.driver.value_or(arch::Cuda{})});
 }
 
 // Takes the kernels from what the linker really made, since it may drop one and report success.
-void list_linked(const Binary& binary, const LinkInputs& inputs, BuiltModule& built) {
+void list_linked(Binary& binary, const LinkInputs& inputs, BuiltModule& built) {
   if (binary.code.empty()) {  // linked on trust
     built.kernels = inputs.before.kernels;
   } else {
@@ -121,7 +113,6 @@ void list_linked(const Binary& binary, const LinkInputs& inputs, BuiltModule& bu
     if (inputs.has_device_runtime) hide_device_runtime(built);
   }
   std::vector<KernelInfo>& kernels = built.kernels;
-  for (KernelInfo& kernel : kernels) kernel.rules = inputs.library_rules;
   for (const KernelInfo& before : inputs.before.kernels) {
     const auto found = std::find_if(kernels.begin(), kernels.end(), [&](const KernelInfo& kernel) {
       return kernel.symbol == before.symbol;
@@ -129,7 +120,6 @@ void list_linked(const Binary& binary, const LinkInputs& inputs, BuiltModule& bu
     if (found != kernels.end()) {
       found->parameters = before.parameters;
       found->refusal = before.refusal;
-      found->rules.insert(found->rules.end(), before.rules.begin(), before.rules.end());
     } else if (before.refusal) {
       kernels.push_back(before);
     } else {
@@ -138,26 +128,18 @@ void list_linked(const Binary& binary, const LinkInputs& inputs, BuiltModule& bu
                         "link with a newer nvJitLink");
     }
   }
-}
-
-// NVIDIA promises nothing for a cubin of a newer major than the linker's, but the linker takes it.
-const cuda::Tool* choose_linker(const Objects& objects, BuildContext& context) {
-  int newest_cubin = 0;
-  for (const Object* object : objects) {
-    if (object->cubin) newest_cubin = std::max(newest_cubin, object->compiler.version.major);
+  // Any kernel may call any export.
+  std::map<std::string_view, const KernelOutcome*> own;
+  for (const KernelOutcome& outcome : inputs.outcomes) own[outcome.symbol] = &outcome;
+  for (KernelInfo& kernel : kernels) {
+    kernel.rules.clear();
+    const auto found = own.find(kernel.symbol);
+    KernelOutcome outcome = found != own.end() ? *found->second : KernelOutcome{kernel.symbol};
+    outcome.rules.insert(outcome.rules.begin(), inputs.library.rules.begin(),
+                         inputs.library.rules.end());
+    outcome.needs.merge(inputs.library.needs);
+    if (!outcome.rules.empty()) binary.outcomes.push_back(std::move(outcome));
   }
-  for (const cuda::Tool* tool : context.candidates(cuda::ToolKind::nvjitlink)) {
-    if (tool->version.major >= newest_cubin && context.supports(*tool, context.target.sm))
-      return tool;
-  }
-  if (newest_cubin != 0 && !context.driver_link &&
-      !context.candidates(cuda::ToolKind::nvjitlink).empty()) {
-    throw base::Error(ANYSM_ERROR_COMPILER_TOO_OLD,
-                      base::format("no nvJitLink here links cubins of CUDA {} for {}", newest_cubin,
-                                   context.target.sm.name()),
-                      "install that CUDA's nvJitLink, or give PTX in place of the cubins");
-  }
-  return nullptr;
 }
 
 void add_toolkit_libraries(const std::set<std::string>& symbols, const cuda::Tool* linker,
@@ -169,7 +151,7 @@ void add_toolkit_libraries(const std::set<std::string>& symbols, const cuda::Too
     const ptx::Module module = ptx::Module::parse(libdevice_ptx(functions, context), "libdevice");
     const ptx::Goal goal{context.target.feature_sm(), isa};
     job.inputs.push_back({cuda::LinkKind::ptx, module.name(),
-                          ptx::prepare(module, goal, ptx::Selection::for_linking(module)).text});
+                          ptx::fit(module, goal, ptx::Selection::for_linking(module)).text});
   }
   if (functions.size() == symbols.size()) return;
   if (linker == nullptr) throw context.lack_of(cuda::ToolKind::nvjitlink);
@@ -179,12 +161,32 @@ void add_toolkit_libraries(const std::set<std::string>& symbols, const cuda::Too
 
 }  // namespace
 
-void link(const Objects& objects, const spec::BuildFlags& flags, Pass pass, BuildContext& context,
-          BuiltModule& built) {
-  const cuda::Tool* tool = choose_linker(objects, context);
-  const arch::Isa isa = newest_isa(tool, context);
-  LinkInputs inputs = gather_inputs(objects, flags, isa, tool != nullptr, pass, context);
-  add_toolkit_libraries(check_symbols_behind_lto(objects, context), tool, isa, context, inputs);
+// NVIDIA promises nothing for a cubin of a newer major than the linker's, but the linker takes it.
+Assembler choose_linker(const Objects& objects, BuildContext& context) {
+  int newest_cubin = 0;
+  for (const Object* object : objects) {
+    if (object->cubin) newest_cubin = std::max(newest_cubin, object->compiler.version.major);
+  }
+  for (const cuda::Tool* tool : context.candidates(cuda::ToolKind::nvjitlink)) {
+    if (tool->version.major >= newest_cubin && context.supports(*tool, context.target.sm))
+      return {tool, newest_isa(tool, context), Compiler::of(*tool)};
+  }
+  if (newest_cubin != 0 && !context.driver_link &&
+      !context.candidates(cuda::ToolKind::nvjitlink).empty()) {
+    throw base::Error(ANYSM_ERROR_COMPILER_TOO_OLD,
+                      base::format("no nvJitLink here links cubins of CUDA {} for {}", newest_cubin,
+                                   context.target.sm.name()),
+                      "install that CUDA's nvJitLink, or give PTX in place of the cubins");
+  }
+  return {nullptr, newest_isa(nullptr, context), {Compiler::driver}};
+}
+
+BuiltModule link(const Plan& plan, const spec::BuildFlags& flags, BuildContext& context) {
+  const Objects& objects = plan.branches.objects;
+  const cuda::Tool* tool = plan.linker.tool;
+  LinkInputs inputs = gather_inputs(plan, context);
+  add_toolkit_libraries(check_symbols_behind_lto(objects, context), tool, plan.linker.isa, context,
+                        inputs);
   std::vector<std::string> all_options;
   for (const Object* object : objects) {
     for (const std::string& option : object->input->options) {
@@ -201,8 +203,10 @@ void link(const Objects& objects, const spec::BuildFlags& flags, Pass pass, Buil
   Binary binary = tool != nullptr
                       ? link_by_nvjitlink(*tool, std::move(inputs.job), options, context)
                       : link_by_driver(std::move(inputs.job), options, context);
+  BuiltModule built;
   list_linked(binary, inputs, built);
   built.binaries.push_back(std::move(binary));
+  return built;
 }
 
 std::string link_on_trust(const std::vector<cuda::DriverLinkInput>& /*inputs*/,

@@ -4,12 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "compile/object.hpp"
+#include "compile/choose.hpp"
 #include "compile/result/built_module.hpp"
 
+// Links the objects of a variant, with nvJitLink or the driver, and checks their symbols first.
 namespace anysm::compile {
-
-using Objects = std::vector<const Object*>;
 
 /// Throws Error (link), naming the symbol and the inputs, if one is undefined or defined twice.
 /// What LTO-IR defines is left to the linker. Gives those that the toolkit's libraries must define.
@@ -20,10 +19,12 @@ std::set<std::string> check_symbols(const Objects& objects);
 std::set<std::string> check_symbols_behind_lto(const Objects& objects, BuildContext& context);
 /// Whether any object is incomplete on its own, or shares a name with another.
 bool need_linking(const Objects& objects);
-/// Links with nvJitLink, or else with the driver, and adds the binary and its contents to `module`.
-/// Throws Error.
-void link(const Objects& objects, const spec::BuildFlags& flags, Pass pass, BuildContext& context,
-          BuiltModule& built);
+/// An nvJitLink, or else the driver. Throws Error (compiler_too_old).
+Assembler choose_linker(const Objects& objects, BuildContext& context);
+
+/// Gives the binary and its tables of kernels and variables. Throws Error.
+BuiltModule link(const Plan& plan, const spec::BuildFlags& flags, BuildContext& context);
+
 /// A DriverLink for a GPU that is elsewhere. The build goes on as if its driver had linked, and a
 /// linked binary has no code, so the build is only to be looked at.
 std::string link_on_trust(const std::vector<cuda::DriverLinkInput>& inputs,

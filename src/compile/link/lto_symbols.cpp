@@ -1,3 +1,5 @@
+// Finds the symbols that a link with link-time optimisation lacks, which the linker does not
+// report.
 #include <algorithm>
 #include <deque>
 
@@ -45,7 +47,8 @@ std::set<std::string> check_symbols_behind_lto(const Objects& objects, BuildCont
     for (const spec::Instance& instance : object->instances) names.push_back(instance.expression);
     CompiledSource compiled =
         SourceCompiler(*object->input, std::move(names), SourceUse::link, context)
-            .for_gpu(object->sm.suffix != 0);
+            .for_gpu(object->sm.suffix != 0)
+            .or_throw();
     object =
         &as_ptx.emplace_back(Object{object->input, object->form,
                                     std::make_shared<ptx::Module>(ptx::Module::parse(

@@ -1,3 +1,4 @@
+// Finds the symbols that the inputs of a link lack or define twice.
 #include <map>
 #include <set>
 

@@ -62,7 +62,8 @@ std::string libdevice_ptx(const std::vector<std::string>& functions, BuildContex
   text +=
       base::format("__device__ void (*{}[])() = {{{}}};\n", kAnchor, base::join(functions, ","));
   const spec::Input input{{{spec::FormKind::source, "libdevice", std::move(text)}}, {}};
-  const std::string emitted = SourceCompiler(input, {}, SourceUse::link, context).for_gpu().code;
+  const std::string emitted =
+      SourceCompiler(input, {}, SourceUse::link, context).for_gpu().or_throw().code;
 
   std::string ptx;
   for (std::string_view rest = emitted; !rest.empty();) {

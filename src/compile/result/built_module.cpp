@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <unordered_map>
 #include "base/strings.hpp"
 #include "cuda/binary/cubin.hpp"
 #include "cuda/binary/fatbin.hpp"
@@ -23,8 +24,28 @@ const char* verdict_name(Verdict verdict) {
   return "native";
 }
 
+Compiler Compiler::of(const cuda::Tool& tool) {
+  return {tool.kind == cuda::ToolKind::nvrtc   ? nvrtc
+          : tool.kind == cuda::ToolKind::ptxas ? ptxas
+                                               : nvjitlink,
+          tool.version};
+}
+
 std::string Compiler::text() const {
-  return version.major == 0 ? name : name + ' ' + version.text();
+  return version.major == 0 ? name() : base::format("{} {}", name(), version.text());
+}
+
+KernelInfo Binary::with_outcome(KernelInfo kernel) const {
+  const auto found = std::ranges::find(outcomes, kernel.symbol, &KernelOutcome::symbol);
+  if (found == outcomes.end()) return kernel;
+  kernel.rules = found->rules;
+  if (!kernel.refusal) kernel.refusal = found->refusal;
+  return kernel;
+}
+
+ptx::LaunchNeeds Binary::needs_of(const KernelInfo& kernel) const {
+  const auto found = std::ranges::find(outcomes, kernel.symbol, &KernelOutcome::symbol);
+  return found != outcomes.end() ? found->needs : ptx::LaunchNeeds();
 }
 
 std::string Binary::fatbin_entry() const {
@@ -55,6 +76,34 @@ std::vector<Groups> BuiltModule::batches() const {
     begin = end;
   }
   return all;
+}
+
+Groups BuiltModule::batch_with(size_t group) const {
+  const std::vector<size_t>& ends = split.value().batch_ends;
+  const auto end = std::ranges::upper_bound(ends, group);
+  return group_range(end == ends.begin() ? 0 : end[-1], *end);
+}
+
+std::string describe_rules(const std::set<std::string>& rules) {
+  return "slower replacements stand in for " + base::join({rules.begin(), rules.end()}, ", ");
+}
+
+void BuiltModule::take_outcomes(std::span<const KernelOutcome> outcomes) {
+  std::unordered_map<std::string_view, const KernelOutcome*> by_symbol;
+  for (const KernelOutcome& outcome : outcomes) by_symbol[outcome.symbol] = &outcome;
+  std::set<std::string> rules;
+  bool has_said_so = false;
+  for (KernelInfo& kernel : kernels) {
+    has_said_so |= !kernel.rules.empty();
+    const auto found = by_symbol.find(kernel.symbol);
+    if (found == by_symbol.end()) continue;
+    kernel.rules = found->second->rules;
+    if (!kernel.refusal) kernel.refusal = found->second->refusal;
+    rules.insert(kernel.rules.begin(), kernel.rules.end());
+  }
+  if (rules.empty() || has_said_so) return;
+  reason += (reason.empty() ? "" : "; ") + describe_rules(rules);
+  verdict = std::max(verdict, Verdict::lowered);
 }
 
 const KernelInfo* BuiltModule::find_kernel(std::string_view name) const {

@@ -6,7 +6,9 @@
 
 #include "arch/target.hpp"
 #include "base/error.hpp"
+#include "ptx/launch_needs.hpp"
 
+// What is known of one kernel of a built module.
 namespace anysm::compile {
 
 struct KernelParameter {
@@ -30,6 +32,14 @@ struct KernelInfo {
   /// drivers, so the entry cannot record that.
   std::optional<base::Error> obstacle_on(const arch::Target& target) const;
   const std::string& display_name() const { return name.empty() ? symbol : name; }
+};
+
+/// What fitting its PTX to the target did to a kernel.
+struct KernelOutcome {
+  std::string symbol;
+  std::vector<std::string> rules{};
+  std::optional<base::Error> refusal{};
+  ptx::LaunchNeeds needs{};
 };
 
 }  // namespace anysm::compile

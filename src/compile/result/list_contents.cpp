@@ -39,22 +39,28 @@ void list_contents(const cuda::Cubin& cubin, size_t group, BuiltModule& built) {
   }
 }
 
-void list_contents(const ptx::Module& module, const ptx::Assessment& assessment, size_t group,
-                   BuiltModule& built) {
-  for (size_t i = 0; i < module.kernels().size(); ++i) {
-    const ptx::Kernel& kernel = module.kernels()[i];
+void list_contents(const ptx::Module& module, size_t group, BuiltModule& built) {
+  for (const ptx::Kernel& kernel : module.kernels()) {
     KernelInfo& info = built.kernels.emplace_back(kernel_named(kernel.name, group));
     for (const ptx::Parameter& parameter : kernel.parameters) {
       info.parameters.push_back({std::string(telling_name(kernel, parameter)), 0, parameter.size,
                                  parameter.alignment, parameter.is_float, parameter.is_integer});
     }
-    info.rules = assessment.kernels[i].rules;
-    info.refusal = assessment.kernels[i].error;
   }
   for (const ptx::Variable& variable : module.variables()) {
     if (variable.is_state)
       built.variables.push_back(variable_named(variable.name, variable.size, group));
   }
+}
+
+std::vector<KernelOutcome> outcomes_of(const ptx::Module& module, const ptx::Fitted& fitted) {
+  std::vector<KernelOutcome> outcomes;
+  for (const ptx::Outcome& outcome : fitted.kernels) {
+    if (outcome.verdict == ptx::Verdict::as_written) continue;
+    outcomes.push_back({std::string(module.kernels()[outcome.kernel].name), outcome.rules,
+                        outcome.error, outcome.needs});
+  }
+  return outcomes;
 }
 
 void mark_float_parameters(const ptx::Module& module, BuiltModule& built) {

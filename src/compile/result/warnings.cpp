@@ -4,27 +4,8 @@
 
 #include "base/path.hpp"
 #include "base/strings.hpp"
-#include "ptx/assess.hpp"
-#include "spec/names.hpp"
 
 namespace anysm::compile {
-namespace {
-
-bool fits_pattern(std::string_view name, std::string_view pattern) {
-  const size_t star = pattern.find('*');
-  if (star == std::string_view::npos) return name == pattern;
-  if (!name.starts_with(pattern.substr(0, star))) return false;
-  name.remove_prefix(star);
-  const size_t last_star = pattern.rfind('*');
-  for (const std::string& part : base::split(pattern.substr(star, last_star - star), "*")) {
-    const size_t at = name.find(part);
-    if (at == std::string_view::npos) return false;
-    name.remove_prefix(at + part.size());
-  }
-  return name.ends_with(pattern.substr(last_star + 1));
-}
-
-}  // namespace
 
 void add_guards_in(std::string_view log, std::vector<std::string>& guards) {
   constexpr size_t kMostGuards = 8;
@@ -49,29 +30,13 @@ Warning passed_guard(const std::string& guard, arch::Sm sm, arch::Sm gpu) {
               gpu.name(), sm.name(), guard)};
 }
 
-std::vector<Warning> scheduling_warnings(const ptx::Module& module, const ptx::Goal& goal) {
+std::vector<Warning> scheduling_warnings(const ptx::Fitted& fitted) {
   std::vector<Warning> warnings;
-  for (const base::Error& hazard : ptx::unchecked_hazards(module, goal)) {
-    const std::string& cause = hazard.cause();
-    const size_t start = cause.find(": ");  // after the kernel's name
-    warnings.push_back({cause.substr(start, cause.find('\n') - start), hazard.what()});
-  }
+  for (const ptx::Outcome& hazard : fitted.hazards)
+    warnings.push_back(
+        {hazard.obstacle->kind == ptx::Obstacle::waiting_loop ? "spin loop" : "divergent meeting",
+         hazard.error->what()});
   return warnings;
-}
-
-std::function<bool(std::string_view)> kernels_named(std::vector<std::string> patterns,
-                                                    const std::vector<std::string>& more) {
-  patterns.insert(patterns.end(), more.begin(), more.end());
-  if (patterns.empty()) return {};
-  return [patterns = std::move(patterns)](std::string_view symbol) {
-    const std::string name = spec::name_of_symbol(std::string(symbol));
-    const std::string_view plain = std::string_view(name).substr(0, name.find('<'));
-    const std::string_view unqualified = plain.substr(plain.rfind(':') + 1);
-    return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
-      return fits_pattern(symbol, pattern) || fits_pattern(name, pattern) ||
-             fits_pattern(plain, pattern) || fits_pattern(unqualified, pattern);
-    });
-  };
 }
 
 }  // namespace anysm::compile

@@ -6,6 +6,7 @@
 #include "cuda/tools/nvrtc.hpp"
 #include "spec/resolved_spec.hpp"
 
+// Decides which headers NVRTC gets in memory, and which folders it searches.
 namespace anysm::compile {
 
 enum class StandardHeaders {

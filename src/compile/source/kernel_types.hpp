@@ -7,6 +7,7 @@
 #include "ptx/index/module.hpp"
 #include "spec/resolved_spec.hpp"
 
+// Finds the parameter types of kernels whose symbols do not tell them.
 namespace anysm::compile {
 
 /// Learns the types of a source's `extern "C"` kernels from the compile that builds them. NVRTC is

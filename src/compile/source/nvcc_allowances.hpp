@@ -8,6 +8,7 @@
 
 #include "compile/source/given_headers.hpp"
 
+// Makes NVRTC take source that was written for nvcc.
 namespace anysm::compile {
 
 /// What nvcc allows and NVRTC does not: names that need no header, more of namespace std, functions

@@ -69,7 +69,7 @@ std::vector<arch::Sm> SourceCompiler::sms_for_gpu(bool specific) const {
   return sms;
 }
 
-CompiledSource SourceCompiler::for_gpu(bool specific) {
+Attempt<CompiledSource> SourceCompiler::for_gpu(bool specific) {
   const std::vector<arch::Sm> sms = sms_for_gpu(specific);
   arch::Sm sm = sms[0];
   const cuda::Tool* tool = direct_compiler(sm);
@@ -79,14 +79,14 @@ CompiledSource SourceCompiler::for_gpu(bool specific) {
     sm = *next;
     tool = front_end(sm);
   }
-  if (tool == nullptr) throw context_.lack_of(cuda::ToolKind::nvrtc);
+  if (tool == nullptr) return context_.lack_of(cuda::ToolKind::nvrtc);
   context_.record.wanted_tool |= sm != sms[0];
   std::optional<CompiledSource> compiled = compile(*tool, sm, output);
   if (compiled) return std::move(*compiled);
   first_compiler_ = tool;
   compiled = ask_other_compilers(sm);
   if (compiled) return std::move(*compiled);
-  throw base::Error(*first_error_);
+  return *first_error_;
 }
 
 // The error may be that of an NVRTC that is too old, or that has fewer headers beside it. The
@@ -106,8 +106,8 @@ std::optional<CompiledSource> SourceCompiler::ask_other_compilers(arch::Sm sm) {
   return std::nullopt;
 }
 
-CompiledSource SourceCompiler::for_newer_sm() {
-  if (first_error_ && !accepted_by_newest_sm()) throw base::Error(*first_error_);
+Attempt<CompiledSource> SourceCompiler::for_newer_sm() {
+  if (first_error_ && !accepted_by_newest_sm()) return *first_error_;
   const auto with_guards = [&](CompiledSource compiled) {
     compiled.passed_guards = guards_;
     return compiled;
@@ -130,32 +130,31 @@ CompiledSource SourceCompiler::for_newer_sm() {
     if (is_first && !accepted_by_newest_sm()) break;
   }
   if (newest_) return with_guards(std::move(*newest_));
-  if (first_error_) throw base::Error(*first_error_);
-  throw context_.lack_of(cuda::ToolKind::nvrtc);
+  if (first_error_) return *first_error_;
+  return context_.lack_of(cuda::ToolKind::nvrtc);
 }
 
-CompiledSource SourceCompiler::for_lowest_sm() {
-  try {
-    return for_gpu();
-  } catch (const base::Error& error) {
-    if (error.code() != ANYSM_ERROR_COMPILE && error.code() != ANYSM_ERROR_COMPILER_TOO_NEW) throw;
-  }
-  return for_newer_sm();
+Attempt<CompiledSource> SourceCompiler::for_lowest_sm() {
+  Attempt<CompiledSource> compiled = for_gpu();
+  const bool newer_may_help =
+      !compiled && (compiled.error().code() == ANYSM_ERROR_COMPILE ||
+                    compiled.error().code() == ANYSM_ERROR_COMPILER_TOO_NEW);
+  return newer_may_help ? for_newer_sm() : compiled;
 }
 
-CompiledSource SourceCompiler::for_sm(arch::Sm sm) {
+Attempt<CompiledSource> SourceCompiler::for_sm(arch::Sm sm) {
   const bool can_stay = last_compiler_ != nullptr && may_serve(*last_compiler_, {sm}) &&
                         context_.supports(*last_compiler_, sm);
   const cuda::Tool* tool = can_stay ? last_compiler_ : front_end(sm);
   if (tool == nullptr) {
-    throw no_tool_error(cuda::ToolKind::nvrtc, context_.tools, context_.rejected_tools, {sm});
+    return no_tool_error(cuda::ToolKind::nvrtc, context_.tools, context_.rejected_tools, {sm});
   }
   std::optional<base::Error> error = std::exchange(first_error_, std::nullopt);
   std::optional<CompiledSource> compiled = compile(*tool, sm, NvrtcOutput::ptx);
   std::swap(error, first_error_);
   if (compiled) return std::move(*compiled);
-  throw base::Error(is_guarded_ ? ANYSM_ERROR_UNSUPPORTED : error.value().code(),
-                    error.value().cause(), error.value().fix());
+  return base::Error(is_guarded_ ? ANYSM_ERROR_UNSUPPORTED : error.value().code(),
+                     error.value().cause(), error.value().fix());
 }
 
 bool SourceCompiler::accepted_by_newest_sm() {
@@ -170,7 +169,8 @@ bool SourceCompiler::accepted_by_newest_sm() {
 }
 
 const cuda::Tool* SourceCompiler::direct_compiler(arch::Sm sm) const {
-  if (context_.target.ceiling || use_ == SourceUse::link) return nullptr;
+  if (context_.target.ceiling || context_.output == Output::ptx || use_ == SourceUse::link)
+    return nullptr;
   const auto linkers = context_.candidates(cuda::ToolKind::nvjitlink);
   for (const cuda::Tool* tool : context_.candidates(cuda::ToolKind::nvrtc)) {
     // LTO-IR is promised only to a linker of its own major that is no older.

@@ -13,6 +13,7 @@
 #include "ptx/index/module.hpp"
 #include "spec/resolved_spec.hpp"
 
+// Chooses the NVRTC and the SM with which one source is compiled.
 namespace anysm::compile {
 
 struct CompiledSource {
@@ -46,19 +47,19 @@ class SourceCompiler {
                  BuildContext& context);
 
   /// For the GPU's SM, or the nearest older one that an NVRTC knows. If one NVRTC rejects the
-  /// source, those that might do better are asked too. Throws Error.
+  /// source, those that might do better are asked too.
   /// With `specific`, it is the `a` or `f` target that gives the GPU all of its features.
-  CompiledSource for_gpu(bool specific = false);
+  Attempt<CompiledSource> for_gpu(bool specific = false);
   /// PTX for the lowest newer SM that accepts the source; call it after for_gpu() has failed. A
-  /// source that none accepts costs one more compile, and the first error is thrown again.
-  CompiledSource for_newer_sm();
+  /// source that none accepts costs one more compile, and the first error is given again.
+  Attempt<CompiledSource> for_newer_sm();
   /// for_gpu(), or for_newer_sm() if that fails.
-  CompiledSource for_lowest_sm();
+  Attempt<CompiledSource> for_lowest_sm();
 
   /// PTX for this SM, whatever the GPU. It comes from the NVRTC that compiled the source last, if
   /// that has the SM, so that the two can be compared. Warp calls without _sync give that of sm_61.
-  /// Throws Error: unsupported if the source itself refuses the SM, by #error or static_assert.
-  CompiledSource for_sm(arch::Sm sm);
+  /// The error is unsupported if the source itself refuses the SM, by #error or static_assert.
+  Attempt<CompiledSource> for_sm(arch::Sm sm);
 
  private:
   /// Nothing if it is rejected; the first rejection is kept.

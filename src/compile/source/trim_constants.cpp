@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ptx/prepare.hpp"
+#include "ptx/fit.hpp"
 #include "spec/nvcc_options.hpp"
 #include "spec/options.hpp"
 
@@ -53,9 +53,9 @@ std::optional<std::string> without_constants(const ptx::Module* module, base::Lo
   try {
     ptx::Selection used = ptx::Selection::whole(*module);
     used.keep_lines = false;
-    ptx::Prepared prepared = ptx::prepare(*module, {module->target(), module->isa(), false}, used);
-    if (prepared.refused.empty() && prepared.text.size() <= kLargestToTrim) {
-      return std::move(prepared.text);
+    ptx::Fitted fitted = ptx::fit(*module, {module->target(), module->isa(), false}, used);
+    if (!fitted.first_refusal() && fitted.text.size() <= kLargestToTrim) {
+      return std::move(fitted.text);
     }
   } catch (const base::Error& error) {
     log.info("keeping the library's constants: " + error.cause());

@@ -5,6 +5,7 @@
 #include "compile/source/nvrtc_job.hpp"
 #include "ptx/index/module.hpp"
 
+// Leaves the unused constants of large headers out of a cubin.
 namespace anysm::compile {
 
 struct SourceResult : cuda::NvrtcResult {

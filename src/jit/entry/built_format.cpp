@@ -8,12 +8,39 @@ namespace anysm::jit {
 namespace {
 
 void write_compiler(base::BinaryWriter& out, const compile::Compiler& compiler) {
-  out.bytes(compiler.name);
+  out.bytes(compiler.name());
   spec::write_release(out, compiler.version);
 }
 
+// An enumerator that is stored as its name.
+template <class Enum, class Names>
+Enum read_named(base::BinaryReader& in, const Names& names) {
+  const auto found = std::find(names.begin(), names.end(), in.bytes());
+  if (found == names.end()) throw base::Error(ANYSM_ERROR_BAD_INPUT, "it is from a later release");
+  return static_cast<Enum>(found - names.begin());
+}
+
 compile::Compiler read_compiler(base::BinaryReader& in) {
-  return {in.string(), spec::read_release(in)};
+  return {read_named<compile::Compiler::Kind>(in, compile::Compiler::kNames),
+          spec::read_release(in)};
+}
+
+void write_refusal(base::BinaryWriter& out, const std::optional<base::Error>& refusal) {
+  out.number(refusal ? refusal->code() : ANYSM_OK);
+  if (!refusal) return;
+  out.bytes(refusal->cause());
+  out.bytes(refusal->fix());
+}
+
+std::optional<base::Error> read_refusal(base::BinaryReader& in) {
+  const anysm_status code = spec::read_enum(in, ANYSM_ERROR_SPLIT_STATE);
+  return code == ANYSM_OK ? std::nullopt
+                          : std::optional(base::Error{code, in.string(), in.string()});
+}
+
+// Code must not run without a need that only a later release knows.
+ptx::LaunchNeeds read_needs(base::BinaryReader& in) {
+  return {in.number_up_to(1) != 0 ? in.number() : 0};
 }
 
 void write_kernel(base::BinaryWriter& out, const compile::KernelInfo& kernel) {
@@ -27,22 +54,15 @@ void write_kernel(base::BinaryWriter& out, const compile::KernelInfo& kernel) {
   });
   out.number(kernel.group);
   out.strings(kernel.rules);
-  out.number(kernel.refusal ? kernel.refusal->code() : ANYSM_OK);
-  if (!kernel.refusal) return;
-  out.bytes(kernel.refusal->cause());
-  out.bytes(kernel.refusal->fix());
+  write_refusal(out, kernel.refusal);
 }
 
 compile::KernelInfo read_kernel(base::BinaryReader& in) {
-  compile::KernelInfo kernel{
-      in.string(), in.string(), in.list([&] {
-        return compile::KernelParameter{in.string(), in.number(), in.number(), in.number()};
-      }),
-      in.number(), in.strings()};
-  if (const anysm_status code = spec::read_enum(in, ANYSM_ERROR_SPLIT_STATE); code != ANYSM_OK) {
-    kernel.refusal = base::Error{code, in.string(), in.string()};
-  }
-  return kernel;
+  const auto read_parameter = [&] {
+    return compile::KernelParameter{in.string(), in.number(), in.number(), in.number()};
+  };
+  return {in.string(), in.string(),  in.list(read_parameter),
+          in.number(), in.strings(), read_refusal(in)};
 }
 
 bool groups_are_sound(const compile::BuiltModule& built) {
@@ -87,7 +107,7 @@ compile::Binary read_binary(base::BinaryReader& in) {
 void write_built_module(base::BinaryWriter& out, const compile::BuiltModule& built) {
   out.number(static_cast<uint64_t>(built.verdict));
   out.bytes(built.variant);
-  out.bytes(built.input);
+  out.bytes(built.input_name());
   out.bytes(built.reason);
   out.number(static_cast<uint64_t>(built.cuda_arch));
   write_compiler(out, built.compiler);
@@ -115,7 +135,7 @@ compile::BuiltModule read_built_module(base::BinaryReader& in) {
   compile::BuiltModule built{
       spec::read_enum(in, compile::Verdict::fallback),
       in.string(),
-      in.string(),
+      read_named<compile::BuiltFrom>(in, compile::kBuiltFromNames),
       in.string(),
       spec::read_small(in),
       read_compiler(in),
@@ -176,10 +196,20 @@ void read_warnings(base::BinaryReader& in, compile::BuiltModule& built) {
 
 void write_extras(base::BinaryWriter& out, const compile::Binary& binary) {
   out.bytes(binary.jit.ptxas_options);
+  out.list(binary.outcomes, [&](const compile::KernelOutcome& outcome) {
+    out.bytes(outcome.symbol);
+    out.strings(outcome.rules);
+    write_refusal(out, outcome.refusal);
+    out.list(std::array{outcome.needs.added_shared_bytes},
+             [&](uint64_t need) { out.number(need); });
+  });
 }
 
 void read_extras(base::BinaryReader& in, compile::Binary& binary) {
   binary.jit.ptxas_options = in.string();
+  binary.outcomes = in.list([&] {
+    return compile::KernelOutcome{in.string(), in.strings(), read_refusal(in), read_needs(in)};
+  });
 }
 
 void write_extras(base::BinaryWriter& out, const compile::BuiltModule& built) {

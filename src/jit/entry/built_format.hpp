@@ -18,8 +18,10 @@
 //   release   = number (major) number (minor)
 //   details   = list(number (size of each variable)) bytes (a 1 for each parameter that is a float)
 //   warnings  = list(bytes (cause) bytes (text))
-//   extras    = of a binary: bytes (ptxas options)
+//   extras    = of a binary: bytes (ptxas options) list(outcome)
 //               of a module: list(bytes (kernel) bytes (type)), and then the extras of each binary
+//   outcome   = bytes (symbol) list(bytes (rule)) number (status) [bytes (cause) bytes (fix)]
+//               list(number (each field of LaunchNeeds))
 // What stands in brackets is there when the list or number before it is not empty or zero.
 namespace anysm::jit {
 

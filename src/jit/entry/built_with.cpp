@@ -59,7 +59,11 @@ BuiltWith BuiltWith::of(const compile::BuildContext& context, const Runtime& run
                  .generation = kGeneration,
                  .toolkit_headers = record.toolkit_headers};
   for (const cuda::Tool& tool : record.used) {
-    std::ranges::move(files_of(tool, runtime), std::back_inserter(made.used));
+    // Beside the tool itself, these are the headers that name its toolkit's version.
+    const bool reads_headers = !record.toolkit_headers.empty() || !record.headers.empty();
+    for (ToolFile& file : files_of(tool, runtime)) {
+      if (file.path == tool.path || reads_headers) made.used.push_back(std::move(file));
+    }
     const int major = tool.version.major;
     if (tool.kind == cuda::ToolKind::nvrtc &&
         (std::ranges::count(record.headers, major, &compile::HeaderUse::major) != 0 ||

@@ -57,7 +57,7 @@ bool needs_driver(const compile::BuiltModule& built) {
   const bool has_ptx = std::any_of(
       built.binaries.begin(), built.binaries.end(),
       [](const compile::Binary& binary) { return binary.kind == compile::Binary::Kind::ptx; });
-  return has_ptx || (built.split && built.compiler.name == compile::kDriverCompiler);
+  return has_ptx || (built.split && built.compiler.kind == compile::Compiler::driver);
 }
 
 std::string slot_of(const compile::BuiltModule& built) {

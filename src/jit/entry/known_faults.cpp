@@ -63,7 +63,7 @@ bool has_source(const spec::Input& input) { return input.source() != nullptr; }
 
 // It let threads diverge for good below sm_70, and kept Turing's wmma on Volta.
 bool is_unsound_on_old_gpu(const OldEntry& entry) {
-  return entry.gpu.number < 75 && entry.built.input != "cubin";
+  return entry.gpu.number < 75 && entry.built.input != compile::BuiltFrom::cubin;
 }
 
 bool has_wrong_standard_headers(const OldEntry& entry) {
@@ -72,7 +72,8 @@ bool has_wrong_standard_headers(const OldEntry& entry) {
 
 bool has_pascals_scheduling(const OldEntry& entry) {
   const bool is_from_shipped_ptx =
-      entry.built.input == "ptx" || (entry.built.input == "linked" && entry.built.cuda_arch < 700);
+      entry.built.input == compile::BuiltFrom::ptx ||
+      (entry.built.input == compile::BuiltFrom::linked && entry.built.cuda_arch < 700);
   return entry.gpu.number >= 70 && is_from_shipped_ptx &&
          entry.has_input([&](const spec::Input& input) {
            return input.generated_ptx_for(entry.gpu) != nullptr;
@@ -110,12 +111,13 @@ bool mixes_architectures(const OldEntry& entry) {
 
 // The driver got none of ptxas's options, and ptxas did not get NVRTC's --fmad.
 bool dropped_options(const OldEntry& entry) {
-  const std::string& compiler = entry.built.compiler.name;
-  if (compiler == "NVRTC" || entry.built.input == "cubin") return false;
+  const compile::Compiler::Kind compiler = entry.built.compiler.kind;
+  if (compiler == compile::Compiler::nvrtc || entry.built.input == compile::BuiltFrom::cubin)
+    return false;
   return entry.has_input([&](const spec::Input& input) {
     return std::ranges::any_of(input.options, [&](const std::string& option) {
       return spec::changes_results(option) && !option.ends_with("fmad=true") &&
-             (compiler == compile::kDriverCompiler || !option.starts_with("--ptxas-options"));
+             (compiler == compile::Compiler::driver || !option.starts_with("--ptxas-options"));
     });
   });
 }

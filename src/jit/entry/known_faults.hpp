@@ -6,6 +6,7 @@
 #include "compile/result/built_module.hpp"
 #include "spec/package.hpp"
 
+// The kinds of entry that earlier releases could build wrongly.
 namespace anysm::jit {
 
 /// Whether a module that this generation built from the package is of a kind that can give wrong

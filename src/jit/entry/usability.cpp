@@ -135,7 +135,7 @@ bool has_same_toolkit_headers(const BuiltWith& with, const Asker& asker, bool un
 // The driver does not count for a warmed entry, which is there to spare the driver that work.
 bool can_build_again(const EntryFacts& entry, const Asker& asker) {
   const bool has_source = asker.package.summary().has_source;
-  if (!has_source && !entry.with.portable && entry.compiler.name == compile::kDriverCompiler)
+  if (!has_source && !entry.with.portable && entry.compiler.kind == compile::Compiler::driver)
     return true;
   return has_any(tools_here(asker), [&](const cuda::Tool& tool) {
     return !has_source || tool.kind == cuda::ToolKind::nvrtc;
@@ -172,7 +172,7 @@ Use usability(const EntryFacts& entry, const Asker& asker) {
   if (asker.purpose == Purpose::warm) {
     if (!is_as_warmed_here(entry, asker)) return Use::no;
   } else if (!with.portable) {
-    const bool by_other_driver = entry.compiler.name == compile::kDriverCompiler && driver &&
+    const bool by_other_driver = entry.compiler.kind == compile::Compiler::driver && driver &&
                                  *driver != entry.compiler.version;
     if (by_other_driver || (!unmoved && !would_choose_same_tools(with, asker))) {
       return !with.used.empty() && is_still_installed(with) ? Use::other_compiler : Use::no;
@@ -189,18 +189,23 @@ Use usability(const EntryFacts& entry, const Asker& asker) {
   return with.portable && asker.purpose != Purpose::warm ? Use::unless_bettered : Use::no;
 }
 
+bool is_for_older_driver(const compile::Compiler& compiler, const Asker& asker) {
+  return compiler.kind == compile::Compiler::driver && compiler.version.major != 0 &&
+         asker.target.driver && compiler.version.major < asker.target.driver->major;
+}
+
 auto rank_of(const compile::BuiltModule& built) {
-  return std::tuple(built.first_refused() != nullptr, built.verdict,
-                    built.input == "ptx" || built.input == "linked", needs_driver(built));
+  return std::tuple(
+      built.first_refused() != nullptr, built.verdict,
+      built.input == compile::BuiltFrom::ptx || built.input == compile::BuiltFrom::linked,
+      needs_driver(built));
 }
 
 }  // namespace
 
 Use usability(const compile::BuiltModule& built, const BuiltWith& with, const Asker& asker) {
-  const int made_for = built.compiler.version.major;
   const bool is_held_back =
-      built.compiler.name == compile::kDriverCompiler && made_for != 0 && asker.target.driver &&
-      made_for < asker.target.driver->major &&
+      is_for_older_driver(built.compiler, asker) &&
       (built.verdict != compile::Verdict::native || built.first_refused() != nullptr);
   const Use use = usability(
       {with, built.compiler, built.lowest_driver, needs_driver(built), is_held_back}, asker);
@@ -211,7 +216,8 @@ Use usability(const compile::BuiltModule& built, const BuiltWith& with, const As
 
 Use usability(const compile::Binary& binary, const BuiltWith& with, const Asker& asker) {
   return usability(
-      {with, binary.compiler, binary.lowest_driver, binary.kind == compile::Binary::Kind::ptx},
+      {with, binary.compiler, binary.lowest_driver, binary.kind == compile::Binary::Kind::ptx,
+       is_for_older_driver(binary.compiler, asker) && !binary.outcomes.empty()},
       asker);
 }
 
@@ -220,7 +226,13 @@ bool is_worse(const compile::BuiltModule& built, const compile::BuiltModule& ent
 }
 
 bool is_worse(const compile::Binary& built, const compile::Binary& entry) {
-  return built.kind > entry.kind;
+  const auto rank = [](const compile::Binary& binary) {
+    const auto is_refused = [](const compile::KernelOutcome& one) {
+      return one.refusal.has_value();
+    };
+    return std::tuple(std::ranges::any_of(binary.outcomes, is_refused), binary.kind);
+  };
+  return rank(built) > rank(entry);
 }
 
 }  // namespace anysm::jit

@@ -1,3 +1,4 @@
+// Finds values that differ between lanes only because the lanes took different paths.
 #include <algorithm>
 
 #include "ptx/analysis/divergence.hpp"
@@ -118,7 +119,7 @@ bool is_chosen_by_path(const Flow& flow, const Partings& partings, const Value& 
   BlockId top = kNoNode;  // above all its steps
   uint32_t first_read = kNoNode;
   uint32_t last_read = 0;
-  for (const std::vector<StepId>* steps : {&value.writers, &value.readers}) {
+  for (const StepIds* steps : {&value.writers, &value.readers}) {
     for (const StepId id : *steps) {
       const BlockId block = flow.steps()[id].block;
       if (!graph.has(block)) continue;

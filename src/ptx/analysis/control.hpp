@@ -6,6 +6,7 @@
 
 #include "ptx/analysis/graph.hpp"
 
+// Tells which branches decide whether a block runs.
 namespace anysm::ptx {
 
 /// One way out of a branch, and all that runs from there up to the branch's join. In a loop that

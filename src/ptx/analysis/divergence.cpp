@@ -2,12 +2,9 @@
 
 #include <algorithm>
 
-#include "ptx/index/characters.hpp"
-
 namespace anysm::ptx {
 namespace {
 
-constexpr uint32_t kWarpSize = 32;
 // Each round follows one more branch on a value that only an earlier branch made differ.
 constexpr int kMostRounds = 16;
 
@@ -90,21 +87,17 @@ Spread Divergence::base_named(std::string_view name, bool is_pointer) const {
 
 Spread Divergence::of(const Step& step, size_t operand) const {
   const Values& values = step.operands[operand];
-  std::string_view text = step.instruction.operands[operand];
-  if (text.starts_with('[') && step.address != operand && !values.empty()) return of(values[0]);
-  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
-  const size_t plus = text.find('+');
-  const std::string_view name = trim_spaces(text.substr(0, plus));
-  const std::optional<uint32_t> offset =
-      plus == std::string_view::npos ? 0 : literal(trim_spaces(text.substr(plus + 1)));
-  if (name.empty() || values.size() > 1 || name.starts_with('{') || !offset)
+  const Operand& whole = step.instruction.operands[operand];
+  if (whole.kind == Operand::address && step.address != operand && !values.empty())
+    return of(values[0]);
+  const Operand& base = whole.base();
+  const std::optional<uint32_t> offset = whole.offset() != nullptr ? whole.offset()->word() : 0;
+  if (values.size() > 1 || base.kind == Operand::vector || !offset)
     return are_uniform(values) ? Spread::uniform() : Spread::varying();
-
-  const std::optional<uint32_t> number = name == "WARP_SZ" ? kWarpSize : literal(name);
-  Spread spread = !values.empty()        ? of(values[0])
-                  : number               ? Spread::number(*number)
-                  : starts_name(name[0]) ? base_named(name, true)
-                                         : Spread::uniform();
+  Spread spread = !values.empty()              ? of(values[0])
+                  : base.word()                ? Spread::number(*base.word())
+                  : base.kind == Operand::name ? base_named(base.text, true)
+                                               : Spread::uniform();
   spread.low += *offset;
   return spread.merged(spread);
 }

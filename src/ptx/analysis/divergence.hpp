@@ -8,6 +8,7 @@
 #include "ptx/analysis/flow.hpp"
 #include "ptx/analysis/spread.hpp"
 
+// Tells how values differ between the lanes of a warp.
 namespace anysm::ptx {
 
 /// The spread of every value of a function, and so which branches may part a warp.

@@ -49,9 +49,9 @@ bool is_poll(const Step& step) {
   if (!step.address || step.writes.empty()) return false;
   const Instruction& instruction = step.instruction;
   if (step.is("mbarrier")) return !is_signal(step);
-  if (step.is("atom") || !requirement_of(instruction).is_known) return true;
+  if (step.is("atom") || !instruction.requirement->is_known) return true;
   return step.is("ld") &&
-         std::any_of(instruction.modifiers.begin(), instruction.modifiers.end(),
+         std::any_of(instruction.modifiers().begin(), instruction.modifiers().end(),
                      [](std::string_view modifier) {
                        return is_one_of(modifier, "volatile relaxed acquire mmio cv cg");
                      });
@@ -68,7 +68,7 @@ bool is_count(const Flow& flow, const Step& step) {
          flow.constant(step, 2) != 0U;
 }
 
-bool is_pause(const Step& step) { return step.is("membar fence nanosleep"); }
+bool is_pause(const Step& step) { return step.instruction.has(pauses); }
 
 bool tells_lanes_apart(const Step& step) {
   return step.is("atom elect") || is_matrix_step(step) ||
@@ -81,34 +81,35 @@ bool is_lane_barrier(const Step& step) {
 }
 
 bool is_block_barrier(const Step& step) {
-  return step.is("bar barrier") && !step.instruction.has("warp") && !step.instruction.has("arrive");
+  return step.instruction.has(is_barrier) && !step.instruction.has("warp") &&
+         !step.instruction.has("arrive");
 }
 
-bool is_matrix_step(const Step& step) { return step.is("mma wmma ldmatrix stmatrix movmatrix"); }
+bool is_matrix_step(const Step& step) { return step.instruction.has(is_matrix); }
 
 bool is_meeting(const Step& step) {
-  return step.is("shfl vote match redux elect bar barrier") || is_matrix_step(step);
+  return step.instruction.has(Trait(takes_member_mask | is_barrier | is_matrix));
 }
 
 bool writes_memory(const Step& step) {
   if (!step.address || step.instruction.has("local") || step.instruction.has("param")) return false;
-  return step.is("st sust sured stmatrix cp") || step.instruction.has("store") || is_signal(step);
+  return step.instruction.has(stores) || step.instruction.has("store") || is_signal(step);
 }
 
 bool is_signal(const Step& step) {
   const Instruction& instruction = step.instruction;
   if (step.is("mbarrier cp")) return instruction.has("arrive") || instruction.has("arrive_drop");
-  return step.is("atom red") ||
-         (step.is("st") && std::any_of(instruction.modifiers.begin(), instruction.modifiers.end(),
-                                       [](std::string_view modifier) {
-                                         return is_one_of(modifier,
-                                                          "volatile relaxed release mmio cg wt");
-                                       }));
+  return instruction.has(is_atomic) ||
+         (step.is("st") &&
+          std::any_of(instruction.modifiers().begin(), instruction.modifiers().end(),
+                      [](std::string_view modifier) {
+                        return is_one_of(modifier, "volatile relaxed release mmio cg wt");
+                      }));
 }
 
 std::optional<size_t> mask_operand(const Step& step) {
   const bool meets =
-      step.is("shfl vote match redux elect") || (step.is("bar") && step.instruction.has("warp"));
+      step.instruction.has(takes_member_mask) || (step.is("bar") && step.instruction.has("warp"));
   if (!meets || !step.instruction.has("sync") || step.operands.empty()) return std::nullopt;
   return step.operands.size() - 1;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory_resource>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -9,11 +10,13 @@
 #include "ptx/ir/function.hpp"
 #include "ptx/ir/instruction.hpp"
 
+// A function as basic blocks of steps, with the writers and readers of each value.
 namespace anysm::ptx {
 
 using StepId = uint32_t;
 using ValueId = uint32_t;
-using Values = std::vector<ValueId>;
+using Values = std::pmr::vector<ValueId>;
+using StepIds = std::pmr::vector<StepId>;
 
 /// An instruction, with the values that it reads and writes.
 struct Step {
@@ -21,14 +24,14 @@ struct Step {
   size_t statement = 0;
   BlockId block = 0;
   Values writes;
-  Values reads;                  // with the guard
-  std::vector<Values> operands;  // what each operand names
+  Values reads;                       // with the guard
+  std::pmr::vector<Values> operands;  // what each operand names
   std::optional<ValueId> guard;
   std::optional<size_t> address;  // the operand in brackets, unless it is a slot
-  std::string_view callee;        // a function or a register
+  const Name* callee = nullptr;   // a function or a register
   Values arguments;               // of a call
 
-  bool is(std::string_view opcodes) const;
+  bool is(Opcodes opcodes) const { return instruction.is(opcodes); }
   /// Whether it only moves a value: mov, cvt, selp, or a load or store of a slot.
   bool is_copy() const;
 };
@@ -40,8 +43,8 @@ struct Value {
   bool is_special = false;
   bool is_wide = false;   // 64 bits, so perhaps a pointer
   bool is_input = false;  // a device function's parameter
-  std::vector<StepId> writers;
-  std::vector<StepId> readers;
+  StepIds writers;
+  StepIds readers;
 };
 
 struct Block {
@@ -58,7 +61,7 @@ struct Block {
 /// compilers seldom reuse a PTX register.
 class Flow {
  public:
-  Flow(const Code& code, const base::Deadline& deadline);
+  Flow(const Function& function, const base::Deadline& deadline);
 
   const std::vector<Step>& steps() const { return steps_; }
   const std::vector<Value>& values() const { return values_; }
@@ -78,6 +81,7 @@ class Flow {
  private:
   const Step* sole_copy_into(ValueId value) const;
 
+  std::pmr::monotonic_buffer_resource memory_;  // of the many short lists in steps and values
   std::vector<Step> steps_;
   std::vector<Value> values_;
   std::vector<Block> blocks_;
@@ -85,12 +89,9 @@ class Flow {
   bool is_kernel_;
 };
 
-/// The low 32 bits of an integer, which may be negative.
-std::optional<uint32_t> literal(std::string_view text);
-
-class Scopes;
 /// Fills in what each step reads and writes, and the writers of each value.
-std::vector<Value> connect_values(const Code& code, const Scopes& scopes, std::vector<Step>& steps);
+std::vector<Value> connect_values(const Function& function, std::vector<Step>& steps,
+                                  std::pmr::memory_resource* memory);
 /// Fills in the readers. A write that is the only one that some read can see gets a second value,
 /// which only it writes, for those reads.
 void connect_readers(const Graph& graph, std::vector<Step>& steps, std::vector<Value>& values);

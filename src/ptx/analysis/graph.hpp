@@ -8,6 +8,7 @@
 #include "base/deadline.hpp"
 #include "ptx/analysis/tree.hpp"
 
+// The shape of a function: its loops, and where its branches join again.
 namespace anysm::ptx {
 
 using BlockId = Node;

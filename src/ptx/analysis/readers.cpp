@@ -1,3 +1,4 @@
+// Finds the steps that read each value, and which write they see where that is plain.
 #include <algorithm>
 #include <map>
 
@@ -56,7 +57,7 @@ class ReaderFinder {
   // Not under a guard, and not one element of a vector or a slot.
   static bool replaces_all(const Step& write) {
     return !write.guard && !write.is("st") &&
-           write.instruction.operands[0].find('.') == std::string_view::npos;
+           write.instruction.operands[0].text.find('.') == std::string_view::npos;
   }
 
   ValueId as_read_in(ValueId value, BlockId block) {

@@ -102,7 +102,7 @@ bool is_about_warp(const Step& step, const Spread& a, const Spread& b, Caution c
 }
 
 bool is_on_integers(const Instruction& instruction) {
-  return std::none_of(instruction.modifiers.begin(), instruction.modifiers.end(),
+  return std::none_of(instruction.modifiers().begin(), instruction.modifiers().end(),
                       [](std::string_view modifier) {
                         return modifier.starts_with('f') || modifier.starts_with("bf") ||
                                modifier.starts_with('e') || modifier.ends_with("x2") ||

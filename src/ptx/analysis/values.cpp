@@ -1,33 +1,30 @@
+// Gives each register, special register and slot of a function its Value, and finds its writers.
 #include <map>
 
 #include "ptx/analysis/flow.hpp"
-#include "ptx/index/characters.hpp"
-#include "ptx/ir/scopes.hpp"
 
 namespace anysm::ptx {
 namespace {
 
-bool writes_first_operand(const Step& step) {
-  const Instruction& instruction = step.instruction;
-  if (step.is("bar barrier")) return instruction.has("red");
-  if (step.is("call")) return instruction.operands[0].starts_with('(');
-  return !step.is("bra brx nanosleep pmevent stackrestore") &&
-         !instruction.operands[0].starts_with('[');
-}
-
 class ValueFinder {
  public:
-  ValueFinder(const Code& code, const Scopes& scopes)
-      : scopes_(scopes), is_kernel_(code.lexer(code.statements()[0]).accept(".entry")) {}
+  ValueFinder(const Function& function, std::pmr::memory_resource* memory)
+      : memory_(memory),
+        is_kernel_(function.is_kernel()),
+        by_name_(function.names().count(), kNoNode) {}
 
   void connect(Step& step, StepId id) {
     const Instruction& instruction = step.instruction;
+    step.operands.reserve(instruction.operands.size());
+    step.reads.reserve(instruction.operands.size());
     for (size_t at = 0; at < instruction.operands.size(); ++at) read_operand(step, at);
-    if (const Values guard = values_in(instruction.guard, step); !guard.empty()) {
+    if (const Values guard =
+            instruction.guard != nullptr ? values_in(*instruction.guard) : Values();
+        !guard.empty()) {
       step.guard = guard[0];
       step.reads.push_back(guard[0]);
     }
-    if (step.is("call") && !instruction.operands.empty()) read_call(step);
+    if (step.is("call")) read_call(step);
     for (const ValueId value : step.writes) values_[value].writers.push_back(id);
   }
 
@@ -35,73 +32,74 @@ class ValueFinder {
 
  private:
   void read_operand(Step& step, size_t at) {
-    const std::string_view text = step.instruction.operands[at];
-    const std::optional<ValueId> slot = step.is("ld st") ? slot_in(text, step) : std::nullopt;
-    const Values& named = step.operands.emplace_back(slot ? Values{*slot} : values_in(text, step));
-    if (!slot && !step.address && text.starts_with('[')) step.address = at;
-    Values& into = at == 0 && (slot || writes_first_operand(step)) ? step.writes : step.reads;
+    const Operand& operand = step.instruction.operands[at];
+    const std::optional<ValueId> slot = step.is("ld st") ? slot_in(operand) : std::nullopt;
+    const Values& named =
+        step.operands.emplace_back(slot ? Values({*slot}, memory_) : values_in(operand));
+    if (!slot && !step.address && operand.kind == Operand::address) step.address = at;
+    Values& into = at == 0 && (slot || step.instruction.has_result()) ? step.writes : step.reads;
     into.insert(into.end(), named.begin(), named.end());
   }
 
   static void read_call(Step& step) {
-    const std::vector<std::string_view>& operands = step.instruction.operands;
-    const size_t callee = operands[0].starts_with('(') ? 1 : 0;
-    if (callee < operands.size()) step.callee = operands[callee];
+    const std::span<const Operand> operands = step.instruction.operands;
+    const size_t callee = step.instruction.has_result() ? 1 : 0;
+    if (callee < operands.size() && operands[callee].kind == Operand::name)
+      step.callee = operands[callee].names[0];
     if (callee + 1 < operands.size()) step.arguments = step.operands[callee + 1];
   }
 
-  std::optional<ValueId> slot_in(std::string_view operand, const Step& step) {
-    if (!operand.starts_with('[')) return std::nullopt;
-    const std::string_view name = trim_spaces(operand.substr(1, operand.find_first_of("+]") - 1));
-    const LocalName* const local = scopes_.find(name, step.statement);
-    if (local == nullptr) return std::nullopt;
+  std::optional<ValueId> slot_in(const Operand& operand) {
+    if (operand.kind != Operand::address || operand.base().kind != Operand::name)
+      return std::nullopt;
+    const Name& name = *operand.base().names[0];
+    if (name.kind != Name::local) return std::nullopt;
     // Nothing writes a kernel's own parameters, so each field can be a value of its own.
-    if (local->space == "param")
-      return value_for(is_kernel_ && local->scope == 0 ? operand : name, local);
-    if (local->space == "local" || name == "%SP" || name == "%SPL")
-      return value_for(operand, local);
-    return std::nullopt;
+    if (name.space == Space::param && !(is_kernel_ && name.scope == 0)) return value_of(name);
+    if (name.space != Space::param && name.space != Space::local && name.text != "%SP" &&
+        name.text != "%SPL")
+      return std::nullopt;
+    const auto [place, is_new] = slots_.try_emplace({&name, operand.text});
+    if (is_new) place->second = add(name, operand.text);
+    return place->second;
   }
 
-  Values values_in(std::string_view text, const Step& step) {
-    Values found;
-    for_each_name(text, [&](std::string_view name) {
-      const LocalName* const local = scopes_.find(name, step.statement);
-      if (local != nullptr && (local->space == "reg" || local->space == "param")) {
-        found.push_back(value_for(name, local));
-      } else if (local == nullptr && name.starts_with('%')) {
-        const std::string_view rest = text.substr(name.data() - text.data());
-        const bool has_axis = rest.starts_with("%tid.") || rest.starts_with("%ntid.");
-        found.push_back(value_for(has_axis ? rest.substr(0, name.size() + 2) : name, nullptr));
-      }
-    });
+  Values values_in(const Operand& operand) {
+    Values found(memory_);
+    for (const Name* name : operand.names) {
+      const bool is_held = name->space == Space::reg || name->space == Space::param;
+      if (name->kind == Name::special || (name->kind == Name::local && is_held))
+        found.push_back(value_of(*name));
+    }
     return found;
   }
 
-  ValueId value_for(std::string_view name, const LocalName* local) {
-    const auto next = static_cast<ValueId>(values_.size());
-    const ValueId id =
-        ids_.try_emplace({local == nullptr ? 0 : local->statement, name}, next).first->second;
-    if (id != next) return id;
-    Value& value = values_.emplace_back();
-    value.name = name;
-    value.is_special = local == nullptr;
-    value.is_wide = local != nullptr && local->type.ends_with("64");
-    value.is_input = local != nullptr && local->scope == 0 && !is_kernel_;
+  ValueId value_of(const Name& name) {
+    ValueId& id = by_name_[name.number];
+    if (id == kNoNode) id = add(name, name.text);
     return id;
   }
 
-  const Scopes& scopes_;
+  ValueId add(const Name& name, std::string_view text) {
+    const bool is_special = name.kind == Name::special;
+    values_.push_back({text, is_special, name.type.ends_with("64"),
+                       !is_special && name.scope == 0 && !is_kernel_, StepIds(memory_),
+                       StepIds(memory_)});
+    return static_cast<ValueId>(values_.size() - 1);
+  }
+
+  std::pmr::memory_resource* memory_;
   bool is_kernel_;
   std::vector<Value> values_;
-  std::map<std::pair<size_t, std::string_view>, ValueId> ids_;  // by declaration and name
+  std::vector<ValueId> by_name_;
+  std::map<std::pair<const Name*, std::string_view>, ValueId> slots_;
 };
 
 }  // namespace
 
-std::vector<Value> connect_values(const Code& code, const Scopes& scopes,
-                                  std::vector<Step>& steps) {
-  ValueFinder finder(code, scopes);
+std::vector<Value> connect_values(const Function& function, std::vector<Step>& steps,
+                                  std::pmr::memory_resource* memory) {
+  ValueFinder finder(function, memory);
   for (StepId id = 0; id < steps.size(); ++id) finder.connect(steps[id], id);
   return finder.take();
 }

@@ -4,6 +4,7 @@
 
 #include "ptx/index/module.hpp"
 
+// Finds which kernels of a module can be compiled apart from the others.
 namespace anysm::ptx {
 
 /// Kernels that must be compiled together: they share state, pass function pointers, or one

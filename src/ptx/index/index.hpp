@@ -28,6 +28,8 @@ struct Piece {
     string,
     debug,  // any other section
   };
+  bool has_body() const { return kind == function && text.ends_with('}'); }
+
   Kind kind = other;
   uint32_t line = 0;
   std::string_view text;
@@ -47,6 +49,7 @@ struct Symbol {
   bool takes_function_address = false;
   bool calls_indirectly = false;
   bool is_address_taken = false;
+  bool is_named = false;      // by any body or initialiser
   uint32_t kernel_index = 0;  // of a kernel, in Index::kernels
   std::string_view space;     // of a variable
   std::string_view type;      // of a variable

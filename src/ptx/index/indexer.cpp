@@ -1,3 +1,4 @@
+// Reads a module once from top to bottom, and lists its pieces and symbols without parsing a body.
 #include "arch/symbols.hpp"
 #include "base/strings.hpp"
 #include "ptx/index/characters.hpp"

@@ -158,7 +158,6 @@ Token Lexer::expect(Token::Kind kind, std::string_view what) {
 }
 
 uint64_t Lexer::expect_integer() {
-  constexpr uint64_t kWarpSize = 32;
   if (accept("WARP_SZ")) return kWarpSize;
   uint64_t value = 0;
   if (!parse_integer(peek().text, value)) fail_expecting("an integer");

@@ -4,7 +4,11 @@
 #include <string>
 #include <string_view>
 
+// Cuts PTX into tokens, for its header and its declarations.
 namespace anysm::ptx {
+
+/// What `WARP_SZ` stands for.
+inline constexpr uint32_t kWarpSize = 32;
 
 struct Token {
   enum Kind : uint8_t { end, name, directive, number, string, mark };

@@ -10,6 +10,7 @@
 #include "arch/sm.hpp"
 #include "arch/versions.hpp"
 
+// An indexed module of PTX, as other layers see it: its header, kernels and variables.
 namespace anysm::ptx {
 
 /// Braces may nest this deep.

@@ -84,6 +84,7 @@ uint32_t Scanner::line_at(const char* at) {
 
 void Scanner::add_reference(SymbolId owner, SymbolId used, bool is_call) {
   Symbol& symbol = index_.symbols[used];
+  symbol.is_named = true;
   if (!is_call && symbol.kind == Symbol::function) {
     symbol.is_address_taken = true;
     index_.symbols[owner].takes_function_address = true;

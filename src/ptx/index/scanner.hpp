@@ -9,6 +9,7 @@
 #include "ptx/index/index.hpp"
 #include "ptx/index/lexer.hpp"
 
+// The quick part of indexing, which finds the end of a body and the symbols in it.
 namespace anysm::ptx {
 
 /// Runs through bodies, initialisers and sections, which are nearly all of a module, and records

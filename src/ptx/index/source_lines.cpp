@@ -1,7 +1,5 @@
 #include "ptx/index/source_lines.hpp"
 
-#include "base/strings.hpp"
-
 namespace anysm::ptx {
 namespace {
 
@@ -34,23 +32,6 @@ std::pair<uint64_t, std::string_view> read_file_directive(Lexer& lexer) {
   if (lexer.peek().kind == Token::string) path = lexer.next().text;  // clang puts the folder first
   while (lexer.accept(",")) lexer.expect_integer();
   return {number, path.substr(1, path.size() - 2)};
-}
-
-std::string source_of(const Code& code, size_t statement) {
-  // The position that a call was inlined at has an earlier .loc, which says where that one was.
-  std::optional<SourcePosition> position;
-  while (statement-- > 0) {
-    if (code.statements()[statement].kind != Statement::loc) continue;
-    Lexer lexer = code.lexer(code.statements()[statement]);
-    const Loc loc = read_loc(lexer);
-    if (position ? loc.position != *position : loc.position.line == 0) continue;
-    position = loc.inlined_at.value_or(loc.position);
-    if (!loc.inlined_at) break;
-  }
-  if (!position) return {};
-  const auto file = code.index().source_files.find(position->file);
-  if (file == code.index().source_files.end()) return {};
-  return base::format("{}:{}", file->second, position->line);
 }
 
 }  // namespace anysm::ptx

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "ptx/index/lexer.hpp"
-#include "ptx/ir/function.hpp"
 
 // `.file` and `.loc`, the two directives that no semicolon ends.
 namespace anysm::ptx {
@@ -28,9 +27,5 @@ struct Loc {
 Loc read_loc(Lexer& lexer);
 /// The file's number and its path.
 std::pair<uint64_t, std::string_view> read_file_directive(Lexer& lexer);
-
-/// "blur.cu:12" for the line of the user's own function that a statement came from, through all
-/// inlined calls. Empty if the PTX does not say.
-std::string source_of(const Code& code, size_t statement);
 
 }  // namespace anysm::ptx

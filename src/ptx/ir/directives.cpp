@@ -87,11 +87,10 @@ DirectiveUse use_of_mask(Lexer& lexer, const Token& mask) {
 
 }  // namespace
 
-std::vector<DirectiveUse> directive_uses(const Code& code, const Statement& statement) {
+std::vector<DirectiveUse> directive_uses(const Function& function, const Statement& statement) {
   std::vector<DirectiveUse> uses;
   if (statement.kind == Statement::head) {
-    Lexer lexer = code.lexer(statement);
-    const Signature signature = read_signature(lexer);
+    const Signature& signature = function.signature();
     if (signature.is_entry && parameter_bytes(signature) > kClassicParameterBytes) {
       uses.push_back({{{70}, {8, 1}, "more than 4,096 bytes of parameters"},
                       signature.name,
@@ -100,22 +99,13 @@ std::vector<DirectiveUse> directive_uses(const Code& code, const Statement& stat
                       {}});
     }
   }
-  Lexer lexer(statement.text, code.index().name, statement.line);
+  Lexer lexer(statement.text, function.index().name, statement.line);
   for (Token token = lexer.next(); token.kind != Token::end; token = lexer.next()) {
     if (token.kind == Token::directive) read_directive_word(lexer, token, uses);
     if (token.kind == Token::number && lexer.rest().starts_with('('))
       uses.push_back(use_of_mask(lexer, token));
   }
   return uses;
-}
-
-uint64_t shared_bytes_of(const Code& code, const Statement& statement) {
-  Lexer lexer = code.lexer(statement);
-  if (lexer.peek().text != ".shared") return 0;
-  uint64_t bytes = 0;
-  for (const Declared& declared : read_declarations(lexer))
-    bytes += declared.is_open ? 0 : declared.size();
-  return bytes;
 }
 
 Requirement requirement_of_shared(uint64_t bytes) {

@@ -6,6 +6,7 @@
 #include "ptx/ir/function.hpp"
 #include "ptx/ir/requirements.hpp"
 
+// The SM and the ISA that directives need, and what may stand in for those that are only hints.
 namespace anysm::ptx {
 
 /// A part of a directive, or of a function's head, that not every SM or ISA has.
@@ -19,10 +20,8 @@ struct DirectiveUse {
 };
 
 /// In the order of the text.
-std::vector<DirectiveUse> directive_uses(const Code& code, const Statement& statement);
+std::vector<DirectiveUse> directive_uses(const Function& function, const Statement& statement);
 
-/// The static shared memory that a statement declares.
-uint64_t shared_bytes_of(const Code& code, const Statement& statement);
 /// What a kernel with this much static shared memory needs.
 Requirement requirement_of_shared(uint64_t bytes);
 

@@ -3,7 +3,8 @@
 #include <span>
 #include <string_view>
 
-// The facts behind requirement_of(). Tests check them against the real assemblers.
+// The SM and the ISA that each form of an instruction needs. Tests check them against the real
+// assemblers.
 namespace anysm::ptx {
 
 /// An instruction needs the most that any matching row asks for.
@@ -15,7 +16,7 @@ struct RequirementRow {
   ///   #N        it has N operands
   ///   #paired   its result is `d|p`
   ///   #sink     its result is `_`
-  ///   #ignore   its fourth operand is named like a predicate
+  ///   #ignore   its fourth operand is a predicate
   ///   #unified  an address has `.unified`
   ///   #from-T   its last modifier is T, for bf16, bf16x2 and f16x2
   std::string_view pattern;
@@ -36,8 +37,7 @@ struct SpecialRegisterRow {
 
 std::span<const RequirementRow> requirement_rows();
 std::span<const SpecialRegisterRow> special_register_rows();
-/// Space-separated opcodes and modifiers that exist. Those that a row names need not be here.
-std::string_view plain_opcodes();
+/// Space-separated modifiers that exist. Those that a row names need not be here.
 std::string_view plain_modifiers();
 
 }  // namespace anysm::ptx

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "ptx/index/characters.hpp"
+#include "ptx/ir/instruction.hpp"
 #include "ptx/ir/requirement_rows.hpp"
 
 namespace anysm::ptx {
@@ -31,17 +32,16 @@ struct CompiledRow {
 // The rows, with their patterns turned into sets of bits.
 struct RequirementTable {
   std::unordered_map<std::string_view, size_t> bits;
-  std::unordered_map<std::string_view, std::vector<CompiledRow>> by_opcode;
+  std::array<std::vector<CompiledRow>, kOpcodes.size()> by_opcode;
   std::vector<CompiledRow> for_any;
 
   RequirementTable() {
     for (std::string_view words = plain_modifiers(); !words.empty();) bit_for(take_word(words));
-    for (std::string_view words = plain_opcodes(); !words.empty();) by_opcode[take_word(words)];
     for (const RequirementRow& row : requirement_rows()) {
       const CompiledRow compiled = compile(row);
       for (std::string_view opcodes = row.opcodes; !opcodes.empty();) {
         const std::string_view opcode = take_word(opcodes);
-        (opcode == "*" ? for_any : by_opcode[opcode]).push_back(compiled);
+        (opcode == "*" ? for_any : by_opcode[opcode_named(opcode).number]).push_back(compiled);
       }
     }
   }
@@ -82,24 +82,38 @@ bool is_matrix_modifier(std::string_view word) {
           word.find_first_not_of("mnk0123456789") == std::string_view::npos);
 }
 
-void add_operand_facts(const Instruction& instruction, const RequirementTable& table,
-                       ModifierSet& set) {
-  const std::vector<std::string_view>& operands = instruction.operands;
-  if (operands.empty()) return;
-  if (operands.size() >= 3 && operands.size() <= 6) {
-    const char count[] = {'#', static_cast<char>('0' + operands.size())};
-    table.add({count, 2}, set);
+// What the rows' patterns ask about operands, in the order of the bits that stand for them.
+constexpr std::array<std::string_view, 8> kOperandFacts{"#3",      "#4",    "#5",       "#6",
+                                                        "#paired", "#sink", "#unified", "#ignore"};
+
+// One bit for each of kOperandFacts, and then one for each row of special registers.
+uint64_t operand_facts(std::span<const Operand> operands) {
+  const size_t count = operands.size();
+  if (count == 0) return 0;
+  const auto is_predicate = [](const Operand& operand) {
+    return operand.is_negated ||
+           (operand.kind == Operand::name && operand.names[0]->type == "pred");
+  };
+  const std::array<bool, kOperandFacts.size()> holds{
+      count == 3,
+      count == 4,
+      count == 5,
+      count == 6,
+      operands[0].kind == Operand::pair,
+      operands[0].kind == Operand::sink,
+      count > 1 && operands[1].text.ends_with(".unified"),
+      count > 3 && is_predicate(operands[3])};
+  uint64_t facts = 0;
+  for (size_t bit = 0; bit < holds.size(); ++bit) facts |= uint64_t{holds[bit]} << bit;
+  for (const Operand& operand : operands) {
+    for (const Name* name : operand.names) {
+      for (size_t row = 0; name->kind == Name::special && row < special_register_rows().size();
+           ++row)
+        facts |= uint64_t{name->text.starts_with(special_register_rows()[row].prefix)}
+                 << (holds.size() + row);
+    }
   }
-  if (operands[0].find('|') != std::string_view::npos) table.add("#paired", set);
-  if (operands[0] == "_") table.add("#sink", set);
-  if (operands.size() > 1 && operands[1].ends_with(".unified")) table.add("#unified", set);
-  if (operands.size() > 3 &&
-      (operands[3].starts_with("%p") || operands[3] == "p" || operands[3].starts_with('!')))
-    table.add("#ignore", set);
-  const std::string_view last = instruction.modifiers.empty() ? "" : instruction.modifiers.back();
-  if (last == "bf16") table.add("#from-bf16", set);
-  if (last == "bf16x2") table.add("#from-bf16x2", set);
-  if (last == "f16x2") table.add("#from-f16x2", set);
+  return facts;
 }
 
 void raise_requirement(Requirement& requirement, int sm, int isa, std::string_view feature) {
@@ -120,53 +134,52 @@ void apply_rows(const std::vector<CompiledRow>& rows, const ModifierSet& modifie
   }
 }
 
-void apply_special_registers(std::string_view operand, Requirement& requirement) {
-  constexpr size_t kShortest = 7;
-  if (operand.size() < kShortest) return;
-  for_each_name(operand, [&](std::string_view name) {
-    for (const SpecialRegisterRow& row : special_register_rows()) {
-      if (!name.starts_with(row.prefix)) continue;
+Requirement look_up_requirement(const Mnemonic& mnemonic, uint64_t facts, arch::Sm target) {
+  const RequirementTable& table = requirement_table();
+  Requirement requirement{.is_known = mnemonic.opcode.number != 0};
+  ModifierSet modifiers;
+  for (const std::string_view modifier : mnemonic.modifiers) {
+    if (!table.add(modifier, modifiers) && !is_matrix_modifier(modifier))
+      requirement.is_known = false;
+  }
+  if (!mnemonic.modifiers.empty())
+    table.add("#from-" + std::string(mnemonic.modifiers.back()), modifiers);
+  for (const std::string_view fact : kOperandFacts) {
+    if ((facts & 1) != 0) table.add(fact, modifiers);
+    facts >>= 1;
+  }
+  apply_rows(table.by_opcode[mnemonic.opcode.number], modifiers, mnemonic.opcode.name, requirement);
+  apply_rows(table.for_any, modifiers, {}, requirement);
+  for (const SpecialRegisterRow& row : special_register_rows()) {
+    if ((facts & 1) != 0)
       raise_requirement(requirement, row.sm, row.isa,
                         row.feature.empty() ? row.prefix : row.feature);
-    }
-  });
+    facts >>= 1;
+  }
+
+  const auto changed_in = [&](int sm, std::string_view what) {
+    if (target.number >= sm) raise_requirement(requirement, sm, 0, what);
+  };
+  if (Opcodes("wmma").has(mnemonic.opcode)) {
+    constexpr std::string_view kLayout = "the fragment layout of its wmma";
+    changed_in(75, kLayout);
+    if (mnemonic.has("m8n32k16") && mnemonic.has("s32")) changed_in(80, kLayout);
+  } else if (Opcodes("ldmatrix").has(mnemonic.opcode) && !mnemonic.has("x4")) {
+    changed_in(80, "ldmatrix that ignores the addresses of unused lanes");
+  }
+  return requirement;
 }
 
 }  // namespace
 
-Requirement requirement_of(const Instruction& instruction) {
-  const RequirementTable& table = requirement_table();
-  Requirement requirement;
-  ModifierSet modifiers;
-  for (const std::string_view modifier : instruction.modifiers) {
-    if (!table.add(modifier, modifiers) && !is_matrix_modifier(modifier))
-      requirement.is_known = false;
+const Requirement& requirement_of(const Instruction& instruction, arch::Sm target) {
+  const uint64_t facts = operand_facts(instruction.operands);
+  const uint64_t key = facts << 16 | static_cast<uint16_t>(target.number);
+  auto& known = instruction.mnemonic->requirements;
+  for (const auto& [its_key, requirement] : known) {
+    if (its_key == key) return requirement;
   }
-  add_operand_facts(instruction, table, modifiers);
-  if (const auto rows = table.by_opcode.find(instruction.opcode); rows != table.by_opcode.end()) {
-    apply_rows(rows->second, modifiers, rows->first, requirement);
-  } else {
-    requirement.is_known = false;
-  }
-  apply_rows(table.for_any, modifiers, {}, requirement);
-  for (const std::string_view operand : instruction.operands)
-    apply_special_registers(operand, requirement);
-  return requirement;
-}
-
-Requirement requirement_of(const Instruction& instruction, arch::Sm target) {
-  Requirement requirement = requirement_of(instruction);
-  const auto changed_in = [&](int sm, std::string_view what) {
-    if (target.number >= sm) raise_requirement(requirement, sm, 0, what);
-  };
-  if (instruction.opcode == "wmma") {
-    constexpr std::string_view kLayout = "the fragment layout of its wmma";
-    changed_in(75, kLayout);
-    if (instruction.has("m8n32k16") && instruction.has("s32")) changed_in(80, kLayout);
-  } else if (instruction.opcode == "ldmatrix" && !instruction.has("x4")) {
-    changed_in(80, "ldmatrix that ignores the addresses of unused lanes");
-  }
-  return requirement;
+  return known.emplace_front(key, look_up_requirement(*instruction.mnemonic, facts, target)).second;
 }
 
 std::optional<arch::Sm> specific_target(const Requirement& requirement, arch::Sm gpu,

@@ -5,9 +5,12 @@
 
 #include "arch/sm.hpp"
 #include "arch/versions.hpp"
-#include "ptx/ir/instruction.hpp"
 
+// Answers from the rows of requirement_rows.cpp which SM and ISA an instruction needs, and whether
+// a GPU and an assembler have them.
 namespace anysm::ptx {
+
+struct Instruction;
 
 /// What a piece of PTX needs. Anything that sm_30 and ISA 3.0 have counts as needing just those.
 struct Requirement {
@@ -24,12 +27,10 @@ struct Requirement {
 
 inline constexpr std::string_view kDependentLaunch = "programmatic dependent launch";
 
-/// Looks at the opcode, the modifiers, the number of operands and special registers among them.
-Requirement requirement_of(const Instruction& instruction);
-
-/// The same in a module with this `.target`. A few instructions that older GPUs have too behave
-/// differently there, so the module needs the SM from which on they behave as it expects.
-Requirement requirement_of(const Instruction& instruction, arch::Sm target);
+/// Looks at the mnemonic, the kinds of the operands and special registers among them. A few
+/// instructions that older GPUs have too behave differently there, so code that was written for
+/// `target` needs the SM from which on they behave as it expects. The result is the mnemonic's.
+const Requirement& requirement_of(const Instruction& instruction, arch::Sm target = {});
 
 /// Whether a GPU, whose own suffix does not matter, and an assembler of this ISA have it.
 bool is_met(const Requirement& requirement, arch::Sm gpu, arch::Isa isa);

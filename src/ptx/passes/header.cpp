@@ -18,7 +18,7 @@ bool means_other_things(const Index& index) {
 
 }  // namespace
 
-void Needs::merge(const Needs& other) {
+void HeaderNeeds::merge(const HeaderNeeds& other) {
   if (!arch::ptx_runs_on(other.sm, sm)) sm = other.sm;
   isa = std::max(isa, other.isa);
   if (!specific) specific = other.specific;
@@ -47,22 +47,22 @@ bool Limits::keeps_debug_sections() const {
   return !goal_.drop_line_info && goal_.isa >= std::min(index_.isa, kIsaForDebugSections);
 }
 
-std::optional<Needs> Limits::admit(const Requirement& requirement) const {
+std::optional<HeaderNeeds> Limits::admit(const Requirement& requirement) const {
   // Dropping the wait for the previous grid is right only on a GPU that never overlaps the two.
   if (requirement.feature == kDependentLaunch && is_met(requirement, goal_.real_sm, goal_.isa))
-    return Needs{requirement.sm, requirement.isa, std::nullopt};
+    return HeaderNeeds{requirement.sm, requirement.isa, std::nullopt};
   const bool is_specific = !requirement.only_on.empty();
   if (!is_met(requirement, is_specific ? goal_.sm : ceiling_, goal_.isa)) return std::nullopt;
   if (is_specific)
-    return Needs{{}, requirement.isa, specific_target(requirement, goal_.sm, goal_.isa)};
+    return HeaderNeeds{{}, requirement.isa, specific_target(requirement, goal_.sm, goal_.isa)};
   // Code that the module's own target has is left under that target.
   const arch::Sm lowest =
       arch::ptx_runs_on(requirement.sm, floor_.target) ? floor_.target : requirement.sm;
   const arch::Sm sm = is_met(requirement, lowest, goal_.isa) ? lowest : ceiling_;
-  return Needs{sm, isa_needed(requirement, sm), std::nullopt};
+  return HeaderNeeds{sm, isa_needed(requirement, sm), std::nullopt};
 }
 
-Header Limits::header_for(const Needs& needs) const {
+Header Limits::header_for(const HeaderNeeds& needs) const {
   Header header{index_.target, std::min(index_.isa, goal_.isa)};
   if (!is_proven_) header.isa = std::max(header.isa, needs.isa);
   const bool is_enough =

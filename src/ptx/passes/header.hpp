@@ -6,15 +6,16 @@
 #include "ptx/index/index.hpp"
 #include "ptx/ir/requirements.hpp"
 
+// Decides which instructions a goal admits, and which `.target` and `.version` the output gets.
 namespace anysm::ptx {
 
 /// What kept code asks of the output's header.
-struct Needs {
+struct HeaderNeeds {
   arch::Sm sm;
   arch::Isa isa;
   std::optional<arch::Sm> specific;  // an `a` or `f` target
 
-  void merge(const Needs& other);
+  void merge(const HeaderNeeds& other);
 };
 
 struct Header {
@@ -43,8 +44,8 @@ class Limits {
   bool keeps_debug_sections() const;
 
   /// Nothing if the goal lacks it.
-  std::optional<Needs> admit(const Requirement& requirement) const;
-  Header header_for(const Needs& needs) const;
+  std::optional<HeaderNeeds> admit(const Requirement& requirement) const;
+  Header header_for(const HeaderNeeds& needs) const;
 
  private:
   bool can_keep(arch::Sm sm) const;

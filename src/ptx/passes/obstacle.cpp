@@ -55,12 +55,6 @@ base::Error safety_refusal(const std::string& subject, const std::string& place,
 
 }  // namespace
 
-std::string mnemonic_of(const Instruction& instruction) {
-  std::string text(instruction.opcode);
-  for (const std::string_view modifier : instruction.modifiers) text.append(".").append(modifier);
-  return text;
-}
-
 Obstacle::Kind kind_of_lack(const Requirement& requirement, arch::Sm gpu) {
   constexpr arch::Isa kAnyIsa{99, 0};
   return is_met(requirement, gpu, kAnyIsa) ? Obstacle::isa : Obstacle::feature;
@@ -84,7 +78,7 @@ base::Error refusal(const Index& index, const Goal& goal, const Obstacle& obstac
   return {ANYSM_ERROR_UNSUPPORTED,
           base::format("{} cannot run on {}: it needs {}{}{}{}", subject, goal.sm.name(), sms,
                        requirement.feature.empty() ? "" : " for ", requirement.feature, place),
-          obstacle.kind == Obstacle::lowering_off
+          obstacle.kind == Obstacle::lowered
               ? "turn lowering on, which can rewrite this code"
               : base::format("{}, or use a GPU that has {}", fix, sms)};
 }

@@ -9,12 +9,14 @@
 #include "ptx/index/index.hpp"
 #include "ptx/ir/requirements.hpp"
 
+// What keeps code from a goal, and the message that tells a user so.
 namespace anysm::ptx {
 
 /// Why code cannot meet a goal.
 struct Obstacle {
   /// Of several, the first in this order is reported, because curing a later one would not help.
-  enum Kind : uint8_t { feature, waiting_loop, divergent_meeting, isa, lowering_off };
+  /// The last kind is an obstacle only where lowering is turned off.
+  enum Kind : uint8_t { feature, waiting_loop, divergent_meeting, isa, lowered };
   Kind kind = feature;
   Requirement requirement;
   SymbolId symbol = 0;
@@ -23,8 +25,6 @@ struct Obstacle {
   std::string source;  // "blur.cu:12", where known
 };
 
-/// "wmma.load.a.sync" for an instruction.
-std::string mnemonic_of(const Instruction& instruction);
 /// `feature` or `isa`, whichever keeps the GPU from the requirement.
 Obstacle::Kind kind_of_lack(const Requirement& requirement, arch::Sm gpu);
 /// The error for `root`, which reaches the obstacle.

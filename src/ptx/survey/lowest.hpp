@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "ptx/index/module.hpp"
 
+// Finds the oldest SM and ISA that a module's code can have, for `inspect`, `embed` and `check`.
 namespace anysm::ptx {
 
 /// The instruction or directive that sets a limit. `line` is 0 if none does.
@@ -29,5 +31,8 @@ struct LowestRequirement {
 
 /// Reads every instruction of the module.
 LowestRequirement lowest_requirement(const Module& module);
+
+/// The first instruction that the table of requirements does not know, with all its modifiers.
+std::optional<Cause> first_unknown_instruction(const Module& module);
 
 }  // namespace anysm::ptx

@@ -3,38 +3,19 @@
 #include <algorithm>
 #include <vector>
 
-#include "ptx/index/characters.hpp"
 #include "ptx/ir/function.hpp"
-#include "ptx/ir/instruction.hpp"
-#include "ptx/ir/requirements.hpp"
 
 namespace anysm::ptx {
 namespace {
 
-template <class Test>
-bool has_instruction(const Index& index, const Symbol& symbol, Test test) {
-  Instruction instruction;
-  for (const PieceId piece : symbol.pieces) {
-    if (index.pieces[piece].kind != Piece::function) continue;
-    const Code code(index, index.pieces[piece]);
-    for (const Statement& statement : code.statements()) {
-      if (statement.kind != Statement::instruction) continue;
-      parse_instruction(statement.text, statement.line, instruction);
-      if (test(instruction)) return true;
-    }
-  }
-  return false;
-}
-
 // With -G, a function keeps its variables at generic addresses from %SP on.
 bool may_write_outside(const Instruction& instruction) {
-  if (instruction.opcode == "st") {
+  if (instruction.is("st")) {
     return !instruction.has("local") && !instruction.has("param") && !instruction.has("shared") &&
-           (instruction.operands.empty() || !instruction.operands[0].starts_with("[%SP"));
+           (instruction.operands.empty() || !instruction.operands[0].text.starts_with("[%SP"));
   }
-  if (instruction.opcode == "wmma") return instruction.has("store");
-  return is_one_of(instruction.opcode, "atom red sust sured cp multimem tensormap discard") ||
-         !requirement_of(instruction).is_known;
+  if (instruction.is("wmma")) return instruction.has("store");
+  return instruction.has(writes_unseen) || !instruction.requirement->is_known;
 }
 
 void append_without_counters(std::string_view text, std::string& code) {
@@ -52,8 +33,11 @@ std::string comparable_code_of(const Index& index, std::span<const SymbolId> roo
   std::string comparable;
   for (const SymbolId id : index.reach(roots)) {
     for (const PieceId piece : index.symbols[id].pieces) {
-      const Code code(index, index.pieces[piece]);
-      for (const Statement& statement : code.statements()) {
+      const std::string text = plain_text(index.pieces[piece].text);
+      std::vector<Statement> statements;
+      split_statements(text, index.pieces[piece].kind == Piece::function, index.name,
+                       index.pieces[piece].line, statements);
+      for (const Statement& statement : statements) {
         if (statement.kind != Statement::loc) append_without_counters(statement.text, comparable);
       }
     }
@@ -65,6 +49,7 @@ std::string comparable_code_of(const Index& index, std::span<const SymbolId> roo
 
 Work work_of(const Module& module, size_t kernel) {
   const Index& index = module.index();
+  Mnemonics mnemonics;
   bool prints = false;
   bool fails = false;
   for (const SymbolId id : index.reach({&index.kernel_symbols.at(kernel), 1})) {
@@ -74,11 +59,15 @@ Work work_of(const Module& module, size_t kernel) {
     fails |= symbol.name == "__assertfail";
     const bool is_unknown =
         !symbol.is_defined && symbol.name != "vprintf" && symbol.name != "__assertfail";
-    const bool writes = has_instruction(index, symbol, [&](const Instruction& instruction) {
-      fails |= instruction.opcode == "trap" || instruction.opcode == "brkpt";
-      return may_write_outside(instruction);
-    });
-    if (writes || is_unknown || symbol.calls_indirectly) return Work::writes;
+    if (is_unknown || symbol.calls_indirectly) return Work::writes;
+    for (const PieceId piece : symbol.pieces) {
+      const Function function(index, index.pieces[piece], mnemonics);
+      for (const Statement& statement : function.statements()) {
+        if (statement.kind != Statement::operation) continue;
+        if (may_write_outside(statement.instruction)) return Work::writes;
+        fails |= statement.instruction.is("trap brkpt");
+      }
+    }
   }
   return prints && !fails ? Work::prints : Work::none;
 }
@@ -105,11 +94,16 @@ std::string comparable_code(const Module& module) {
 
 bool needs_threads_in_step(const Module& module) {
   const Index& index = module.index();
-  const auto is_old = [](const Instruction& instruction) {
-    return is_one_of(instruction.opcode, "shfl vote") && !instruction.has("sync");
+  Mnemonics mnemonics;
+  const auto is_old = [](const Mnemonic& mnemonic, uint32_t /*line*/) {
+    return Opcodes("shfl vote").has(mnemonic.opcode) && !mnemonic.has("sync");
   };
-  return std::ranges::any_of(
-      index.symbols, [&](const Symbol& symbol) { return has_instruction(index, symbol, is_old); });
+  return std::ranges::any_of(index.pieces, [&](const Piece& piece) {
+    const auto mentions = [&](const char* word) {
+      return piece.text.find(word) != std::string_view::npos;
+    };
+    return (mentions("shfl") || mentions("vote")) && has_mnemonic(index, piece, mnemonics, is_old);
+  });
 }
 
 }  // namespace anysm::ptx

@@ -80,7 +80,8 @@ class TensorKernel {
                        form_.is_sparse() ? base::format(", metadata, {}", form_.selector) : "");
       stores += access("d", form_.d_type, d, at);
     }
-    return text_ + products + stores;
+    for (int time = 0; time < form_.repeats; ++time) text_ += products + stores;
+    return text_;
   }
 
  private:

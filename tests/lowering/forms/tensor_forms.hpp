@@ -27,6 +27,8 @@ struct TensorForm {
   std::string a_order = "row";
   std::string b_order = "col";
   int selector = 0;
+  /// How often the kernel multiplies and stores, as if a loop were unrolled.
+  int repeats = 1;
 
   bool is_sparse() const { return opcode.starts_with("mma.sp"); }
   /// Volta's four products in one.

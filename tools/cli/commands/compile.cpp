@@ -39,16 +39,17 @@ class Compile : public Command {
   }
 
   void report(const jit::OneCubin& made, const arch::Target& gpu, Output& output) const {
-    const compile::BuiltModule& built = made.build->find_or_build();
+    const compile::BuiltModule& built = made.built;
     const jit::CachedBinary& cached = *made.cached;
     const compile::Binary& binary = *cached.binary;
     Json& json = output.json;
     json["output"] = output_path_;
     json["arch"] = gpu.sm.name();
     json["origin"] = cached.trace.compiled() ? "compiled" : "cache";
-    json["compiler"] = {{"name", binary.compiler.name},
+    json["compiler"] = {{"name", binary.compiler.name()},
                         {"version", binary.compiler.version.text()}};
     json["verdict"] = compile::verdict_name(built.verdict);
+    json["variant"] = built.variant;
     json["reason"] = built.reason;
     json["cuda_arch"] = built.cuda_arch;
     json["miss"] = cached.trace.miss;

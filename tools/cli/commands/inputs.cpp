@@ -6,9 +6,6 @@
 #include "base/path.hpp"
 #include "base/strings.hpp"
 
-#include "compile/lowered_ptx.hpp"
-#include "jit/runtime.hpp"
-
 namespace anysm::cli {
 
 void SourceArguments::declare(Arguments& arguments) {
@@ -39,15 +36,6 @@ spec::Spec ModuleArguments::spec(const std::vector<std::string>& files) const {
   spec::Spec made = SourceArguments::spec(files);
   made.flags = {!no_lowering, assume_safe, lto};
   return made;
-}
-
-compile::InputPtx read_as_ptx(const std::string& file, const SourceArguments& arguments,
-                              arch::Sm sm, std::vector<std::string>& kernels) {
-  const auto package = spec::resolve(arguments.spec({file})).package;
-  jit::Runtime runtime(jit::Settings::read());
-  compile::BuildContext context = runtime.context_for({sm});
-  return compile::read_as_ptx(package->spec().variants[0], package->spec().flags, file, kernels,
-                              context);
 }
 
 void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs) {

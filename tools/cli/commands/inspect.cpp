@@ -6,6 +6,8 @@
 #include "cli/inputs/built_files.hpp"
 #include "cli/output/built_listing.hpp"
 #include "cli/output/table.hpp"
+#include "compile/choose.hpp"
+#include "jit/runtime.hpp"
 #include "ptx/index/groups.hpp"
 #include "ptx/survey/lowest.hpp"
 
@@ -103,6 +105,30 @@ std::vector<fleet::FleetModule> as_built_files(const std::string& path) {
            .built_file = std::make_shared<fleet::BuiltFile>(fleet::BuiltFile{file, {image}})}};
 }
 
+// The nearest PTX of the first variant. Source is compiled for `sm`, or for the lowest newer SM
+// that accepts it.
+std::shared_ptr<const ptx::Module> first_ptx(const spec::ResolvedSpec& spec, arch::Sm sm) {
+  jit::Runtime runtime(jit::Settings::read());
+  compile::BuildContext context = runtime.context_for({sm});
+  context.output = compile::Output::ptx;
+  compile::avoid_cuda_11(context.tools);
+  const spec::Input& input = spec.variants[0].inputs[0];
+  base::Error error(ANYSM_ERROR_BAD_INPUT,
+                    base::format("'{}' holds neither PTX nor source", spec.name),
+                    "give the PTX or the source that it was built from");
+  for (const spec::InputForm* form : compile::usable_forms(input, spec.flags, context)) {
+    compile::ObjectMaker maker(spec, spec.variants[0], input, *form, context);
+    const auto object = maker.get(true);
+    if (object)
+      return compile::choose_branches(std::array{&maker}, {*object}, true)
+          .or_throw()
+          .objects[0]
+          ->ptx;
+    error = object.error();
+  }
+  throw base::Error(error);
+}
+
 class InspectCommand : public Command {
   void declare(Arguments& arguments) override {
     arguments.describe(
@@ -122,8 +148,12 @@ class InspectCommand : public Command {
       output.json["file"] = file_;
       return list_built_files(files, output);
     }
-    const compile::InputPtx read = read_as_ptx(file_, source_, arch::parse_sm(arch_), templates_);
-    const ptx::Module& module = *read.module;
+    spec::Spec spec = source_.spec({file_});
+    std::ranges::copy_if(
+        templates_, std::back_inserter(spec.instantiations),
+        [](const std::string& name) { return name.find('<') != std::string::npos; });
+    const auto ptx = first_ptx(spec::resolve(spec).package->spec(), arch::parse_sm(arch_));
+    const ptx::Module& module = *ptx;
     output.json["file"] = module.name();
     show_limits(module, output);
     show_kernels(module, output);

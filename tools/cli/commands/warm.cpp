@@ -5,6 +5,7 @@
 
 #include "base/strings.hpp"
 #include "cache/upkeep.hpp"
+#include "cli/inputs/built_files.hpp"
 #include "cli/output/notes.hpp"
 #include "cli/output/progress.hpp"
 #include "cli/output/results.hpp"
@@ -113,7 +114,8 @@ class Warm : public Command {
     const Shard shard = parse_shard(shard_);
     jit::Runtime runtime(workload_.settings());
     const cache::Options& options = runtime.settings.cache;
-    const Workload workload = workload_.read(runtime.settings);
+    Workload workload = workload_.read(runtime.settings);
+    std::ranges::for_each(workload.modules, add_image_of_fatbin);
     fleet::require_a_store(options, share_);
     std::vector<fleet::WarmJob> jobs = jobs_of(workload, shard);
     {

@@ -88,4 +88,13 @@ std::vector<fleet::FleetModule> open_built_file(const std::string& path, spec::B
   return read_built_file(file->bytes(), path, file, flags);
 }
 
+void add_image_of_fatbin(fleet::FleetModule& module) {
+  if (module.packages.empty() || !base::is_file(module.label)) return;
+  const auto file = std::make_shared<base::MappedFile>(module.label);
+  if (cuda::sniff(file->bytes()) != cuda::BinaryKind::fatbin) return;
+  module.built_file =
+      read_built_file(file->bytes(), module.label, file, module.packages[0]->summary().flags)[0]
+          .built_file;
+}
+
 }  // namespace anysm::cli

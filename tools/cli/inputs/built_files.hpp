@@ -21,4 +21,8 @@ std::vector<fleet::FleetModule> read_built_file(std::string_view bytes, const st
 std::vector<fleet::FleetModule> open_built_file(const std::string& path,
                                                 spec::BuildFlags flags = {});
 
+/// A file of one fatbin is a module for the library, and an image for a program that loads it under
+/// the hooks. Their keys differ, so this gives a module that is such a file its image too.
+void add_image_of_fatbin(fleet::FleetModule& module);
+
 }  // namespace anysm::cli

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-// CSV through libcsv. Files joined from several sources may change their separator midway, so
+// Reads CSV. Files joined from several sources may change their separator midway, so
 // records are found first, and each is split on its own.
 namespace anysm::cli {
 

@@ -26,7 +26,7 @@ struct PtxFacts {
     const arch::Sm lowest = ptx::lowest_requirement(module).lowered_sm;
     if (lowest.number > lowest_sm.number) lowest_sm = lowest;
     isa = std::max(isa, module.isa());
-    compile::list_contents(module, {std::vector<ptx::Outcome>(module.kernels().size())}, 0, listed);
+    compile::list_contents(module, 0, listed);
   }
 
   arch::Isa isa;

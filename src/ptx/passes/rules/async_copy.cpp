@@ -1,6 +1,5 @@
 // An asynchronous copy may finish at any time before its wait, and so also at once. A run of copies
 // starts all its loads before the first store, so that it waits for memory only once.
-#include "ptx/index/lexer.hpp"
 #include "ptx/passes/rules/operands.hpp"
 #include "ptx/passes/rules/rules.hpp"
 
@@ -8,8 +7,8 @@ namespace anysm::ptx::rules {
 namespace {
 
 struct AsyncCopy {
-  std::string_view to;
-  std::string_view from;
+  Operand to;
+  Operand from;
   int size = 0;
   std::string count{};        // a register with the bytes to read; empty if that is all of them
   bool may_be_short = false;  // and not only all or none
@@ -18,8 +17,8 @@ struct AsyncCopy {
 std::optional<AsyncCopy> read_copy(Rewrite& r, const Instruction& one) {
   const auto& operands = one.operands;
   const size_t count = operands.size() - (one.has("L2::cache_hint") ? 1 : 0);
-  uint64_t size = 0;
-  if (count < 3 || count > 4 || !parse_integer(operands[2], size)) return std::nullopt;
+  if (count < 3 || count > 4) return std::nullopt;
+  const uint64_t size = operands[2].value;
   if (size != 4 && size != 8 && size != 16) return std::nullopt;
   AsyncCopy copy{operands[0], operands[1], static_cast<int>(size)};
   if (count == 3) return copy;
@@ -27,7 +26,7 @@ std::optional<AsyncCopy> read_copy(Rewrite& r, const Instruction& one) {
   const std::string_view last = operands[3];
   if (last.starts_with('!')) {
     r.emit("selp.b32 $1, $2, 0, $3;", copy.count, size, last.substr(1));
-  } else if (register_bits(r, last) == 1) {
+  } else if (r.register_bits(last) == 1) {
     r.emit("selp.b32 $1, 0, $2, $3;", copy.count, size, last);
   } else {
     r.emit("mov.b32 $1, $2;", copy.count, last);
@@ -51,7 +50,7 @@ void copy_whole(Rewrite& r, const std::vector<AsyncCopy>& copies) {
     if (!copy.count.empty()) r.emit("setp.ne.b32 %p_reads, $1, 0;", copy.count);
     r.emit(copy.count.empty() ? "ld.global$cache$1 $2, $3;" : "@%p_reads ld.global$cache$1 $2, $3;",
            shape, data, copy.from);
-    stores.push_back(base::format("st.shared{} {}, {}", shape, copy.to, data));
+    stores.push_back(base::format("st.shared{} {}, {}", shape, copy.to.text, data));
   }
   for (const std::string& store : stores) r.emit("$1;", store);
 }

@@ -20,7 +20,7 @@ std::optional<Pointer> take_atomic_location(Rewrite& r, size_t value_count) {
 }
 
 std::string_view atomic_result(const Rewrite& r) {
-  return r.opcode() == "atom" ? r.operands().front() : "_";
+  return r.opcode() == "atom" ? r.operands().front().text : "_";
 }
 
 // Replaces the value at $at, and returns the old one. `update` computes $new from $old.
@@ -119,7 +119,7 @@ bool lower_vector_atomic(Rewrite& r) {
   const size_t count = vector.back() - '0';
   const auto values = vector_elements(r.operands().back());
   const auto results = atomic_result(r) == "_" ? std::vector<std::string>(count, "_")
-                                               : vector_elements(atomic_result(r));
+                                               : vector_elements(r.operands().front());
   if (values.size() != count || results.size() != count) return false;
 
   const bool in_pairs = type.ends_with("16");

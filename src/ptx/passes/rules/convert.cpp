@@ -43,7 +43,7 @@ bool lower_cvt_pair(Rewrite& r) {
   if (type.empty() || !r.take("f32") || !r.name_operands({"d", "a", "b"})) return false;
   r.emit("$1 %h_high, $a; $1 %h_low, $b; mov.b32 %r_pair, {%h_low, %h_high};",
          base::format("cvt{}.{}.f32", r.take_rest(), element_type(type)));
-  const bool is_wider = register_bits(r, r.operands()[0]) == 64;
+  const bool is_wider = r.register_bits(r.operands()[0]) == 64;
   r.emit(is_wider ? "cvt.u64.u32 $d, %r_pair;" : "mov.b32 $d, %r_pair;");
   return true;
 }

@@ -18,7 +18,7 @@ std::vector<std::string> compare_elements(Rewrite& r, std::string_view type) {
   const bool is_half = is_half_type(type);
   const bool flush = element_type(type) == "f16" && r.take("ftz");
   r.let("compare", base::format("setp{}.{}", r.take_rest(), is_half ? "f32" : type));
-  const std::string combined = operands.size() == 4 ? base::format(", {}", operands[3]) : "";
+  const std::string combined = operands.size() == 4 ? base::format(", {}", operands[3].text) : "";
   auto left = unpack_halves(r, type, operands[1]);
   auto right = unpack_halves(r, type, operands[2]);
   std::vector<std::string> predicates;

@@ -22,12 +22,12 @@ std::string_view take_cache_hint(Rewrite& r) {
 bool respell(Rewrite& r) {
   const bool is_barrier = r.opcode() == "bar" || r.opcode() == "barrier";
   std::string modifiers;
-  for (const std::string_view modifier : r.instruction().modifiers) {
+  for (const std::string_view modifier : r.instruction().modifiers()) {
     if (!is_barrier || modifier != "cta")
       modifiers += base::format(".{}", older_spelling(modifier));
   }
   if (modifiers == r.take_rest()) return false;
-  r.emit("$1$2 $3;", r.opcode(), modifiers, operand_list(r, r.operands().size()));
+  r.emit("$1$2 $3;", r.opcode(), modifiers, operand_list(r.operands()));
   return true;
 }
 
@@ -37,7 +37,7 @@ bool drop_cache_hints(Rewrite& r) {
   const size_t policies = r.instruction().has("L2::cache_hint") ? 1 : 0;
   // In a prefetch, the hint also names the level.
   r.emit("$1$2$3 $4;", r.opcode(), r.take_rest(), r.opcode() == "prefetch" ? ".L2" : "",
-         operand_list(r, r.operands().size() - policies));
+         operand_list(r.operands().first(r.operands().size() - policies)));
   return true;
 }
 

@@ -1,3 +1,4 @@
+// Rules for integer instructions: bit fields, dot products, and clamping.
 #include "ptx/passes/rules/operands.hpp"
 #include "ptx/passes/rules/rules.hpp"
 

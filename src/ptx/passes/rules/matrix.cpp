@@ -23,9 +23,9 @@ std::vector<std::string> begin_matrix_access(Rewrite& r, size_t address_operand)
   if (count.empty() || !begin_matrix(r)) return {};
   const std::string space = r.take_option({"shared"});
   const auto rows = load_pointer(r, r.operands()[address_operand], space);
-  const std::string_view data = r.operands()[1 - address_operand];
+  const Operand& data = r.operands()[1 - address_operand];
   auto registers = vector_elements(data);
-  if (count != "x1" && register_bits(r, data) != 0) {  // a register declared as a vector
+  if (count != "x1" && r.register_bits(data) != 0) {  // a register declared as a vector
     for (int i = 0; i < count.back() - '0'; ++i) registers.push_back(r.fresh('r'));
   }
   if (!rows || base::format("x{}", registers.size()) != count) return {};

@@ -21,7 +21,7 @@ bool keep_cluster_order(Rewrite& r, std::string_view operation) {
     return false;
   }
   const bool is_for_cluster = r.take_any({"cta", "cluster"}) == "cluster";
-  r.let("operands", operand_list(r, r.operands().size()));
+  r.let("operands", operand_list(r.operands()));
   if (r.goal_has("mbarrier.arrive.release.cluster.b64")) {
     r.let("order", base::format("{}.{}", arrives ? "release" : "acquire",
                                 is_for_cluster ? "cluster" : "cta"));
@@ -73,7 +73,7 @@ bool lower_arrival(Rewrite& r, std::string_view operation) {
   if (!is_counted && !r.name_operands({"state", "at"})) return false;
   r.let("arrive", operation);
   if (!has_mbarrier(r)) {
-    arrive_by_swap(r, is_counted ? r.operands()[2] : "1", operation == "arrive_drop");
+    arrive_by_swap(r, is_counted ? r.operands()[2].text : "1", operation == "arrive_drop");
   } else if (!may_complete) {
     if (!is_counted) return false;
     r.emit("mbarrier.$arrive.noComplete$space.b64 %d_state, $at, $count;");
@@ -86,7 +86,7 @@ bool lower_arrival(Rewrite& r, std::string_view operation) {
     }
     r.emit("mbarrier.$arrive$space.b64 %d_state, $at;");
   }
-  if (r.operands()[0] != "_") r.emit("mov.b64 $state, %d_state;");
+  if (r.operands()[0].kind != Operand::sink) r.emit("mov.b64 $state, %d_state;");
   return true;
 }
 

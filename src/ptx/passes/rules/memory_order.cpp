@@ -19,7 +19,7 @@ void emit_membar(Rewrite& r, std::string_view scope) {
 void emit_fenced(Rewrite& r, std::string_view order, std::string_view scope,
                  std::string_view extra) {
   if (order == "release" || order == "acq_rel") emit_membar(r, scope);
-  r.emit("$1$2$3 $4;", r.opcode(), extra, r.take_rest(), operand_list(r, r.operands().size()));
+  r.emit("$1$2$3 $4;", r.opcode(), extra, r.take_rest(), operand_list(r.operands()));
   if (order == "acquire" || order == "acq_rel") emit_membar(r, scope);
 }
 
@@ -27,7 +27,8 @@ void emit_fenced(Rewrite& r, std::string_view order, std::string_view scope,
 
 bool widen_cluster_scope(Rewrite& r) {
   if (r.instruction().has("async") || !r.take("cluster")) return false;
-  r.emit("$1$2.gpu $3;", r.opcode(), r.take_rest(), operand_list(r, r.operands().size()));
+  r.emit("$1$2.gpu$3$4;", r.opcode(), r.take_rest(), r.operands().empty() ? "" : " ",
+         operand_list(r.operands()));
   return true;
 }
 

@@ -185,13 +185,12 @@ bool lower_sparse_mma(Rewrite& r) {
   if (sparsity.empty()) return false;
   // Ordered metadata is also valid where no order is promised.
   std::string unordered = "mma";
-  for (const std::string_view modifier : r.instruction().modifiers)
+  for (const std::string_view modifier : r.instruction().modifiers())
     unordered += base::format(".{}", modifier == sparsity ? "sp" : modifier);
   const std::optional<ProductForm> form = take_mma_form(r);
   if (!form || form->steps % 2 != 0 || form->halves != 2 || form->a_type == "f64") return false;
   if (r.goal_has(unordered)) {
-    for (const Instruction& one : r.run())
-      r.emit("$1 $2;", unordered, base::join({one.operands.begin(), one.operands.end()}, ", "));
+    for (const Instruction& one : r.run()) r.emit("$1 $2;", unordered, operand_list(one.operands));
     return true;
   }
   std::vector<Product> products = read_products(r, *form, form->steps / 2, 6);

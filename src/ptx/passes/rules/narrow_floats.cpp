@@ -78,7 +78,7 @@ std::string round_to_odd(Rewrite& r, std::string_view opcode, std::string_view t
 
 std::string clamp_single(Rewrite& r, std::string_view single, Clamp clamp) {
   std::string clamped = r.fresh('r');
-  r.emit(register_bits(r, single) == 64 ? "cvt.u32.u64 $1, $2;" : "mov.f32 $1, $2;", clamped,
+  r.emit(r.register_bits(single) == 64 ? "cvt.u32.u64 $1, $2;" : "mov.f32 $1, $2;", clamped,
          single);
   if (clamp.relu) r.emit("setp.le.f32 %p_negative, $1, 0.0; @%p_negative mov.b32 $1, 0;", clamped);
   if (clamp.largest != 0) {

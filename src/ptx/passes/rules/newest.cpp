@@ -7,7 +7,7 @@ namespace anysm::ptx::rules {
 // No other thread sees local memory, and earlier compilers wrote the plain access.
 bool drop_local_volatile(Rewrite& r) {
   if (!r.instruction().has("local") || !r.take("volatile")) return false;
-  r.emit("$1$2 $3;", r.opcode(), r.take_rest(), operand_list(r, r.operands().size()));
+  r.emit("$1$2 $3;", r.opcode(), r.take_rest(), operand_list(r.operands()));
   return true;
 }
 

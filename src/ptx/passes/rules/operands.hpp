@@ -7,6 +7,7 @@
 
 #include "ptx/passes/rules/rewrite.hpp"
 
+// Steps on operands that rules of all families share.
 namespace anysm::ptx::rules {
 
 /// The two sides of `d|p`. The second is empty if there is no bar.
@@ -14,15 +15,12 @@ struct ResultPair {
   std::string_view first;
   std::string_view second;
 };
-ResultPair split_results(std::string_view operand);
+ResultPair split_results(const Operand& operand);
 
 /// The elements of `{a, b}`; none if the operand is not in braces.
-std::vector<std::string> vector_elements(std::string_view operand);
-/// The first `count` operands, separated by commas.
-std::string operand_list(const Rewrite& rewrite, size_t count);
-/// The width of a register; 1 for a predicate, and 0 for anything that is no register.
-int register_bits(const Rewrite& rewrite, std::string_view operand);
-
+std::vector<std::string> vector_elements(const Operand& operand);
+/// With commas between them.
+std::string operand_list(std::span<const Operand> operands);
 /// For an instruction that acts for the whole warp at once, so that no lane's accesses may cross
 /// it.
 inline void hold_warp_together(Rewrite& r) { r.emit("bar.warp.sync -1;"); }
@@ -34,7 +32,7 @@ struct Pointer {
 };
 /// Computes `[base+offset]` as an address in `space` (".shared", ".global", or "" for generic).
 /// Shared addresses get 32 bits. Nothing if the base is neither a register nor a variable.
-std::optional<Pointer> load_pointer(Rewrite& rewrite, std::string_view operand,
+std::optional<Pointer> load_pointer(Rewrite& rewrite, const Operand& operand,
                                     std::string_view space);
 
 }  // namespace anysm::ptx::rules

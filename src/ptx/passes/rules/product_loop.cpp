@@ -98,9 +98,7 @@ class ProductRound {
   std::map<std::pair<std::string, size_t>, Registers> fetched_;
 };
 
-}  // namespace
-
-void multiply_in_loop(Rewrite& r, const ProductForm& form, const std::vector<Product>& products) {
+void emit_loop(Rewrite& r, const ProductForm& form, const std::vector<Product>& products) {
   r.emit(R"(
     mov.u32 %r_lane, %laneid;
     and.b32 %r_columns, %r_lane, 3;
@@ -118,6 +116,67 @@ void multiply_in_loop(Rewrite& r, const ProductForm& form, const std::vector<Pro
     add.s32 %r_round, %r_round, 1;
     setp.ne.s32 %p_more, %r_round, 4;
     @%p_more bra.uni %L_round;)");
+}
+
+// The registers of some products, each once: all sums, and then the factors.
+class ProductRegisters {
+ public:
+  explicit ProductRegisters(const std::vector<Product>& products) {
+    for (const Product& product : products) add(product.c);
+    sum_count_ = all_.size();
+    for (const Product& product : products) {
+      for (const Registers* factor : {&product.a, &product.b, &product.present}) add(*factor);
+    }
+  }
+
+  std::span<const std::string> sums() const { return std::span(all_).first(sum_count_); }
+  std::span<const std::string> factors() const { return std::span(all_).subspan(sum_count_); }
+  /// The same for all products that share registers in the same way.
+  const std::string& pattern() const { return pattern_; }
+
+  std::vector<Product> renamed(std::vector<Product> products,
+                               std::span<const std::string> names) const {
+    for (Product& product : products) {
+      for (Registers* registers : {&product.a, &product.b, &product.c, &product.present}) {
+        for (std::string& one : *registers) one = names[places_.at(one)];
+      }
+    }
+    return products;
+  }
+
+ private:
+  void add(const Registers& registers) {
+    for (const std::string& one : registers) {
+      const auto [place, is_new] = places_.try_emplace(one, all_.size());
+      if (is_new) all_.push_back(one);
+      pattern_ += std::to_string(place->second) + ' ';
+    }
+    pattern_ += ';';
+  }
+
+  Registers all_;
+  size_t sum_count_ = 0;
+  std::map<std::string, size_t> places_;
+  std::string pattern_;
+};
+
+}  // namespace
+
+// The assembler's time grows faster than the number of loops in a function, so a kernel that is
+// unrolled into hundreds of them calls one instead. With more sums than this, a call that has to
+// move them would spill.
+void multiply_in_loop(Rewrite& r, const ProductForm& form, const std::vector<Product>& products) {
+  constexpr size_t kMostPassedBits = size_t{64} * 32;
+  const int bits = element_bits(form.c_type);
+  if (!r.is_repeated() || products.size() * products[0].c.size() * bits > kMostPassedBits)
+    return emit_loop(r, form, products);
+  const ProductRegisters registers(products);
+  const std::string key = base::format("{} {} {}{} {} {}", form.a_type, form.b_type, form.c_type,
+                                       form.rounding, form.halves, registers.pattern());
+  r.call(key, bits, registers.sums(), registers.factors(),
+         [&](Rewrite& body, std::span<const std::string> names) {
+           emit_loop(body, form, registers.renamed(products, names));
+         });
 }
 
 }  // namespace anysm::ptx::rules

@@ -190,7 +190,7 @@ bool take_product_types(Rewrite& r, ProductForm& form) {
          are("tf32", "f32") || are("s8 u8", "s32") || are("f64", "f64");
 }
 
-Registers OperandCopies::of(std::string_view operand, std::string_view type, size_t count) {
+Registers OperandCopies::of(const Operand& operand, std::string_view type, size_t count) {
   Registers elements = vector_elements(operand);
   if (elements.size() != count) return {};
   for (std::string& element : elements) {
@@ -201,7 +201,7 @@ Registers OperandCopies::of(std::string_view operand, std::string_view type, siz
   return elements;
 }
 
-bool set_results(Rewrite& r, std::string_view operand, std::string_view type,
+bool set_results(Rewrite& r, const Operand& operand, std::string_view type,
                  const Registers& results) {
   const Registers destinations = vector_elements(operand);
   if (destinations.size() != results.size()) return false;

@@ -50,7 +50,7 @@ class OperandCopies {
  public:
   explicit OperandCopies(Rewrite& r) : r_(r) {}
   /// Of `{x, y}`. None unless it has `count` elements.
-  Registers of(std::string_view operand, std::string_view type, size_t count);
+  Registers of(const Operand& operand, std::string_view type, size_t count);
 
  private:
   Rewrite& r_;
@@ -58,7 +58,7 @@ class OperandCopies {
 };
 
 /// Moves results to the elements of `{x, y}`. False if their numbers differ.
-bool set_results(Rewrite& r, std::string_view operand, std::string_view type,
+bool set_results(Rewrite& r, const Operand& operand, std::string_view type,
                  const Registers& results);
 
 /// Computes independent products with the best that the goal has. Returns the `d` of each.

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
 #include "ptx/ir/requirements.hpp"
 
 namespace anysm::ptx::rules {
@@ -13,7 +14,9 @@ constexpr std::array<std::pair<char, std::string_view>, 4> kLocalTypes{
     {{'p', "pred"}, {'h', "b16"}, {'r', "b32"}, {'d', "b64"}}};
 
 std::string_view leading_word(std::string_view text) {
-  return text.substr(0, text.find_first_not_of("abcdefghijklmnopqrstuvwxyzL_0123456789"));
+  size_t end = 0;
+  while (end < text.size() && text[end] != '$' && is_name_character(text[end])) ++end;
+  return text.substr(0, end);
 }
 
 }  // namespace
@@ -23,18 +26,25 @@ Rewrite::Rewrite(std::span<const Instruction> run, const LowerContext& context, 
       instruction_(run.front()),
       context_(context),
       prefix_(std::move(prefix)),
-      modifiers_(instruction_.modifiers) {}
+      modifiers_(instruction_.modifiers()) {}
 
 bool Rewrite::goal_has(std::string_view text) const {
-  return is_met(requirement_of(parse_instruction(text)), context_.sm, context_.isa);
+  const Instruction bare{&context_.function.mnemonics().take(text)};
+  return is_met(requirement_of(bare), context_.sm, context_.isa);
 }
 
-std::optional<NameKind> Rewrite::kind_of(std::string_view name) const {
-  if (!name.starts_with(prefix_)) return context_.kind_of ? context_.kind_of(name) : std::nullopt;
+int Rewrite::register_bits(std::string_view name) const {
   for (const auto& [kind, type] : kLocalTypes) {
-    if (name.substr(prefix_.size()).starts_with(kind)) return NameKind{"reg", std::string(type)};
+    if (name.starts_with(prefix_) && name.substr(prefix_.size()).starts_with(kind))
+      return Name{.space = Space::reg, .type = type}.register_bits();
   }
-  return std::nullopt;
+  for (const Instruction& one : run_) {
+    for (const Operand& operand : one.operands) {
+      const auto found = std::ranges::find(operand.names, name, &Name::text);
+      if (found != operand.names.end()) return (*found)->register_bits();
+    }
+  }
+  return 0;
 }
 
 bool Rewrite::take(std::string_view modifier) { return !take_any({modifier}).empty(); }
@@ -72,7 +82,9 @@ void Rewrite::let(std::string_view name, std::string_view value) {
 }
 
 std::string Rewrite::fresh(char kind) {
-  return local_name(base::format("{}_{}", kind, locals_.size()));
+  std::string name;
+  append_local(kind + ('_' + std::to_string(locals_.size())), name);
+  return name;
 }
 
 void Rewrite::set_result(std::string_view type, std::string_view destination,
@@ -80,41 +92,99 @@ void Rewrite::set_result(std::string_view type, std::string_view destination,
   if (!destination.empty() && destination != "_") emit("mov.$1 $2, $3;", type, destination, value);
 }
 
-std::string Rewrite::declarations() const {
-  std::string text;
-  for (const auto& [kind, type] : kLocalTypes) {
-    std::vector<std::string> names;
-    for (const std::string& local : locals_) {
-      if (local.front() == kind) names.push_back(prefix_ + local);
+void Rewrite::rely_on(Support support, const Name& name) {
+  supports_ |= support;
+  context_.function.names().declare(name);
+}
+
+// In a whole program, the assembler passes all of these parameters in registers.
+void Rewrite::call(std::string_view key, int bits, std::span<const std::string> results,
+                   std::span<const std::string> others, const Body& write) {
+  const std::string name =
+      base::format("anysm_{}_{}", opcode(), base::hash(key).hex().substr(0, 16));
+  const size_t bytes = bits / 8;
+  const size_t count = results.size() + others.size();
+  const std::string in = base::format(".param .align 8 .b8 anysm_in[{}]", bytes * count);
+  const std::string out = base::format(".param .align 8 .b8 anysm_out[{}]", bytes * results.size());
+  if (!context_.subroutines->contains(name)) {
+    Rewrite body(run_, context_, "%own_");
+    std::vector<std::string> registers;
+    for (size_t at = 0; at < count; ++at) {
+      registers.push_back(body.fresh(bits == 64 ? 'd' : 'r'));
+      body.emit("ld.param.b$1 $2, [anysm_in+$3];", bits, registers.back(), bytes * at);
     }
-    if (!names.empty()) text += base::format(".reg .{} {}; ", type, base::join(names, ", "));
+    write(body, registers);
+    for (size_t at = 0; at < results.size(); ++at)
+      body.emit("st.param.b$1 [anysm_out+$3], $2;", bits, registers[at], bytes * at);
+    body.emit("ret;");
+    new_subroutines_.push_back({name, base::format(".func ({}) {}({})", out, name, in),
+                                body.open_scope() + body.code_ + '}'});
+  }
+  context_.function.names().declare({context_.function.keep(name), Name::symbol});
+  emit("{ $1; $2;", in, out);
+  for (size_t at = 0; at < count; ++at) {
+    emit("st.param.b$1 [anysm_in+$3], $2;", bits,
+         at < results.size() ? results[at] : others[at - results.size()], bytes * at);
+  }
+  emit("call.uni (anysm_out), $1, (anysm_in);", name);
+  for (size_t at = 0; at < results.size(); ++at)
+    emit("ld.param.b$1 $2, [anysm_out+$3];", bits, results[at], bytes * at);
+  emit("}");
+}
+
+// An opening brace, and the declarations of the new registers.
+std::string Rewrite::open_scope() const {
+  std::string text = "{ ";
+  for (const auto& [kind, type] : kLocalTypes) {
+    const size_t start = text.size();
+    for (const std::string& local : locals_) {
+      if (local.front() != kind) continue;
+      if (text.size() == start) text.append(".reg .").append(type).append(" ");
+      text.append(prefix_).append(local).append(", ");
+    }
+    if (text.size() != start) text[text.size() - 2] = ';';
   }
   return text;
 }
 
+// A lone instruction keeps the guard. Anything longer is jumped over, since it may hold guards and
+// loops of its own, or change the guard's register.
+std::string Rewrite::finish() {
+  std::string text = open_scope();
+  const Operand* const guard = instruction_.guard;
+  if (guard == nullptr || statement_count_ == 0) return text.append(code_).append("}");
+  if (statement_count_ == 1)
+    return base::format("{}@{} {}}}", text, guard->text, base::trim(code_));
+  const std::string skip = fresh('L');
+  return base::format("{}@{}{} bra {}; {}{}: }}", text, guard->is_negated ? "" : "!",
+                      guard->text.substr(guard->is_negated ? 1 : 0), skip, code_, skip);
+}
+
 // One pass, so that the user's operands are never searched for placeholders.
-void Rewrite::expand(std::string_view code, const std::vector<std::string>& arguments) {
-  std::string statement;
+void Rewrite::expand(std::string_view code, std::initializer_list<Argument> arguments) {
+  const size_t start = code_.size();
   while (!code.empty()) {
     const char c = code.front();
     code.remove_prefix(1);
-    const std::string_view word = c == '$' || c == '%' ? leading_word(code) : std::string_view();
+    if (c != '$' && c != '%') {
+      code_ += c;
+      statement_count_ += c == ';' || c == ':' ? 1 : 0;
+      continue;
+    }
+    const std::string_view word = leading_word(code);
     code.remove_prefix(word.size());
-    if (c == '$') {
-      const auto position = base::parse_unsigned(word);
-      statement += position ? std::string_view(arguments.at(*position - 1)) : value_of(word);
+    if (c == '%' && word.find('_') == 1) {
+      append_local(word, code_);
     } else if (c == '%') {
-      statement += word.find('_') == 1 ? local_name(word) : base::format("%{}", word);
-    } else if (c == ';' || c == ':') {
-      if (c == ':') statement += c;
-      std::replace_if(
-          statement.begin(), statement.end(), [](char x) { return x == '\n' || x == '\r'; }, ' ');
-      statements_.emplace_back(base::trim(statement));
-      statement.clear();
+      code_.append("%").append(word);
+    } else if (word.size() == 1 && word[0] > '0' &&
+               static_cast<size_t>(word[0] - '0') <= std::min<size_t>(arguments.size(), 9)) {
+      code_ += std::data(arguments)[word[0] - '1'].text();
     } else {
-      statement += c;
+      code_ += value_of(word);
     }
   }
+  std::replace_if(code_.begin() + static_cast<ptrdiff_t>(start), code_.end(), is_space, ' ');
 }
 
 std::string_view Rewrite::value_of(std::string_view name) const {
@@ -125,9 +195,9 @@ std::string_view Rewrite::value_of(std::string_view name) const {
                     base::format("a rule for {} uses ${}, which has no value", opcode(), name));
 }
 
-std::string Rewrite::local_name(std::string_view name) {
-  locals_.emplace(name);
-  return base::format("{}{}", prefix_, name);
+void Rewrite::append_local(std::string_view name, std::string& text) {
+  if (!locals_.contains(name)) locals_.emplace(name);
+  text.append(prefix_).append(name);
 }
 
 }  // namespace anysm::ptx::rules

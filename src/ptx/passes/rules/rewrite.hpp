@@ -1,5 +1,7 @@
 #pragma once
 
+#include <concepts>
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <set>
@@ -12,9 +14,25 @@
 #include "base/strings.hpp"
 #include "ptx/passes/rules/lower.hpp"
 
+// What every rule is written with: taking modifiers, and emitting templates of PTX.
 namespace anysm::ptx::rules {
 
 using Words = std::initializer_list<std::string_view>;
+
+/// An argument of a template: text, a letter or an integer.
+class Argument {
+ public:
+  explicit Argument(std::string_view text) : text_(text) {}
+  explicit Argument(char letter) : made_(1, letter) {}
+  template <std::integral Integer>
+  explicit Argument(Integer number) : made_(std::to_string(number)) {}
+
+  std::string_view text() const { return made_.empty() ? text_ : made_; }
+
+ private:
+  std::string_view text_;
+  std::string made_;
+};
 
 /// What a rule works on: one instruction to take apart, and the code that replaces it.
 ///
@@ -29,15 +47,16 @@ class Rewrite {
   const Instruction& instruction() const { return instruction_; }
   /// The instruction; for a rule that takes runs, also those that differ from it only in operands.
   std::span<const Instruction> run() const { return run_; }
-  std::string_view opcode() const { return instruction_.opcode; }
-  const std::vector<std::string_view>& operands() const { return instruction_.operands; }
+  std::string_view opcode() const { return instruction_.opcode(); }
+  std::span<const Operand> operands() const { return instruction_.operands; }
   int goal_sm() const { return context_.sm.number; }
-  bool is_in_kernel() const { return context_.is_in_kernel; }
+  bool is_in_kernel() const { return context_.function.is_kernel(); }
   int fragment_sm() const { return context_.fragment_sm; }
   /// Whether the goal has an instruction, such as "atom.cas.b16".
   bool goal_has(std::string_view text) const;
-  /// Knows the new registers as well as the module's names.
-  std::optional<NameKind> kind_of(std::string_view name) const;
+  /// The width of one of the new registers or of the run's: 1 for a predicate, and 0 for any other
+  /// text.
+  int register_bits(std::string_view name) const;
 
   bool take(std::string_view modifier);
   /// The first modifier, in the instruction's order, that is one of `choices`; empty if none is.
@@ -60,20 +79,40 @@ class Rewrite {
   ///   %L_x                   is a new label.
   template <class... Arguments>
   void emit(std::string_view code, const Arguments&... arguments) {
-    expand(code, {base::format("{}", arguments)...});
+    expand(code, {Argument(arguments)...});
   }
   /// Moves `value` to a destination, unless that is absent or `_`.
   void set_result(std::string_view type, std::string_view destination, std::string_view value);
 
-  /// Instructions and pragmas without their semicolons, and labels with their colons.
-  const std::vector<std::string>& statements() const { return statements_; }
-  /// The `.reg` statements for the new registers.
-  std::string declarations() const;
+  /// Asks a later pass for something that the code names: `name` is declared by that pass.
+  void rely_on(Support support, const Name& name);
+  Supports supports() const { return supports_; }
+
+  /// Whether the same code is needed in so many places that it should be a subroutine.
+  bool is_repeated() const { return context_.subroutines != nullptr; }
+  /// Calls a function that replaces the registers `results`, given them and `others`. They all have
+  /// `bits` bits. `write` emits its body, with registers in place of those, in the same order; it
+  /// is asked once for each `key`, which must tell all that the body depends on.
+  using Body = std::function<void(Rewrite&, std::span<const std::string>)>;
+  void call(std::string_view key, int bits, std::span<const std::string> results,
+            std::span<const std::string> others, const Body& write);
+
+  /// A function that `call` has written, and whose body is yet to be lowered.
+  struct Subroutine {
+    std::string name;
+    std::string head;
+    std::string body;
+  };
+  const std::vector<Subroutine>& new_subroutines() const { return new_subroutines_; }
+
+  /// The code in its own scope, with its declarations, and under the instruction's guard.
+  std::string finish();
 
  private:
-  void expand(std::string_view code, const std::vector<std::string>& arguments);
+  std::string open_scope() const;
+  void expand(std::string_view code, std::initializer_list<Argument> arguments);
   std::string_view value_of(std::string_view name) const;
-  std::string local_name(std::string_view name);
+  void append_local(std::string_view name, std::string& text);
 
   std::span<const Instruction> run_;
   const Instruction& instruction_;
@@ -82,7 +121,10 @@ class Rewrite {
   std::vector<std::string_view> modifiers_;
   std::vector<std::pair<std::string_view, std::string>> values_;
   std::set<std::string, std::less<>> locals_;  // without the prefix
-  std::vector<std::string> statements_;
+  std::string code_;
+  size_t statement_count_ = 0;
+  Supports supports_ = 0;
+  std::vector<Subroutine> new_subroutines_;
 };
 
 }  // namespace anysm::ptx::rules

@@ -5,14 +5,16 @@
 
 #include "ptx/passes/rules/rewrite.hpp"
 
+// The table of rules, and each rule under the file that has its family.
 namespace anysm::ptx::rules {
 
 struct Rule {
-  std::string_view name;     // as reports and docs/lowering.md show it
-  std::string_view opcodes;  // separated by spaces; empty for all
+  std::string_view name;           // as reports and docs/lowering.md show it
+  std::optional<Opcodes> opcodes;  // nothing for all
   /// False if the instruction is not one of the rule's forms; what it emitted is then dropped.
   bool (*apply)(Rewrite&);
   bool takes_runs = false;
+  bool imitates_tensor_cores = false;
 };
 
 /// In the order in which they are tried.

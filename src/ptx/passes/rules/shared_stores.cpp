@@ -20,8 +20,8 @@ int stored_bits(std::string_view type) {
 }  // namespace
 
 bool may_store_to_shared(const Instruction& instruction) {
-  return instruction.opcode == "st" &&
-         std::ranges::none_of(instruction.modifiers, [](std::string_view modifier) {
+  return instruction.is("st") &&
+         std::ranges::none_of(instruction.modifiers(), [](std::string_view modifier) {
            return is_one_of(modifier, "global local param param::func");
          });
 }
@@ -29,7 +29,7 @@ bool may_store_to_shared(const Instruction& instruction) {
 bool is_narrow_shared_store(const Instruction& instruction) {
   if (!may_store_to_shared(instruction)) return false;
   const int count = instruction.has("v4") ? 4 : instruction.has("v2") ? 2 : 1;
-  return std::ranges::any_of(instruction.modifiers, [&](std::string_view modifier) {
+  return std::ranges::any_of(instruction.modifiers(), [&](std::string_view modifier) {
     return stored_bits(modifier) != 0 && stored_bits(modifier) * count < 32;
   });
 }
@@ -40,7 +40,7 @@ namespace {
 // A store's source may be a constant, or a register that is wider than its type.
 std::string value_to_store(Rewrite& r, std::string_view source, std::string_view type) {
   const int bits = std::max(stored_bits(type), 32);
-  const int given = register_bits(r, source);
+  const int given = r.register_bits(source);
   std::string value = r.fresh(bits == 64 ? 'd' : 'r');
   if (given == 0) {
     r.emit("mov.$1$2 $3, $4;", type.front() == 'f' ? 'f' : 'b', bits, value, source);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include <unordered_set>
 #include "base/strings.hpp"
 #include "ptx/passes/scheduling/hazards.hpp"
 
@@ -41,7 +42,8 @@ class WaitCheck {
 
   // The waits all read the same kind of place.
   std::optional<Hazard> check(const std::vector<Wait>& waits) {
-    const std::vector<StepId> writes = writes_ahead(polled_by(waits[0]));
+    const Polled polled = polled_by(waits[0]);
+    std::unordered_set<BlockId> searched;
     arms_.restart();
     for (const Wait& wait : waits) {
       for (const uint32_t arm : arms_.take_all(flow_.steps()[wait.step].block)) {
@@ -50,8 +52,9 @@ class WaitCheck {
         // Lanes that compete for something in the loop are taking a lock.
         const bool competes = leaves(branch, wait.loop);
         for (const BlockId next : graph_.successors(branch)) {
-          if ((next != arms_[arm].first || competes) && writes[next] != kNoNode)
-            return hazard_of(wait, writes[next]);
+          if (next == arms_[arm].first && !competes) continue;
+          if (const auto write = write_ahead(next, polled, searched))
+            return hazard_of(wait, *write);
         }
       }
     }
@@ -70,7 +73,7 @@ class WaitCheck {
   BlockId lone_successor(BlockId block) const {
     const Step* const branch = flow_.branch_of(block);
     if (branch == nullptr || !branch->guard || !branch->is("bra ret exit trap")) return kNoNode;
-    const std::vector<StepId>& writers = flow_.values()[*branch->guard].writers;
+    const StepIds& writers = flow_.values()[*branch->guard].writers;
     const Step& test = flow_.steps()[writers.empty() ? 0 : writers[0]];
     if (writers.size() != 1 || !test.is("setp") || test.operands.size() != 3 || test.guard ||
         test.operands[0].size() != 1 ||
@@ -81,7 +84,7 @@ class WaitCheck {
     const Spread b = divergence_.of(test, 2);
     if (!a.is_rest_uniform || !b.is_rest_uniform || a.stride + b.stride != 1) return kNoNode;
     if (has_rows_ && !divergence_.comes_from_rank(test.reads)) return kNoNode;
-    const bool jumps = test.instruction.has("eq") != branch->instruction.guard.starts_with('!');
+    const bool jumps = test.instruction.has("eq") != branch->instruction.is_guard_negated();
     return jumps ? flow_.blocks()[block].targets.front() : flow_.blocks()[block].targets.back();
   }
 
@@ -119,30 +122,24 @@ class WaitCheck {
                            (mask && flow_.constant(step, *mask) == kAllLanes));
   }
 
-  // By block: such a write that lanes may get to from its start by themselves, or kNoNode.
-  std::vector<StepId> writes_ahead(const Polled& polled) const {
-    std::vector<StepId> writes(graph_.size(), kNoNode);
-    std::vector<bool> is_settled(graph_.size());
-    std::vector<BlockId> pending;
-    for (const BlockId block : graph_.order()) {
-      for (StepId id = flow_.blocks()[block].begin;
-           id < flow_.blocks()[block].end && !is_settled[block]; ++id) {
-        const bool ends = may_end(flow_.steps()[id], polled);
-        is_settled[block] = ends || needs_all_lanes(flow_.steps()[id]);
-        if (!ends) continue;
-        writes[block] = id;
-        pending.push_back(block);
-      }
-    }
+  // The nearest such write that lanes may get to from the start of a block by themselves. The
+  // blocks of earlier searches, which found none, are passed over.
+  std::optional<StepId> write_ahead(BlockId start, const Polled& polled,
+                                    std::unordered_set<BlockId>& searched) const {
+    graph_.check_deadline();
+    std::vector<BlockId> pending{start};
     for (size_t at = 0; at < pending.size(); ++at) {
-      for (const BlockId from : graph_.predecessors(pending[at])) {
-        if (is_settled[from]) continue;
-        is_settled[from] = true;
-        writes[from] = writes[pending[at]];
-        pending.push_back(from);
+      if (!searched.insert(pending[at]).second) continue;
+      const Block& block = flow_.blocks()[pending[at]];
+      StepId id = block.begin;
+      for (; id < block.end; ++id) {
+        if (may_end(flow_.steps()[id], polled)) return id;
+        if (needs_all_lanes(flow_.steps()[id])) break;
       }
+      const std::vector<BlockId>& next = graph_.successors(pending[at]);
+      if (id == block.end) pending.insert(pending.end(), next.begin(), next.end());
     }
-    return writes;
+    return std::nullopt;
   }
 
   Hazard hazard_of(const Wait& wait, StepId write) const {
@@ -156,7 +153,7 @@ class WaitCheck {
     }
     const Instruction& other = flow_.steps()[write].instruction;
     return {wait.step, base::format("{}, while other lanes have yet to reach the {} on line {}",
-                                    detail, other.opcode, other.line)};
+                                    detail, other.opcode(), other.line)};
   }
 
   const Flow& flow_;
@@ -170,10 +167,9 @@ class WaitCheck {
 
 }  // namespace
 
-std::optional<Hazard> find_endless_wait(const Flow& flow, const CallEffects& calls, Arms& arms,
-                                        const Divergence& divergence,
-                                        const std::vector<Wait>& waits) {
-  WaitCheck check(flow, calls, arms, divergence);
+std::optional<Hazard> find_endless_wait(Analysed& code, const std::vector<Wait>& waits) {
+  if (waits.empty()) return std::nullopt;
+  WaitCheck check(code.flow(), code.calls(), code.arms(), code.divergence(Caution::strict));
   std::map<decltype(Polled().key()), std::vector<Wait>> kinds;
   for (const Wait& wait : waits) kinds[check.polled_by(wait).key()].push_back(wait);
   for (const auto& kind : kinds) {

@@ -4,9 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "ptx/analysis/control.hpp"
-#include "ptx/analysis/divergence.hpp"
-#include "ptx/edit.hpp"
+#include "ptx/analysis/analyses.hpp"
 
 // Below sm_70 a warp runs one arm of a branch at a time, each up to the join, and the lanes of the
 // other arms stand still meanwhile. These find the code that this breaks.
@@ -24,16 +22,13 @@ struct Wait {
 };
 
 /// The polls of loops that read one place again and again until it changes. Inner loops come first.
-std::vector<Wait> find_waits(const Flow& flow, const CallEffects& calls, Arms& arms);
+std::vector<Wait> find_waits(Analysed& code);
 
 /// A wait that a lane of the same warp may have to end, while that lane stands still.
-std::optional<Hazard> find_endless_wait(const Flow& flow, const CallEffects& calls, Arms& arms,
-                                        const Divergence& divergence,
-                                        const std::vector<Wait>& waits);
+std::optional<Hazard> find_endless_wait(Analysed& code, const std::vector<Wait>& waits);
 
 /// Lanes that part at a branch and then synchronise with each other at two different instructions.
-std::optional<Hazard> find_divergent_meeting(const Flow& flow, const CallEffects& calls,
-                                             Arms& arms);
+std::optional<Hazard> find_divergent_meeting(Analysed& code);
 
 /// A branch that parts lanes which may then come to one instruction apart, since that is before the
 /// branch's join.
@@ -42,13 +37,11 @@ struct EarlyMeeting {
   StepId step = 0;
 };
 /// `steps` are those at which lanes must be together.
-std::vector<EarlyMeeting> find_early_meetings(const Flow& flow, Arms& arms,
-                                              const Divergence& divergence,
-                                              const std::vector<StepId>& steps);
+std::vector<EarlyMeeting> find_early_meetings(Analysed& code, const std::vector<StepId>& steps);
 
 /// Reroutes branches so that the lanes are together at those meetings. Nothing if that cannot be
 /// done.
-std::optional<std::vector<Edit>> rejoin_lanes(const Code& code, const Flow& flow, Arms& arms,
+std::optional<std::vector<Edit>> rejoin_lanes(Analysed& code,
                                               const std::vector<EarlyMeeting>& meetings);
 
 }  // namespace anysm::ptx

@@ -1,3 +1,4 @@
+// Finds barriers, shuffles and votes that lanes of one warp reach on different arms of a branch.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -44,16 +45,17 @@ void add_meetings(const Flow& flow, const CallEffects& calls, StepId id,
 
 class MeetingCheck {
  public:
-  MeetingCheck(const Flow& flow, const CallEffects& calls, const std::vector<Meeting>& meetings)
-      : flow_(flow), divergence_(flow, calls, Caution::lenient) {
+  MeetingCheck(Analysed& code, const std::vector<Meeting>& meetings)
+      : code_(code), flow_(code.flow()) {
     for (const Meeting& meeting : meetings) {
       // A mask that differs among lanes is a partition's, and its groups branch as one.
-      if (meeting.kind != Meeting::value || divergence_.of(meeting.mask).is_uniform())
-        by_block_[flow.steps()[meeting.step].block].push_back(meeting);
+      if (meeting.kind != Meeting::value || divergence().of(meeting.mask).is_uniform())
+        by_block_[flow_.steps()[meeting.step].block].push_back(meeting);
     }
   }
 
-  std::optional<Hazard> run(Arms& arms) const {
+  std::optional<Hazard> run() const {
+    Arms& arms = code_.arms();
     const Graph& graph = flow_.graph();
     std::vector<BlockId> blocks;
     for (const auto& item : by_block_) blocks.push_back(item.first);
@@ -61,7 +63,7 @@ class MeetingCheck {
     for (const BlockId block : graph.order()) {
       std::vector<uint32_t> with_meetings = arms.of(block);
       std::erase_if(with_meetings, [&](uint32_t arm) { return !contents.has_any(arm); });
-      if (with_meetings.size() < 2 || !divergence_.parts_lanes(block)) continue;
+      if (with_meetings.size() < 2 || !divergence().parts_lanes(block)) continue;
       // Many exits may lead to one place, which then is on both arms of each.
       const auto leads_to = [&](uint32_t arm, uint32_t other) {
         const BlockId first = arms[arm].first;
@@ -78,6 +80,9 @@ class MeetingCheck {
   }
 
  private:
+  // Most functions have no branch for which it is needed.
+  const Divergence& divergence() const { return code_.divergence(Caution::lenient); }
+
   Hazard hazard_of(const Meeting& first, const Meeting& second, const Step& branch) const {
     return {first.step,
             base::format(", and its partner on line {}, after lanes part on line {}",
@@ -121,42 +126,42 @@ class MeetingCheck {
     for (const auto& item : by_block_) {
       for (const Meeting& meeting : item.second) {
         const Step& step = flow_.steps()[meeting.step];
-        if (!step.guard || divergence_.of(*step.guard).is_uniform()) continue;
+        if (!step.guard || divergence().of(*step.guard).is_uniform()) continue;
         const Meeting& first =
             first_by_guard.try_emplace({*step.guard, meeting.lanes()}, meeting).first->second;
         const Step& other = flow_.steps()[first.step];
-        if (other.instruction.guard.starts_with('!') != step.instruction.guard.starts_with('!'))
+        if (other.instruction.is_guard_negated() != step.instruction.is_guard_negated())
           return hazard_of(first, meeting, other);
       }
     }
     return std::nullopt;
   }
 
+  Analysed& code_;
   const Flow& flow_;
-  Divergence divergence_;
   std::map<BlockId, std::vector<Meeting>> by_block_;
 };
 
 }  // namespace
 
-std::optional<Hazard> find_divergent_meeting(const Flow& flow, const CallEffects& calls,
-                                             Arms& arms) {
+std::optional<Hazard> find_divergent_meeting(Analysed& code) {
+  const Flow& flow = code.flow();
   std::vector<Meeting> meetings;
   for (StepId id = 0; id < flow.steps().size(); ++id) {
-    if (flow.graph().has(flow.steps()[id].block)) add_meetings(flow, calls, id, meetings);
+    if (flow.graph().has(flow.steps()[id].block)) add_meetings(flow, code.calls(), id, meetings);
   }
   std::map<std::pair<Meeting::Kind, uint32_t>, int> counts;
   for (const Meeting& meeting : meetings) ++counts[meeting.lanes()];
   std::erase_if(meetings, [&](const Meeting& meeting) { return counts[meeting.lanes()] < 2; });
   if (meetings.empty()) return std::nullopt;
-  return MeetingCheck(flow, calls, meetings).run(arms);
+  return MeetingCheck(code, meetings).run();
 }
 
 // Lanes stay together if one arm at most has such steps, or if each has its own that only it leads
 // to.
-std::vector<EarlyMeeting> find_early_meetings(const Flow& flow, Arms& arms,
-                                              const Divergence& divergence,
-                                              const std::vector<StepId>& steps) {
+std::vector<EarlyMeeting> find_early_meetings(Analysed& code, const std::vector<StepId>& steps) {
+  const Flow& flow = code.flow();
+  Arms& arms = code.arms();
   const Graph& graph = flow.graph();
   std::map<BlockId, StepId> first_steps;
   std::vector<BlockId> blocks;
@@ -167,7 +172,6 @@ std::vector<EarlyMeeting> find_early_meetings(const Flow& flow, Arms& arms,
   const ArmContents contents(graph, arms, blocks);
   std::vector<EarlyMeeting> found;
   for (const BlockId branch : graph.order()) {
-    if (!divergence.parts_lanes(branch)) continue;
     std::vector<uint32_t> with_steps = arms.of(branch);
     std::erase_if(with_steps, [&](uint32_t arm) { return !contents.has_any(arm); });
     const auto shared = std::find_if(with_steps.begin(), with_steps.end(), [&](uint32_t arm) {
@@ -175,7 +179,8 @@ std::vector<EarlyMeeting> find_early_meetings(const Flow& flow, Arms& arms,
       return !contents.is_dominated(arm, first) || graph.dominators().dominates(first, branch) ||
              !has_one_entry(graph, first);
     });
-    if (with_steps.size() > 1 && shared != with_steps.end())
+    if (with_steps.size() > 1 && shared != with_steps.end() &&
+        code.divergence(Caution::strict).parts_lanes(branch))
       found.push_back({branch, first_steps.at(contents.last(*shared))});
   }
   return found;

@@ -98,7 +98,7 @@ class SoundRegions {
 
 class Rerouter {
  public:
-  Rerouter(const Code& code, const Flow& flow, const SoundRegions& sound)
+  Rerouter(const Function& code, const Flow& flow, const SoundRegions& sound)
       : code_(code), flow_(flow), graph_(flow.graph()), sound_(sound) {
     while (code.text().find(prefix_) != std::string::npos) prefix_ += '_';
     edits_.push_back(
@@ -179,7 +179,7 @@ class Rerouter {
     std::string tests;
     for (const std::string_view opcode : {"trap", "exit"}) {
       const auto ends_so = [&](BlockId block) {
-        return flow_.steps()[flow_.blocks()[block].end - 1].is(opcode);
+        return flow_.steps()[flow_.blocks()[block].end - 1].instruction.opcode() == opcode;
       };
       if (std::none_of(knot_->blocks.begin(), knot_->blocks.end(), ends_so)) continue;
       tests += base::format("setp.eq.b32 %{0}p, %{0}next, {1}; @%{0}p {2}; ", prefix_,
@@ -214,7 +214,7 @@ class Rerouter {
   std::string detour(BlockId from, BlockId to, bool falls = false) {
     const BlockId part = parts_.at(from);
     if (to == graph_.exit() && !falls)
-      to = ending_of(flow_.steps()[flow_.blocks()[from].end - 1].instruction.opcode);
+      to = ending_of(flow_.steps()[flow_.blocks()[from].end - 1].instruction.opcode());
     std::string name = base::format("{}_{}", label("from", part), to);
     if (detours_.insert(name).second) {
       added_ += base::format("{}: mov.b32 %{}next, {}; bra {}; ", name, prefix_, to,
@@ -226,16 +226,16 @@ class Rerouter {
   bool reroute_end(BlockId block) {
     const std::vector<BlockId>& targets = flow_.blocks()[block].targets;
     const Step& last = flow_.steps()[flow_.blocks()[block].end - 1];
-    const bool jumps = last.is("bra brx ret exit trap");
+    const bool jumps = last.instruction.has(ends_block);
     const bool falls = last.guard || !jumps;
-    const std::string guard = last.guard ? base::format("@{} ", last.instruction.guard) : "";
+    const std::string guard = last.guard ? base::format("@{} ", last.instruction.guard->text) : "";
     if (jumps && targets.size() <= (falls ? 1U : 0U)) return false;  // to no label that is known
     if (last.is("brx")) {
       std::string tests;
       for (size_t at = 0; !falls && at < targets.size(); ++at) {
         if (!is_rerouted(block, targets[at])) continue;
         tests += base::format("setp.eq.b32 %{0}p, {1}, {2}; @%{0}p bra {3}; ", prefix_,
-                              last.instruction.operands[0], at, detour(block, targets[at]));
+                              last.instruction.operands[0].text, at, detour(block, targets[at]));
       }
       const auto stays = [&](BlockId to) { return !is_rerouted(block, to); };
       if (std::any_of(targets.begin(), targets.end(), stays)) {
@@ -256,7 +256,7 @@ class Rerouter {
     return true;
   }
 
-  const Code& code_;
+  const Function& code_;
   const Flow& flow_;
   const Graph& graph_;
   const SoundRegions& sound_;
@@ -273,8 +273,9 @@ class Rerouter {
 
 }  // namespace
 
-std::optional<std::vector<Edit>> rejoin_lanes(const Code& code, const Flow& flow, Arms& arms,
+std::optional<std::vector<Edit>> rejoin_lanes(Analysed& code,
                                               const std::vector<EarlyMeeting>& meetings) {
+  const Flow& flow = code.flow();
   const Graph& graph = flow.graph();
   std::vector<BlockId> branches;
   std::vector<Knot> knots;
@@ -288,8 +289,8 @@ std::optional<std::vector<Edit>> rejoin_lanes(const Code& code, const Flow& flow
       knot_of[block] = knots.size() - 1;
     }
   }
-  const SoundRegions sound(graph, arms, branches);
-  Rerouter rerouter(code, flow, sound);
+  const SoundRegions sound(graph, code.arms(), branches);
+  Rerouter rerouter(code.function, flow, sound);
   for (const Knot& knot : knots) {
     if (!knot.blocks.empty() && !rerouter.reroute(knot)) return std::nullopt;
   }

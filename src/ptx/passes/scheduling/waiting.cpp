@@ -81,9 +81,11 @@ class LoopCheck {
 
   // The address and the operand of an atomic; or no address, and the function that counts.
   std::optional<std::pair<std::string_view, std::string_view>> change_by(const Step& step) const {
-    if (step.is("call") && counts(step)) return std::pair(std::string_view(), step.callee);
+    if (step.is("call") && counts(step))
+      return std::pair(std::string_view(), step.callee != nullptr ? step.callee->text : "");
     if (!step.is("atom red") || !step.address) return std::nullopt;
-    return std::pair(step.instruction.operands[*step.address], step.instruction.operands.back());
+    return std::pair(step.instruction.operands[*step.address].text,
+                     step.instruction.operands.back().text);
   }
 
   // Adding and then taking back is how a semaphore is tried.
@@ -235,7 +237,8 @@ class LoopCheck {
 
 }  // namespace
 
-std::vector<Wait> find_waits(const Flow& flow, const CallEffects& calls, Arms& arms) {
+std::vector<Wait> find_waits(Analysed& code) {
+  const Flow& flow = code.flow();
   const Graph& graph = flow.graph();
   std::vector<Wait> waits;
   std::vector<bool> is_listed(flow.steps().size());
@@ -250,7 +253,7 @@ std::vector<Wait> find_waits(const Flow& flow, const CallEffects& calls, Arms& a
     if (!may_poll[*header]) continue;
     graph.check_deadline();
     if (graph.outer_loop(*header) != kNoNode) may_poll[graph.outer_loop(*header)] = true;
-    for (const StepId poll : LoopCheck(flow, calls, arms, *header).waiting_polls()) {
+    for (const StepId poll : LoopCheck(flow, code.calls(), code.arms(), *header).waiting_polls()) {
       if (!is_listed[poll]) waits.push_back({poll, *header});
       is_listed[poll] = true;
     }

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+
+#include "ptx/analysis/closure.hpp"
+#include "ptx/analysis/control.hpp"
+#include "ptx/analysis/divergence.hpp"
+
+// Where passes get functions and analyses. Each is made when it is first asked for, and kept.
+namespace anysm::ptx {
+
+/// A function with its analyses. They are made again after it has changed, which ends the life of
+/// those that were handed out.
+class Analysed {
+ public:
+  Analysed(const Index& index, const Piece& piece, Mnemonics& mnemonics, const CallEffects& calls,
+           const base::Deadline& deadline)
+      : function(index, piece, mnemonics), calls_(calls), deadline_(deadline) {}
+
+  /// The control-flow graph, its dominators, and the writers and readers of each value.
+  const Flow& flow();
+  /// Which blocks each branch decides about.
+  Arms& arms();
+  /// Which values and branches differ among the threads of a warp.
+  const Divergence& divergence(Caution caution);
+  const CallEffects& calls() const { return calls_; }
+
+  Function function;
+
+ private:
+  const CallEffects& calls_;
+  const base::Deadline& deadline_;
+  uint32_t version_ = 0;
+  std::optional<Flow> flow_;
+  std::optional<Arms> arms_;
+  std::array<std::optional<Divergence>, 2> divergences_;
+};
+
+/// The parsed part of a module. Its analyses throw Error (timeout, cancelled).
+class Unit {
+ public:
+  Unit(const Index& index, base::Limit limit);
+  Unit(const Unit&) = delete;
+  Unit& operator=(const Unit&) = delete;
+
+  /// Throws Error (bad_ptx).
+  Analysed& piece(PieceId id);
+  /// Null for a variable, and for a function of another module.
+  Analysed* body_of(Node symbol);
+  /// Frees a piece that nothing will ask for again.
+  void release(PieceId id) { pieces_.erase(id); }
+
+  /// The call graph has the symbols, and one more node for any function whose address is taken.
+  Node callee_of(const Step& call) const;
+  Closure<Effects>::Successors call_graph() const;
+
+ private:
+  Effects own_effects(Node symbol);
+
+  const Index& index_;
+  base::Deadline deadline_;
+  Mnemonics mnemonics_;
+  std::unordered_map<PieceId, Analysed> pieces_;
+  Closure<Effects> effects_;
+  const CallEffects calls_ = [this](const Step& call) { return effects_.of(callee_of(call)); };
+};
+
+}  // namespace anysm::ptx

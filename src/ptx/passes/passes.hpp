@@ -1,0 +1,95 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "ptx/analysis/analyses.hpp"
+#include "ptx/launch_needs.hpp"
+#include "ptx/passes/header.hpp"
+#include "ptx/passes/obstacle.hpp"
+#include "ptx/passes/rules/lower.hpp"
+
+// What a pass works on, and the passes. Each takes one function, or one declaration at module
+// scope. ptx/fit.cpp lists them in their order.
+namespace anysm::ptx {
+
+/// What the kernels that reach a function ask of it.
+struct Demands {
+  enum Scheduling : uint8_t { unchecked, warned_of, enforced };
+
+  Scheduling scheduling = unchecked;
+  /// Below sm_70 a 16-bit atomic rewrites its whole word, which in shared memory could undo a store
+  /// to the other half.
+  bool narrow_stores_are_atomic = false;
+
+  bool operator==(const Demands&) const = default;
+};
+
+/// What the passes found in one symbol, and what they ask of the module and of the launch.
+struct Report {
+  /// Keeps the obstacle if it is worse than the one that there is, or as bad and earlier.
+  void add(Obstacle found);
+
+  std::optional<Obstacle> obstacle;
+  std::optional<Obstacle> hazard;  // of thread scheduling, which only some kernels care about
+  RuleSet rules;
+  HeaderNeeds header;
+  LaunchNeeds launch;
+  std::set<std::string> declarations;  // to stand at module scope, before all functions
+  std::set<std::string> strings;       // those that its `.loc` directives name
+  /// It has calls, or instructions that the assembler turns into calls.
+  bool needs_subroutines = false;
+  bool has_unknown_instruction = false;
+  /// Something was lowered or refused that a newer ISA has on this GPU.
+  bool is_limited_by_isa = false;
+};
+
+/// Tells which calls lead to a loop that spins on memory.
+class SpinLoops {
+ public:
+  explicit SpinLoops(Unit& unit);
+  bool are_reached_by(const Step& call) { return closure_.of(unit_.callee_of(call)).any; }
+
+ private:
+  struct Found {
+    void merge(const Found& other) { any |= other.any; }
+    bool any = false;
+  };
+
+  Unit& unit_;
+  Closure<Found> closure_;
+};
+
+/// One piece of a symbol on its way through the passes.
+struct Fitting {
+  /// At one of its statements.
+  Obstacle obstacle(Obstacle::Kind kind, const Requirement& requirement, size_t statement,
+                    std::string what) const;
+  /// True if code with this requirement may stay as it is. The header then gets what that needs.
+  bool admit(const Requirement& requirement) const;
+
+  Analysed& code;
+  bool has_body;
+  SymbolId symbol;
+  const Limits& limits;
+  Demands demands;
+  SpinLoops& spin_loops;
+  Report& report;
+  /// False in code that is to be linked or debugged, whose calls pass values through memory.
+  bool calls_are_cheap = false;
+  // From one pass to a later one:
+  std::vector<Edit> rerouting{};
+  Supports supports{};
+};
+
+void fit_line_info(Fitting& fitting);
+void fit_directives(Fitting& fitting);
+void check_scheduling(Fitting& fitting);
+void reconverge(Fitting& fitting);
+void apply_rules(Fitting& fitting);
+void copy_parameters(Fitting& fitting);
+void reserve_shared_memory(Fitting& fitting);
+
+}  // namespace anysm::ptx
