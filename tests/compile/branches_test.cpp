@@ -56,12 +56,12 @@ TEST_P(Branch, AKernelWithABodyOfItsOwnKeepsIt) {
 
 TEST_P(Branch, AKernelThatIsEmptyEverywhereRuns) {
   const std::string text = std::string(kOwnBranches) + "__global__ void warm_up() {}";
-  EXPECT_THAT(route(shipped(source(text)), 75), testing::MatchesRegex("native [0-9]+"));
+  EXPECT_THAT(route(shipped(source(text)), 75), testing::AnyOf("native 500", "native 750"));
 }
 
 TEST_P(Branch, AStubIsRefusedIfItsBodyWouldChangeAnotherKernel) {
   EXPECT_THAT(route(shipped(source(ampere_or("") + kOwnBranches)), 75),
-              testing::MatchesRegex("native [57].0 without answer"));
+              testing::AnyOf("native 500 without answer", "native 750 without answer"));
 }
 
 TEST_P(Branch, AStubIsRefusedWithoutLowering) {
@@ -106,7 +106,7 @@ TEST_P(Branch, AllFilesOfALinkSeeOneArchitecture) {
       shipped({"", {case_input("linked/library.cu"), case_input("linked/kernel.cu")}});
   const BuiltModule built = build(spec, {{61}});
   EXPECT_EQ(built.cuda_arch, 800);
-  EXPECT_THAT(built.reason, testing::ContainsRegex("'library.cu[.ptx]*' was compiled for sm_80"));
+  EXPECT_THAT(built.reason, testing::ContainsRegex("'library.cu.?p?t?x?' was compiled for sm_80"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Code, Branch, testing::Bool(), [](const auto& test) {

@@ -18,16 +18,21 @@ endforeach()
 anysm_cross_suite(ptx WITHOUT Requirements.Agree* Cutting.Random* Spelling.Changes*
   Safety.LibraryCode* Safety.TakesFunctionsWithVeryMany*)
 
+# These read packages whose PTX has the data layout of x86-64 Linux.
+set(stored_packages *.EmbeddedPtxGetsTheSchedulingOfTheGpu *.AnOldPackageThatLacksABranch*
+  *.APackageOfVersionFour*)
+
 if(WIN32)
   set(scripts same_cubin own_layout foreign_package c_consumer host_tool cpp_consumer exports
     any_language remote archive python rust)
   anysm_cross_suite(windows)
-  anysm_cross_suite(compile)
+  anysm_cross_suite(compile WITHOUT ${stored_packages} */FromSource)
   anysm_cross_suite(cuda WITHOUT *.SupportsWhatItAssemblesFor/*)
   # These lay out a toolkit of Linux's, read its entries, or replace a file in one step.
   anysm_cross_suite(launch WITHOUT DebianToolkit.* *.PackageUsesSourceOnceThereIsAnNvrtc
     *.FallbackEndsWhenTheMissingHeaderIsInstalled WarmedByTheFirstRelease.ServesANode*
-    WarmedByTheFirstRelease.OnlyWhat* *.EveryCallMayMeetEveryOtherOnTwoGpus)
+    WarmedByTheFirstRelease.OnlyWhat* WarmedByTheSecondRelease.* ToolkitHeaders.*
+    *.EveryCallMayMeetEveryOtherOnTwoGpus)
   # These need Linux's permissions, loader, compilers or limit on memory, or names that Windows
   # forbids.
   anysm_cross_suite(cli WITHOUT *.ABundleFilteredBySmBecomesASharedFolder *.NeverStartsTheDriver
@@ -40,7 +45,7 @@ else()
   # nvcc starts programs in a way that leaves QEMU.
   anysm_cross_suite(compile WITHOUT *StandardHeader* *.UsingWhatOnly* *.AProjectWithItsOwnStd*
     *.NamesThatNvcc* *.BuildsPtxAndSourceForEverySm *.SourceIsCompiledForTheLowest* Baseline.*
-    *.UndefinedAndDuplicate*)
+    *.UndefinedAndDuplicate* Code/Branch.* ${stored_packages})
   anysm_cross_suite(cuda WITHOUT */0 */2 Cuda/CubinLayouts.*) # one release of each tool
 endif()
 
