@@ -20,7 +20,7 @@ struct Kernel {
   template <class Action>
   void with_code(Action action) const {
     unlocked([&] {
-      const launch::ActiveContext context = handle->module().activate();
+      const load::ActiveContext context = handle->module().activate();
       action(handle->module().code_of(*handle, context));
     });
   }
@@ -133,7 +133,7 @@ void run(const Kernel& kernel, Call& call, void** arguments, bool then_wait) {
     launch::Module& module = kernel.handle->module();
     const bool names_no_gpu = reinterpret_cast<uintptr_t>(call.launch.stream) <= 2;
     const OnDevice on_device(names_no_gpu ? call.device : std::nullopt);
-    const launch::ActiveContext context = module.activate(call.launch.stream);
+    const load::ActiveContext context = module.activate(call.launch.stream);
     if (!names_no_gpu && call.device && context.device() != *call.device) {
       throw base::Error(ANYSM_ERROR_INVALID_ARGUMENT,
                         base::format("the stream is on GPU {}, and the arguments are on GPU {}",

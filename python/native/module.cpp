@@ -136,7 +136,7 @@ PyObject* variable(PyObject* self, PyObject* arguments) {
     cuda::Device gpu = 0;
     unlocked([&] {
       const OnDevice on_device(chosen);
-      const launch::ActiveContext context = module_of(self).activate();
+      const load::ActiveContext context = module_of(self).activate();
       found = module_of(self).variable(name);
       gpu = context.device();
       if (reads) bytes.resize(found.size);

@@ -11,7 +11,7 @@ launch::Kernel& kernel_of(anysm_kernel* handle) {
 template <class Action>
 void with_code(anysm_kernel* handle, cuda::Stream stream, Action action) {
   launch::Kernel& kernel = kernel_of(handle);
-  const launch::ActiveContext context = kernel.module().activate(stream);
+  const load::ActiveContext context = kernel.module().activate(stream);
   action(kernel.module().code_of(kernel, context));
 }
 

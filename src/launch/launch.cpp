@@ -96,7 +96,7 @@ void LoadedKernel::allow_shared_bytes(unsigned dynamic) {
       throw launch_error(load::too_much_shared_memory(dynamic, fixed, limit),
                          "ask for less, or add a variant for this GPU");
     }
-    const RelaxedCapture relaxed(driver_);
+    const load::RelaxedCapture relaxed(driver_);
     driver_.check(driver_.function_set_attribute(function_, cuda::kMaxDynamicSharedBytes,
                                                  static_cast<int>(dynamic)),
                   "raise a kernel's limit on shared memory");

@@ -6,12 +6,13 @@
 
 namespace anysm::launch {
 
-LoadedBinary::LoadedBinary(const ActiveContext& context, load::Code code, const std::string& module)
+LoadedBinary::LoadedBinary(const load::ActiveContext& context, load::Code code,
+                           const std::string& module)
     : driver_(context.driver()), context_(context.ref()) {
   if (driver_.library_load != nullptr && context.is_primary()) primary_of_ = context.device();
   const cuda::Result result = code.load([&](const char* bytes, cuda::JitOptions& options) {
     const base::Stopwatch watch;
-    const RelaxedCapture relaxed(driver_, may_spoil_capture());
+    const load::RelaxedCapture relaxed(driver_, may_spoil_capture());
     cuda::Result loaded = cuda::kSuccess;
     if (driver_.library_load == nullptr || primary_of_) {
       loaded =
@@ -39,8 +40,8 @@ LoadedBinary::~LoadedBinary() {
   if (is_pinned() || !driver_.usable()) return;
   // Programs often end with a reset. Asking for the context's id then would be an error, which
   // compute-sanitizer reports.
-  if (primary_of_ && !has_primary_context(driver_, *primary_of_)) return;
-  const RelaxedCapture relaxed(driver_);
+  if (primary_of_ && !load::has_primary_context(driver_, *primary_of_)) return;
+  const load::RelaxedCapture relaxed(driver_);
   if (library_ != nullptr) {
     driver_.library_unload(library_);
   } else if (is_alive(driver_, context_) &&

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "launch/context.hpp"
 #include "load/code.hpp"
+#include "load/context.hpp"
 
 namespace anysm::launch {
 
@@ -14,7 +14,7 @@ namespace anysm::launch {
 class LoadedBinary {
  public:
   /// Throws Error if the driver refuses it.
-  LoadedBinary(const ActiveContext& context, load::Code code, const std::string& module);
+  LoadedBinary(const load::ActiveContext& context, load::Code code, const std::string& module);
   ~LoadedBinary();
   LoadedBinary(const LoadedBinary&) = delete;
   LoadedBinary& operator=(const LoadedBinary&) = delete;
@@ -32,7 +32,7 @@ class LoadedBinary {
 
  private:
   const cuda::Driver& driver_;
-  ContextRef context_;
+  load::ContextRef context_;
   std::optional<cuda::Device> primary_of_;
   std::shared_ptr<const jit::CachedBinary> cached_;
   // A library can be unloaded whatever became of the context, but is slower to load than a module.

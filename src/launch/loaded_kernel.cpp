@@ -9,7 +9,7 @@
 
 namespace anysm::launch {
 
-LoadedKernel::LoadedKernel(const ActiveContext& context, const compile::BuiltModule& built,
+LoadedKernel::LoadedKernel(const load::ActiveContext& context, const compile::BuiltModule& built,
                            const compile::KernelInfo& info, LoadedBinary& binary)
     : driver_(context.driver()),
       device_(context.device()),
@@ -18,14 +18,14 @@ LoadedKernel::LoadedKernel(const ActiveContext& context, const compile::BuiltMod
       binary_(binary) {
   const base::Stopwatch watch;
   // Under lazy loading, the code reaches the GPU only now.
-  const RelaxedCapture relaxed(driver_, binary.may_spoil_capture());
+  const load::RelaxedCapture relaxed(driver_, binary.may_spoil_capture());
   const cuda::Result result =
       driver_.module_get_function(&function_, binary.handle(), info_.symbol.c_str());
   if (result != cuda::kSuccess)
     driver_.fail(result, base::format("load the kernel '{}'", info_.display_name()));
   if (const ptx::LaunchNeeds needs = binary.cached().binary->needs_of(info_);
       needs != ptx::LaunchNeeds()) {
-    const RelaxedCapture setting(driver_);
+    const load::RelaxedCapture setting(driver_);
     driver_.check(
         load::apply_needs(needs, driver_, device_, load::attributes_of(driver_, function_)),
         "raise a kernel's limit on shared memory");

@@ -28,7 +28,7 @@ class Strings {
 class LoadedKernel {
  public:
   /// The module and the binary must outlive it.
-  LoadedKernel(const ActiveContext& context, const compile::BuiltModule& built,
+  LoadedKernel(const load::ActiveContext& context, const compile::BuiltModule& built,
                const compile::KernelInfo& info, LoadedBinary& binary);
 
   const compile::BuiltModule& built() const { return built_; }

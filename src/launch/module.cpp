@@ -68,14 +68,14 @@ Module::Versions& Module::current() {
   return *versions_.back();
 }
 
-void Module::meet(const ActiveContext& context) {
+void Module::meet(const load::ActiveContext& context) {
   const std::lock_guard lock(mutex_);
-  const auto is_this = [&](ContextRef known) { return known.id == context.ref().id; };
+  const auto is_this = [&](load::ContextRef known) { return known.id == context.ref().id; };
   const bool is_new = std::none_of(contexts_.begin(), contexts_.end(), is_this);
   if (is_new) context.watch();
   home_.offer(context.ref(), context.device());
   if (!is_new) return;
-  std::erase_if(contexts_, [&](ContextRef known) {
+  std::erase_if(contexts_, [&](load::ContextRef known) {
     // A worker may still be in a context that was destroyed too early.
     if (!background_.idle() || is_alive(context.driver(), known)) return false;
     for (auto& item : kernels_) item.second.forget(known.id);
@@ -89,7 +89,7 @@ void Module::meet(const ActiveContext& context) {
 }
 
 Kernel& Module::kernel(const std::string& name, const std::optional<Signature>& signature) {
-  const ActiveContext context = activate();
+  const load::ActiveContext context = activate();
   const std::string normal = spec::normal_name(name);
   std::unique_lock lock(mutex_);
   Kernel& kernel =
@@ -100,7 +100,7 @@ Kernel& Module::kernel(const std::string& name, const std::optional<Signature>& 
 }
 
 DeviceVariable Module::variable(const std::string& name) {
-  const ActiveContext context = activate();
+  const load::ActiveContext context = activate();
   meet(context);
   ModuleVersion& version = current().full;
   if (specialize_later_) {
@@ -111,7 +111,7 @@ DeviceVariable Module::variable(const std::string& name) {
   return version.variable(spec::normal_name(name), context);
 }
 
-LoadedKernel& Module::bind(Kernel& kernel, const ActiveContext& context) {
+LoadedKernel& Module::bind(Kernel& kernel, const load::ActiveContext& context) {
   meet(context);
   while (true) {
     Versions& versions = current();
@@ -127,7 +127,7 @@ LoadedKernel& Module::bind(Kernel& kernel, const ActiveContext& context) {
 }
 
 bool Module::publish(Kernel& kernel, LoadedKernel& loaded, const Versions& versions,
-                     ContextRef context, bool replace) {
+                     load::ContextRef context, bool replace) {
   const std::lock_guard lock(mutex_);
   if (&versions != versions_.back().get()) return false;
   if (replace || kernel.find(context.id) == nullptr) kernel.bind(context.id, loaded);
@@ -135,7 +135,7 @@ bool Module::publish(Kernel& kernel, LoadedKernel& loaded, const Versions& versi
 }
 
 LoadedKernel* Module::interim_code(const Kernel& kernel, Versions& versions,
-                                   const ActiveContext& context) {
+                                   const load::ActiveContext& context) {
   const spec::Package& package = versions.full.package();
   if (!package.summary().has_source || versions.full.build(kernel.name(), context).find())
     return nullptr;
@@ -156,8 +156,8 @@ LoadedKernel* Module::interim_code(const Kernel& kernel, Versions& versions,
 }
 
 void Module::specialize_in_background(Kernel& kernel, Versions& versions,
-                                      const ActiveContext& context) {
-  in_background(context, [this, &kernel, &versions](const ActiveContext& active) {
+                                      const load::ActiveContext& context) {
+  in_background(context, [this, &kernel, &versions](const load::ActiveContext& active) {
     try {
       LoadedKernel& loaded = versions.full.kernel(kernel.name(), active);
       refuse_state(loaded.built(), versions.full.package().summary().name);
@@ -172,30 +172,32 @@ void Module::specialize_in_background(Kernel& kernel, Versions& versions,
   });
 }
 
-void Module::in_background(const ActiveContext& context,
-                           std::function<void(const ActiveContext&)> task) {
+void Module::in_background(const load::ActiveContext& context,
+                           std::function<void(const load::ActiveContext&)> task) {
   background_.run([&driver = context.driver(), ref = context.ref(), task = std::move(task)] {
-    task(ActiveContext(driver, ref));
+    task(load::ActiveContext(driver, ref));
   });
 }
 
 void Module::preload(const std::vector<std::string>& names) {
-  const ActiveContext context = activate();
+  const load::ActiveContext context = activate();
   meet(context);
   ModuleVersion& version = current().full;
   for (const std::string& name : names) {
-    in_background(context, [&version, normal = spec::normal_name(name)](
-                               const ActiveContext& active) { version.kernel(normal, active); });
+    in_background(context,
+                  [&version, normal = spec::normal_name(name)](const load::ActiveContext& active) {
+                    version.kernel(normal, active);
+                  });
   }
   if (!names.empty()) return;
-  in_background(context, [this, &version](const ActiveContext& planning) {
+  in_background(context, [this, &version](const load::ActiveContext& planning) {
     jit::CachedBuild& whole = version.build("", planning);
     whole.find_or_build();
     for (compile::Groups& batch : whole.module().batches()) {
-      in_background(planning,
-                    [&version, &whole, groups = std::move(batch)](const ActiveContext& active) {
-                      version.load(whole, groups, active);
-                    });
+      in_background(planning, [&version, &whole,
+                               groups = std::move(batch)](const load::ActiveContext& active) {
+        version.load(whole, groups, active);
+      });
     }
   });
 }
@@ -236,7 +238,7 @@ bool Module::reload_alone() {
 }
 
 void Module::switch_to(std::unique_ptr<Versions> next) {
-  const ActiveContext context = activate();
+  const load::ActiveContext context = activate();
   meet(context);
   std::vector<std::pair<Kernel*, LoadedKernel*>> changes;
   std::unique_lock lock(mutex_);

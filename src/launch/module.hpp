@@ -25,11 +25,11 @@ class Module {
   Kernel& kernel(const std::string& name, const std::optional<Signature>& signature);
   DeviceVariable variable(const std::string& name);
   /// Makes the context for this stream current, for as long as the result lives.
-  ActiveContext activate(cuda::Stream stream = nullptr) {
+  load::ActiveContext activate(cuda::Stream stream = nullptr) {
     return {cuda::Driver::get(), stream, home_};
   }
   /// The kernel's code in the active context, built and loaded if this is its first use there.
-  LoadedKernel& code_of(Kernel& kernel, const ActiveContext& context) {
+  LoadedKernel& code_of(Kernel& kernel, const load::ActiveContext& context) {
     LoadedKernel* loaded = kernel.find(context.ref().id);
     return loaded != nullptr ? *loaded : bind(kernel, context);
   }
@@ -55,21 +55,23 @@ class Module {
 
   Versions& current();
   /// Notes a context that the module works in. A new one is the time to forget those that are gone.
-  void meet(const ActiveContext& context);
+  void meet(const load::ActiveContext& context);
   bool reload_alone();
-  LoadedKernel& bind(Kernel& kernel, const ActiveContext& context);
+  LoadedKernel& bind(Kernel& kernel, const load::ActiveContext& context);
   void switch_to(std::unique_ptr<Versions> next);
   /// False if a reload has replaced `versions` meanwhile.
-  bool publish(Kernel& kernel, LoadedKernel& loaded, const Versions& versions, ContextRef context,
-               bool replace);
+  bool publish(Kernel& kernel, LoadedKernel& loaded, const Versions& versions,
+               load::ContextRef context, bool replace);
   LoadedKernel* interim_code(const Kernel& kernel, Versions& versions,
-                             const ActiveContext& context);
-  void specialize_in_background(Kernel& kernel, Versions& versions, const ActiveContext& context);
-  void in_background(const ActiveContext& context, std::function<void(const ActiveContext&)> task);
+                             const load::ActiveContext& context);
+  void specialize_in_background(Kernel& kernel, Versions& versions,
+                                const load::ActiveContext& context);
+  void in_background(const load::ActiveContext& context,
+                     std::function<void(const load::ActiveContext&)> task);
 
   std::shared_ptr<jit::Runtime> runtime_;
   bool specialize_later_;
-  HomeContext home_;
+  load::HomeContext home_;
   std::atomic<bool> cancelled_{false};
   Strings report_strings_;
 
@@ -79,7 +81,7 @@ class Module {
   std::string last_passing_failure_;
 
   std::mutex mutex_;
-  std::vector<ContextRef> contexts_;
+  std::vector<load::ContextRef> contexts_;
   // Those before the current one stay, since their kernels may be running or about to.
   std::vector<std::unique_ptr<Versions>> versions_;
   std::map<std::pair<std::string, std::optional<Signature>>, Kernel> kernels_;

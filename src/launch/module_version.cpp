@@ -14,7 +14,7 @@ jit::BuildHooks hooks_for(const cuda::Driver& driver, cuda::Device device) {
   return {[&driver, device](arch::Target& target) { cuda::add_names(driver, device, target); },
           [&driver](const std::vector<cuda::DriverLinkInput>& inputs,
                     const cuda::JitSettings& settings) {
-            const RelaxedCapture relaxed(driver);
+            const load::RelaxedCapture relaxed(driver);
             return cuda::link_with_driver(driver, inputs, settings);
           }};
 }
@@ -25,7 +25,8 @@ ModuleVersion::ModuleVersion(jit::Runtime& runtime, std::shared_ptr<const spec::
                              const std::atomic<bool>& cancelled)
     : runtime_(runtime), package_(std::move(package)), cancelled_(cancelled) {}
 
-jit::CachedBuild& ModuleVersion::build(const std::string& kernel, const ActiveContext& context) {
+jit::CachedBuild& ModuleVersion::build(const std::string& kernel,
+                                       const load::ActiveContext& context) {
   jit::CachedBuild* holder = state_holder(context);
   if (holder != nullptr && (kernel.empty() || holder->module().find_kernel(kernel) != nullptr))
     return *holder;
@@ -54,7 +55,7 @@ jit::CachedBuild& ModuleVersion::build(const std::string& kernel, const ActiveCo
   return made;
 }
 
-LoadedKernel& ModuleVersion::kernel(const std::string& name, const ActiveContext& context) {
+LoadedKernel& ModuleVersion::kernel(const std::string& name, const load::ActiveContext& context) {
   jit::CachedBuild& source = build(name, context);
   source.find_or_build();
   const compile::KernelInfo& listed =
@@ -68,7 +69,8 @@ LoadedKernel& ModuleVersion::kernel(const std::string& name, const ActiveContext
       .first->second;
 }
 
-DeviceVariable ModuleVersion::variable(const std::string& name, const ActiveContext& context) {
+DeviceVariable ModuleVersion::variable(const std::string& name,
+                                       const load::ActiveContext& context) {
   jit::CachedBuild& source = build("", context);
   source.find_or_build();
   const compile::VariableInfo& info =
@@ -76,7 +78,7 @@ DeviceVariable ModuleVersion::variable(const std::string& name, const ActiveCont
   claim_state(source, info, context);
   const LoadedBinary& binary = load(source, {info.group}, context);
   const cuda::Driver& driver = context.driver();
-  const RelaxedCapture relaxed(driver);
+  const load::RelaxedCapture relaxed(driver);
   DeviceVariable found;
   driver.check(
       driver.module_get_global(&found.address, &found.size, binary.handle(), info.symbol.c_str()),
@@ -85,7 +87,7 @@ DeviceVariable ModuleVersion::variable(const std::string& name, const ActiveCont
 }
 
 LoadedBinary& ModuleVersion::load(jit::CachedBuild& build, const compile::Groups& groups,
-                                  const ActiveContext& context) {
+                                  const load::ActiveContext& context) {
   Placement& placement = place(build, context);
   std::unique_lock lock(placement.mutex);
   const auto is_loaded = [&](size_t group) { return placement.binaries.contains(group); };
@@ -118,7 +120,7 @@ std::string ModuleVersion::edited_headers() {
 }
 
 void ModuleVersion::claim_state(jit::CachedBuild& build, const compile::VariableInfo& variable,
-                                const ActiveContext& context) {
+                                const load::ActiveContext& context) {
   const std::lock_guard lock(mutex_);
   if (state_holders_.try_emplace(context.ref().id, &build).first->second != &build) {
     throw base::Error(ANYSM_ERROR_SPLIT_STATE,
@@ -130,13 +132,13 @@ void ModuleVersion::claim_state(jit::CachedBuild& build, const compile::Variable
 }
 
 ModuleVersion::Placement& ModuleVersion::place(jit::CachedBuild& build,
-                                               const ActiveContext& context) {
+                                               const load::ActiveContext& context) {
   if (const auto* used = build.module().first_used_variable()) claim_state(build, *used, context);
   const std::lock_guard lock(mutex_);
   return placements_[{context.ref().id, &build}];
 }
 
-jit::CachedBuild* ModuleVersion::state_holder(const ActiveContext& context) {
+jit::CachedBuild* ModuleVersion::state_holder(const load::ActiveContext& context) {
   const std::lock_guard lock(mutex_);
   const auto found = state_holders_.find(context.ref().id);
   return found == state_holders_.end() ? nullptr : found->second;

@@ -26,13 +26,13 @@ class ModuleVersion {
 
   const spec::Package& package() const { return *package_; }
   /// What provides this kernel on the context's GPU; with no name, the module as it was specified.
-  jit::CachedBuild& build(const std::string& kernel, const ActiveContext& context);
+  jit::CachedBuild& build(const std::string& kernel, const load::ActiveContext& context);
   /// Builds and loads what it must. `name` is as normal_name gives it.
-  LoadedKernel& kernel(const std::string& name, const ActiveContext& context);
-  DeviceVariable variable(const std::string& name, const ActiveContext& context);
+  LoadedKernel& kernel(const std::string& name, const load::ActiveContext& context);
+  DeviceVariable variable(const std::string& name, const load::ActiveContext& context);
   /// Builds and loads these groups as one binary, unless all are loaded already.
   LoadedBinary& load(jit::CachedBuild& build, const compile::Groups& groups,
-                     const ActiveContext& context);
+                     const load::ActiveContext& context);
   /// Unloads what a context had, once it has been destroyed and no thread works in it.
   void forget(uint64_t context_id);
   /// As CachedBuild::edited_headers, for all its builds.
@@ -47,11 +47,11 @@ class ModuleVersion {
     std::map<const compile::KernelInfo*, LoadedKernel> kernels;
   };
 
-  Placement& place(jit::CachedBuild& build, const ActiveContext& context);
+  Placement& place(jit::CachedBuild& build, const load::ActiveContext& context);
   /// Throws Error (split_state) if another build has the variables in this context.
   void claim_state(jit::CachedBuild& build, const compile::VariableInfo& variable,
-                   const ActiveContext& context);
-  jit::CachedBuild* state_holder(const ActiveContext& context);
+                   const load::ActiveContext& context);
+  jit::CachedBuild* state_holder(const load::ActiveContext& context);
 
   jit::Runtime& runtime_;
   std::shared_ptr<const spec::Package> package_;

@@ -6,7 +6,8 @@
 
 #include "cuda/driver/driver.hpp"
 
-namespace anysm::launch {
+// Tells contexts apart, also after one has been destroyed, and makes the right one current.
+namespace anysm::load {
 
 /// A context. The driver reuses a destroyed one's handle, but never its id.
 struct ContextRef {
@@ -76,4 +77,4 @@ class RelaxedCapture {
   bool changed_;
 };
 
-}  // namespace anysm::launch
+}  // namespace anysm::load

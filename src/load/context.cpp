@@ -1,10 +1,10 @@
-#include "launch/context.hpp"
+#include "load/context.hpp"
 
 #include <map>
 
 #include "base/error.hpp"
 
-namespace anysm::launch {
+namespace anysm::load {
 namespace {
 
 // Drivers before CUDA 12 give contexts no id, and later ones read freed memory if they are asked
@@ -196,4 +196,4 @@ RelaxedCapture::~RelaxedCapture() {
   if (changed_) driver_.exchange_capture_mode(&mode_);
 }
 
-}  // namespace anysm::launch
+}  // namespace anysm::load
