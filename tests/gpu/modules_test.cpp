@@ -100,12 +100,13 @@ TEST_F(Gpu, SpecializesLaterWithoutStopping) {
   const Module module = runtime().load(
       Spec().package({package.data(), package.size()}).flags(ANYSM_SPECIALIZE_LATER));
   const auto kernel = module.kernel<int*>("answer");
-  std::vector<int> seen{answer_of(kernel)};
-  while (!module.ready()) seen.push_back(answer_of(kernel));
+  const int arch = kernel.report().sm * 10;
+  // The package's PTX, which runs meanwhile, has the same branch as the source.
+  EXPECT_EQ(answer_of(kernel), arch);
+  while (!module.ready()) EXPECT_EQ(answer_of(kernel), arch);
   module.wait();
-  seen.push_back(answer_of(kernel));
-  seen.erase(std::unique(seen.begin(), seen.end()), seen.end());
-  EXPECT_THAT(seen, testing::ElementsAre(testing::Le(750), kernel.report().sm * 10));
+  EXPECT_EQ(answer_of(kernel), arch);
+  EXPECT_EQ(std::string(kernel.report().input), "source");
 }
 
 TEST_F(Gpu, ReloadRunsAnEditAndSurvivesABrokenOne) {

@@ -55,7 +55,7 @@ TEST(Generation, RisesWheneverTheCodeForACorpusChanges) {
     for (const int sm : {61, 90}) outputs += built_case(name, sm);
   }
   EXPECT_EQ(base::format("{} {}", jit::kGeneration, base::hash(outputs).hex()),
-            "3 8b60497ae8689dd97f3a8fb2c0b670a9")
+            "3 3103d62d985a43b0e9b1c65b4309dd62")
       << "If only the corpus has changed, update the digest. Otherwise raise kGeneration too, and "
          "if the old code could be wrong, say which in jit/entry/known_faults.cpp";
 }
