@@ -106,6 +106,20 @@ std::variant<Binary, Setback> assemble(const PtxPlan& plan, BuildContext& contex
   return made;
 }
 
+Binary assemble_best(AssemblerChoice& choice, std::span<const Leeway> leeways,
+                     BuildContext& context) {
+  for (size_t step = 0;;) {
+    const Attempt<PtxPlan> plan = choice.best(leeways[step]);
+    if (!plan) {
+      if (++step < leeways.size()) continue;
+      throw base::Error(plan.error());
+    }
+    std::variant<Binary, Setback> made = assemble(*plan, context);
+    if (auto* const binary = std::get_if<Binary>(&made)) return std::move(*binary);
+    choice.rule_out(*plan, std::get<Setback>(made));
+  }
+}
+
 arch::Sm assembler_sm(const ptx::Fitted& fitted, const BuildContext& context) {
   const arch::Sm gpu = context.target.sm;
   return {gpu.number, fitted.target.suffix != 0 ? fitted.target.suffix : gpu.suffix};

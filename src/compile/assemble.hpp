@@ -14,6 +14,11 @@ namespace anysm::compile {
 /// Throws Error (invalid_argument) for an option that the tool does not take.
 std::variant<Binary, Setback> assemble(const PtxPlan& plan, BuildContext& context);
 
+/// Tries one assembler after another, within the first of the leeways that any allows. Throws
+/// Error.
+Binary assemble_best(AssemblerChoice& choice, std::span<const Leeway> leeways,
+                     BuildContext& context);
+
 /// The SM to name to an assembler: the GPU's, with the suffix that the PTX needs.
 arch::Sm assembler_sm(const ptx::Fitted& fitted, const BuildContext& context);
 

@@ -7,6 +7,7 @@
 #include "compile/result/describe.hpp"
 #include "compile/result/list_contents.hpp"
 #include "compile/result/look_up.hpp"
+#include "compile/twin.hpp"
 
 namespace anysm::compile {
 namespace {
@@ -111,6 +112,7 @@ base::Error cannot_build(const std::string& module, const arch::Target& target,
 
 BuildResult build_module(const spec::ResolvedSpec& spec, BuildContext& context) {
   try {
+    if (is_twin(spec)) return {build_twin(spec, context)};
     Chooser chooser(spec, true, context);
     while (true) {
       if (auto result = carry_out(chooser.best().or_throw(), spec, chooser, context))
@@ -136,6 +138,9 @@ LoweredModule lower_module(const spec::ResolvedSpec& spec, BuildContext& context
       lowered.refusal = refused->refusal;
     }
     if (!lowered.refusal) lowered.refusal = lowered.fitted->library.error;
+    for (const KernelInfo& kernel : lowered.built.kernels) {
+      if (!lowered.refusal) lowered.refusal = lack_of_loader(lowered.built.binaries[0], kernel);
+    }
     if (lowered.refusal)
       lowered.refusal = cannot_build(spec.name, context.target, *lowered.refusal);
     return lowered;

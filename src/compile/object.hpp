@@ -61,7 +61,7 @@ class ObjectMaker {
 
  private:
   Attempt<Object> make();
-  Attempt<Object> from_source(Attempt<CompiledSource> compiled) const;
+  Attempt<Object> from_source(Attempt<CompiledSource> source) const;
   Object from_ptx(const spec::InputForm& form);
   Attempt<Object> from_cubin();
   Attempt<Object> make_for_sm(arch::Sm sm);

@@ -59,16 +59,7 @@ Binary SplitPtx::build(const BuiltModule& built, const std::vector<size_t>& grou
   std::erase_if(selection.kernels, is_refused);
 
   AssemblerChoice choice({module_, std::move(selection), flags_, options_}, context);
-  for (size_t step = 0;;) {
-    const Attempt<PtxPlan> plan = choice.best(kLeeways.at(step));
-    if (!plan) {
-      if (++step < kLeeways.size()) continue;
-      throw base::Error(plan.error());
-    }
-    std::variant<Binary, Setback> made = assemble(*plan, context);
-    if (auto* const binary = std::get_if<Binary>(&made)) return std::move(*binary);
-    choice.rule_out(*plan, std::get<Setback>(made));
-  }
+  return assemble_best(choice, kLeeways, context);
 }
 
 }  // namespace anysm::compile

@@ -220,6 +220,13 @@ void FittedModule::build_ahead() {
   }
 }
 
+std::shared_ptr<jit::CachedBuild> FittedModule::build_on(const arch::Target& gpu) {
+  for (const auto& build : builds_) {
+    if (build->target().sm == gpu.sm) return build;
+  }
+  return ShippedModule::build_on(gpu);
+}
+
 cuda::Library FittedModule::load_piece(size_t group, load::Code code) {
   const std::lock_guard lock(mutex_);
   if (const auto known = piece_of_group_.find(group); known != piece_of_group_.end()) {

@@ -5,10 +5,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <set>
 #include "cuda/binary/fatbin.hpp"
 #include "hooks/shipped_module.hpp"
 #include "load/code.hpp"
@@ -40,6 +40,7 @@ class FittedModule : public ShippedModule {
 
   std::optional<std::vector<const char*>> symbols() const override;
   void build_ahead() override;
+  std::shared_ptr<jit::CachedBuild> build_on(const arch::Target& gpu) override;
 
  private:
   using Binaries = std::vector<std::shared_ptr<const jit::CachedBinary>>;

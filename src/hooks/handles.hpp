@@ -17,6 +17,7 @@ struct Handle {
   cuda::Module module = nullptr;    // likewise
   cuda::Context context = nullptr;  // of `module`
   const char* kernel = nullptr;     // its symbol, which `shipped` holds
+  bool is_kernel = false;           // a CUkernel, and not a CUfunction
   /// Set for the handle that the program loaded, and will unload.
   std::shared_ptr<ShippedModule> owned{};
 };

@@ -103,6 +103,13 @@ void HostFile::read(const std::string& path, jit::Presenter::File& file) {
     cuda::HostCode code(name_);
     code.add(bytes_->bytes(), true);
     file.images = code.images();
+    for (cuda::Image& image : file.images) {
+      const auto lacks_code = [&](const arch::Target& gpu) {
+        return gpu.ceiling || image.cubins_for(gpu).empty();
+      };
+      if (!jit::always_sees_real_gpu(name_) && std::ranges::any_of(machine_.gpus, lacks_code))
+        image = image.with_recovered_ptx();
+    }
     file.asks = [bytes = bytes_->bytes()] { return cuda::may_ask_for_capability(bytes); };
     shared_runtime_ = code.shared_runtime();
   } catch (const base::Error& error) {

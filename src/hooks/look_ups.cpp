@@ -2,6 +2,7 @@
 // of a fitted module look like the one module that the program loaded.
 #include "hooks/handles.hpp"
 #include "hooks/old_runtime.hpp"
+#include "hooks/shared_memory.hpp"
 #include "load/needs.hpp"
 
 namespace anysm::hooks {
@@ -32,8 +33,9 @@ struct Known {
     for (size_t at = 0; machine != nullptr && at < machine->gpus.size(); ++at) {
       const auto device = static_cast<cuda::Device>(at);
       if (only != nullptr && only != &machine->gpus[at]) continue;
-      load::apply_needs(shipped->needs_of(meaning->kernel, machine->gpus[at]), machine->driver,
-                        device, attributes_on(*machine, device));
+      const ptx::LaunchNeeds needs = shipped->needs_of(meaning->kernel, machine->gpus[at]);
+      if (needs.must_spill) look_at_every_launch();
+      load::apply_needs(needs, machine->driver, device, attributes_on(*machine, device));
     }
   }
 
@@ -146,6 +148,7 @@ ANYSM_HOOK cuLibraryGetKernel(cuda::Kernel* kernel, cuda::Library library, const
             return real().cuKernelSetAttribute(attribute, value, *kernel, device);
           }};
     });
+    if (known.meaning) known.meaning->is_kernel = true;
     return known.pass_to(result, kernel);
   });
 }
@@ -177,7 +180,11 @@ ANYSM_HOOK cuModuleGetFunction(cuda::Function* function, cuda::Module module, co
 
 ANYSM_HOOK cuKernelGetFunction(cuda::Function* function, cuda::Kernel kernel) {
   const Result result = real().cuKernelGetFunction(function, kernel);
-  return guarded([&] { return Known(kernel).pass_to(result, function); });
+  return guarded([&] {
+    Known known(kernel);
+    if (known.meaning) known.meaning->is_kernel = false;
+    return known.pass_to(result, function);
+  });
 }
 
 ANYSM_HOOK cuKernelGetLibrary(cuda::Library* library, cuda::Kernel kernel) {

@@ -6,6 +6,7 @@
 #include "base/os/lifetime.hpp"
 #include "base/strings.hpp"
 #include "cuda/driver/driver_devices.hpp"
+#include "load/needs.hpp"
 
 namespace anysm::hooks {
 
@@ -19,6 +20,9 @@ Machine::Machine()
   reports_ = settings.report;
   for (arch::Target& gpu : gpus) {
     if (runtime.settings.max_arch) gpu.limit_to(*runtime.settings.max_arch);
+    const auto device = static_cast<cuda::Device>(shared_limits.size());
+    shared_limits.push_back(
+        {load::shared_bytes_limit(driver, device), load::shared_bytes_limit(driver, device, gpu)});
   }
   base::watch_for_exit();
 }

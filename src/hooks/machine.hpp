@@ -33,6 +33,12 @@ class Machine {
   const cuda::Driver driver;
   jit::Runtime runtime;
   std::vector<arch::Target> gpus;  // by their ordinals
+  /// The most shared memory that a block may have on each, and on the GPU that it rehearses.
+  struct SharedLimit {
+    int real;
+    int rehearsed;
+  };
+  std::vector<SharedLimit> shared_limits;
   spec::BuildFlags flags;
   jit::PresentSetting present;
   /// Look-ups that wait for a large kernel, and other large kernels that are built meanwhile.

@@ -1,5 +1,5 @@
 // What Python code is told about a GPU: the same as its distribution's libraries would be, since it
-// may choose among them, or size their launches. python/_anysm_presenting.py asks here.
+// may choose among them, or size their launches. python/_anysm_hooks.py asks here.
 #include "base/path.hpp"
 #include "base/python_distribution.hpp"
 #include "base/strings.hpp"
@@ -98,6 +98,38 @@ ANYSM_HOOK anysm_hooks_python_world(const char* path, const char* module, const 
       told[1] = arch::shared_memory_of(*world.limits).per_block;
       told[2] = arch::shared_memory_of(*world.limits).per_multiprocessor;
     }
+    return cuda::kSuccess;
+  });
+}
+
+/// What Triton and Inductor are told about a GPU of the SM `real_sm`. `usable_sm` is the SM that
+/// the installed Triton can compile for in its place, or 0 if it is to be left alone. `told` gets
+/// that SM, the limits of shared memory for a block and for a multiprocessor, and the true SM,
+/// which is 0 under `--present none`.
+ANYSM_HOOK anysm_hooks_triton_world(int real_sm, int usable_sm, int* told) {
+  constexpr arch::Sm kFirstWithTensorCores{80};  // in the code that Triton writes
+  return guarded([&]() -> Result {
+    Machine* const machine = Machine::get();
+    const auto device = machine != nullptr ? machine->device_with({real_sm}) : std::nullopt;
+    if (!device) return cuda::kNoDevice;
+    const arch::Target& gpu = machine->gpus[*device];
+    jit::World world{gpu.feature_sm(), "that is the GPU", false, gpu.ceiling};
+    const auto wanted =
+        machine->present.sm_for([](const std::string& name) { return name == "triton"; });
+    if (usable_sm == 0 || machine->present.only_truth) {
+      world.reason = "it is left alone";
+    } else if (wanted) {
+      world = {*wanted, "--present names it", true, gpu.ceiling};
+    } else if (world.sm.number < kFirstWithTensorCores.number) {
+      world = {kFirstWithTensorCores, "it writes better code for that SM", true, gpu.ceiling};
+    } else if (!gpu.ceiling && usable_sm != real_sm) {
+      world = {{usable_sm}, "its compiler does not know this GPU", true};
+    }
+    if (usable_sm != 0) report_world(*machine, "Triton", world, gpu);
+    told[0] = world.sm.number;
+    told[1] = machine->shared_limits[*device].rehearsed;
+    told[2] = gpu.ceiling ? arch::shared_memory_of(*gpu.ceiling).per_multiprocessor : 0;
+    told[3] = machine->present.only_truth ? 0 : gpu.feature_sm().number;
     return cuda::kSuccess;
   });
 }

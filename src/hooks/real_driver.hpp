@@ -8,10 +8,33 @@
 // The hooks let a program that knows nothing of anysm use it. Where the program asks for the
 // driver, it gets a library without code that depends first on the hooks and then on the real
 // driver: see linux/audit.cpp and linux/install.cpp. So it finds the functions below in the hooks,
-// and all others, launches included, in the driver.
+// and all others in the driver.
 namespace anysm::hooks {
 
 using cuda::Result;
+
+/// CUDA_KERNEL_NODE_PARAMS. The first version ends before `kernel`.
+struct KernelNode {
+  cuda::Function function;
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned shared_bytes;
+  void** arguments;
+  void** extra;
+  cuda::Kernel kernel;
+  cuda::Context context;
+};
+/// CUgraphNodeParams.
+struct GraphNode {
+  static constexpr int kKernel = 0;
+  int type;
+  std::array<int, 3> reserved;
+  KernelNode kernel;
+  std::array<uint64_t, 21> rest;
+};
+
+#define ANYSM_LAUNCH_SHAPE \
+  cuda::Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, cuda::Stream
 
 // X(exported symbol, parameters)
 // clang-format off
@@ -48,6 +71,25 @@ using cuda::Result;
   X(cuFuncSetAttribute, (cuda::Function, int, int))                                                \
   X(cuFuncGetModule, (cuda::Module*, cuda::Function))                                              \
   X(cuFuncGetAttribute, (int*, int, cuda::Function))                                               \
+  X(cuLaunchKernel, (ANYSM_LAUNCH_SHAPE, void**, void**))                                          \
+  X(cuLaunchKernel_ptsz, (ANYSM_LAUNCH_SHAPE, void**, void**))                                     \
+  X(cuLaunchCooperativeKernel, (ANYSM_LAUNCH_SHAPE, void**))                                       \
+  X(cuLaunchCooperativeKernel_ptsz, (ANYSM_LAUNCH_SHAPE, void**))                                  \
+  X(cuLaunchKernelEx, (const cuda::LaunchConfig*, cuda::Function, void**, void**))                 \
+  X(cuLaunchKernelEx_ptsz, (const cuda::LaunchConfig*, cuda::Function, void**, void**))            \
+  X(cuGraphAddKernelNode, (void*, void*, const void*, size_t, const KernelNode*))                  \
+  X(cuGraphKernelNodeSetParams, (void*, const KernelNode*))                                        \
+  X(cuGraphExecKernelNodeSetParams, (void*, void*, const KernelNode*))                             \
+  X(cuGraphAddKernelNode_v2, (void*, void*, const void*, size_t, const KernelNode*))               \
+  X(cuGraphKernelNodeSetParams_v2, (void*, const KernelNode*))                                     \
+  X(cuGraphExecKernelNodeSetParams_v2, (void*, void*, const KernelNode*))                          \
+  X(cuGraphAddNode, (void*, void*, const void*, size_t, GraphNode*))                               \
+  X(cuGraphAddNode_v2, (void*, void*, const void*, const void*, size_t, GraphNode*))               \
+  X(cuGraphNodeSetParams, (void*, GraphNode*))                                                     \
+  X(cuGraphExecNodeSetParams, (void*, void*, GraphNode*))                                          \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int*, cuda::Function, int, size_t))              \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,                                          \
+    (int*, cuda::Function, int, size_t, unsigned))                                                 \
   X(cuLinkCreate_v2, (unsigned, int*, void**, cuda::LinkState*))                                   \
   X(cuLinkAddData_v2, (cuda::LinkState, int, void*, size_t, const char*, unsigned, int*, void**))  \
   X(cuLinkAddFile_v2, (cuda::LinkState, int, const char*, unsigned, int*, void**))                 \

@@ -27,7 +27,7 @@ void ShippedModule::add(Part part) {
   parts_.push_back(std::move(part));
 }
 
-const char* ShippedModule::find_kernel(const char* symbol) const {
+const char* ShippedModule::find_kernel(const char* symbol) {
   const auto found = kernels_.find(symbol);
   return found != kernels_.end() ? found->second[0].info->symbol.c_str() : nullptr;
 }
@@ -125,6 +125,23 @@ ptx::LaunchNeeds ShippedModule::needs_of(const char* symbol, const arch::Target&
     if (binary) needs.merge(binary->needs_of(*kernel.info));
   }
   return needs;
+}
+
+std::shared_ptr<jit::CachedBuild> ShippedModule::build_on(const arch::Target& /*gpu*/) {
+  throw base::Error(ANYSM_ERROR_UNSUPPORTED,
+                    "it cannot keep shared memory in global memory, because the driver compiled or "
+                    "linked it",
+                    "have the program use smaller tiles or fewer stages on this GPU");
+}
+
+load::SpilledKernel& ShippedModule::spilled(const char* symbol, const arch::Target& gpu,
+                                            const load::ActiveContext& context,
+                                            cuda::Module module) {
+  const std::lock_guard lock(spilled_mutex_);
+  const std::pair key(context.ref().id, symbol);
+  if (const auto known = spilled_.find(key); known != spilled_.end()) return known->second;
+  return spilled_.try_emplace(key, load::SpilledKernel::Original{build_on(gpu), symbol, module})
+      .first->second;
 }
 
 std::optional<int> ShippedModule::ptx_version(const char* symbol, const arch::Target* gpu) const {

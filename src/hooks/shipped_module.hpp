@@ -8,6 +8,7 @@
 
 #include "compile/result/built_module.hpp"
 #include "hooks/machine.hpp"
+#include "load/spilled_kernel.hpp"
 
 namespace anysm::hooks {
 
@@ -41,7 +42,7 @@ class ShippedModule {
   const std::vector<Part>& parts() const { return parts_; }
 
   /// The module's own copy of the symbol, or null if it has no such kernel.
-  const char* find_kernel(const char* symbol) const;
+  virtual const char* find_kernel(const char* symbol);
   /// It may compile. `gpu` is null for a handle that serves all GPUs. A kernel that cannot run is
   /// explained, and its place has a ptx::trap_kernel().
   Result locate(const char* symbol, const arch::Target* gpu, Place& place);
@@ -54,6 +55,12 @@ class ShippedModule {
   std::optional<int> ptx_version(const char* symbol, const arch::Target* gpu) const;
   /// Of a kernel that has been located.
   ptx::LaunchNeeds needs_of(const char* symbol, const arch::Target& gpu) const;
+  /// A kernel from find_kernel() in the current context, for launches with too much shared memory.
+  /// `module` is the program's. Throws Error.
+  load::SpilledKernel& spilled(const char* symbol, const arch::Target& gpu,
+                               const load::ActiveContext& context, cuda::Module module);
+  /// The build that has the module's PTX. Throws Error (unsupported) if there is none.
+  virtual std::shared_ptr<jit::CachedBuild> build_on(const arch::Target& gpu);
   /// For a module whose look-ups the hooks may not see.
   void explain_refusals();
 
@@ -87,6 +94,8 @@ class ShippedModule {
   std::atomic<int> explained_ = 0;
   std::mutex traps_mutex_;
   std::map<std::string_view, cuda::Library> traps_;
+  std::mutex spilled_mutex_;
+  std::map<std::pair<uint64_t, const char*>, load::SpilledKernel> spilled_;  // by their contexts
 };
 
 }  // namespace anysm::hooks

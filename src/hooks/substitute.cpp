@@ -4,6 +4,7 @@
 
 #include "base/strings.hpp"
 #include "compile/build_module.hpp"
+#include "hooks/untouched_module.hpp"
 #include "jit/image_route.hpp"
 #include "spec/image_package.hpp"
 #include "spec/spec.hpp"
@@ -15,7 +16,8 @@ namespace {
 std::shared_ptr<const spec::Package> package_for(const Machine& machine, const cuda::Image& image,
                                                  const std::string& path,
                                                  std::vector<std::string> options) {
-  if (path.empty() || (!image.members().empty() && !image.members()[0].entry.empty())) {
+  if (path.empty() || image.has_recovered_ptx() ||
+      (!image.members().empty() && !image.members()[0].entry.empty())) {
     return spec::image_package(image, machine.flags, options);
   }
   return spec::resolve(
@@ -58,7 +60,10 @@ Substitute choose(Machine& machine, const cuda::Image& image, const Load& load) 
                                 needs_unpacking ? "unpacked for the driver" : "untouched",
                                 base::join(image.sm_names(cuda::MemberKind::cubin), ", ")));
   }
-  if (request.gpus.empty() && !needs_unpacking) return {};
+  if (request.gpus.empty() && !needs_unpacking) {
+    if (own_cubins.empty() || load.owner.is_left_alone()) return {};
+    return {.shipped = UntouchedModule::of(machine, image, load.owner.holds_image)};
+  }
   for (const cuda::FatbinMember* cubin : own_cubins) request.other_gpus += entry_of(image, *cubin);
   if (request.gpus.empty()) return {.code = cuda::write_fatbin(request.other_gpus)};
 
@@ -85,8 +90,13 @@ const char* Substitute::bytes() const {
 
 Substitute substitute_for(Machine& machine, const cuda::Image& image, const Load& load) {
   try {
-    if (load.owner.holds_image) load.owner.file->warn_if_rehearsed_gpu_lacks(image, load.gpus[0]);
-    return choose(machine, load.owner.code_for(image, load.gpus), load);
+    const auto lacks_code = [&](const arch::Target& gpu) {
+      return image.cubins_for(gpu).empty() || (gpu.ceiling && load.owner.holds_image);
+    };
+    const bool recovers = !load.owner.is_left_alone() && std::ranges::any_of(load.gpus, lacks_code);
+    const cuda::Image whole = recovers ? image.with_recovered_ptx() : image;
+    if (load.owner.holds_image) load.owner.file->warn_if_rehearsed_gpu_lacks(whole, load.gpus[0]);
+    return choose(machine, load.owner.code_for(whole, load.gpus), load);
   } catch (const base::Error& error) {
     if (error.code() == ANYSM_ERROR_NOT_CACHED) {
       machine.runtime.log.warn_once(error.what(), error.what());
@@ -104,6 +114,8 @@ Owner Owner::of(Machine& machine, const void* image, const void* caller) {
   return {holder != nullptr ? holder : HostFile::at(machine, caller), holder != nullptr};
 }
 
+bool Owner::is_left_alone() const { return holds_image && jit::always_sees_real_gpu(file->name()); }
+
 cuda::Image Owner::code_for(const cuda::Image& image, const std::vector<arch::Target>& gpus) const {
   if (file == nullptr) return image;
   const jit::Presenter& presenter = file->presenter();
@@ -116,7 +128,8 @@ cuda::Image Owner::code_for(const cuda::Image& image, const std::vector<arch::Ta
 
 std::optional<base::Error> Owner::disagreement(Machine& machine, const cuda::Image& image,
                                                int cuda_arch, const arch::Target& gpu) const {
-  if (file == nullptr) return std::nullopt;
+  // Code that loads a cubin from elsewhere, as a JIT compiler does, has chosen its SM itself.
+  if (file == nullptr || (!holds_image && image.has_recovered_ptx())) return std::nullopt;
   if (const auto device = machine.device_with(gpu.sm)) file->world_on(*device);  // for the report
   const jit::Presenter& presenter = file->presenter();
   std::optional<base::Error> found = presenter.disagreement(image, cuda_arch, gpu);

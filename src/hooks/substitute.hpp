@@ -15,7 +15,8 @@ namespace anysm::hooks {
 struct Substitute {
   std::shared_ptr<FittedModule> fitted{};
   std::string code{};  // or else this: PTX for the driver's compiler, or unpacked cubins
-  /// Set with `fitted` or with PTX, and for the cubin of a link that the hooks took part in.
+  /// Set with `fitted` or with PTX, for the cubin of a link that the hooks took part in, and
+  /// for an UntouchedModule.
   std::shared_ptr<ShippedModule> shipped = fitted;
   Result refusal = cuda::kSuccess;  // or else nothing, since ANYSM_CACHE_ONLY forbids the compile
 
@@ -30,6 +31,8 @@ struct Owner {
 
   /// `image` may be null. `caller` is an address in the code that loads it.
   static Owner of(Machine& machine, const void* image, const void* caller);
+  /// Whether the image is part of one of PyTorch's libraries.
+  bool is_left_alone() const;
   /// The image as the file's world needs it, on GPUs that all need the same.
   cuda::Image code_for(const cuda::Image& image, const std::vector<arch::Target>& gpus) const;
   /// Why the image's kernels must not run. If they may although host code believes in another SM,

@@ -17,6 +17,13 @@ void warn_of_verdict(const CachedBuild& build, const compile::Binary& binary) {
   for (const compile::Warning& warning : built.warnings)
     log.warn_once(warning.cause, base::format("'{}': {}", build.name(), warning.text));
   if (built.verdict == compile::Verdict::native && binary.outcomes.empty()) return;
+  // A kernel that spills has a warning of its own, at the launch that does.
+  const auto is_spilling = [](const compile::KernelOutcome& outcome) {
+    return outcome.needs.must_spill || outcome.needs.leading_shared_bytes != 0;
+  };
+  if (!binary.outcomes.empty() && std::ranges::all_of(binary.outcomes, is_spilling) &&
+      built.verdict != compile::Verdict::fallback)
+    return;
 
   std::set<std::string> rules;
   for (const compile::KernelInfo& kernel : built.kernels)

@@ -4,6 +4,7 @@
 
 #include "base/strings.hpp"
 #include "compile/result/look_up.hpp"
+#include "compile/twin.hpp"
 #include "jit/lookup.hpp"
 #include "spec/names.hpp"
 
@@ -105,7 +106,10 @@ OneCubin find_or_build_cubin(Runtime& runtime, const spec::Spec& spec, const arc
   made.cached = made.build->find_or_build(groups);
   made.built = made.build->module();
   made.built.take_outcomes(made.cached->binary->outcomes);
-  runnable_kernels(*made.build, made.built, kernels);
+  for (const compile::KernelInfo* kernel : runnable_kernels(*made.build, made.built, kernels)) {
+    if (const auto error = compile::lack_of_loader(*made.cached->binary, *kernel))
+      throw compile::cannot_build(made.build->name(), made.build->named_target(), *error);
+  }
   if (made.cached->binary->kind != compile::Binary::Kind::cubin) {
     throw no_cubin_error(*made.build, made.cached->trace);
   }

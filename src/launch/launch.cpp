@@ -30,9 +30,14 @@ bool may_be_captured(cuda::Stream stream) { return reinterpret_cast<uintptr_t>(s
 void LoadedKernel::launch(const anysm_launch& launch, void** arguments) {
   const bool covers = (launch.flags & ANYSM_LAUNCH_COVER) != 0;
   if (covers && (launch.extent[0] == 0 || launch.extent[1] == 0 || launch.extent[2] == 0)) return;
-  const cuda::LaunchConfig config = shape(launch);
-  if (config.shared_bytes > allowed_shared_bytes_.load(std::memory_order_acquire))
-    allow_shared_bytes(config.shared_bytes);
+  cuda::LaunchConfig config = shape(launch);
+  cuda::Function function = function_;
+  if (must_spill_ || (config.shared_bytes > allowed_shared_bytes_.load(std::memory_order_acquire) &&
+                      !allow_shared_bytes(config.shared_bytes))) {
+    const load::SpilledKernel::Launch twin = spill(config);
+    function = twin.function;
+    config.shared_bytes = twin.shared_bytes;
+  }
   if (may_be_captured(config.stream) && !binary_.is_pinned()) {
     int capture = 0;
     if (driver_.stream_is_capturing(config.stream, &capture) != cuda::kSuccess || capture != 0)
@@ -42,12 +47,12 @@ void LoadedKernel::launch(const anysm_launch& launch, void** arguments) {
   const auto& block = config.block;
   cuda::Result result = cuda::kSuccess;
   if ((launch.cluster[0] | launch.cluster[1] | launch.cluster[2]) != 0) {
-    result = launch_in_clusters(launch, config, arguments);
+    result = launch_in_clusters(function, launch, config, arguments);
   } else if ((launch.flags & ANYSM_LAUNCH_COOPERATIVE) != 0) {
-    result = driver_.launch_cooperative(function_, grid[0], grid[1], grid[2], block[0], block[1],
+    result = driver_.launch_cooperative(function, grid[0], grid[1], grid[2], block[0], block[1],
                                         block[2], config.shared_bytes, config.stream, arguments);
   } else {
-    result = driver_.launch(function_, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+    result = driver_.launch(function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
                             config.shared_bytes, config.stream, arguments, nullptr);
   }
   if (result != cuda::kSuccess) explain_failure(result, config);
@@ -86,26 +91,38 @@ cuda::LaunchConfig LoadedKernel::shape(const anysm_launch& launch) const {
 }
 
 // Only ever raised: another thread, or a graph, may rely on a higher limit.
-void LoadedKernel::allow_shared_bytes(unsigned dynamic) {
+bool LoadedKernel::allow_shared_bytes(unsigned dynamic) {
   const std::lock_guard lock(raising_);
   const auto allowed = static_cast<unsigned>(attribute(cuda::kMaxDynamicSharedBytes));
   if (dynamic > allowed) {
-    const int limit = load::shared_bytes_limit(driver_, device_);
-    const int fixed = attribute(cuda::kStaticSharedBytes);
-    if (int64_t{dynamic} + fixed > limit) {
-      throw launch_error(load::too_much_shared_memory(dynamic, fixed, limit),
-                         "ask for less, or add a variant for this GPU");
-    }
+    if (int64_t{dynamic} + attribute(cuda::kStaticSharedBytes) >
+        load::shared_bytes_limit(driver_, device_, build_.target()))
+      return false;
     const load::RelaxedCapture relaxed(driver_);
     driver_.check(driver_.function_set_attribute(function_, cuda::kMaxDynamicSharedBytes,
                                                  static_cast<int>(dynamic)),
                   "raise a kernel's limit on shared memory");
   }
   allowed_shared_bytes_.store(std::max(dynamic, allowed), std::memory_order_release);
+  return true;
 }
 
-cuda::Result LoadedKernel::launch_in_clusters(const anysm_launch& launch, cuda::LaunchConfig config,
-                                              void** arguments) const {
+load::SpilledKernel::Launch LoadedKernel::spill(const cuda::LaunchConfig& config) {
+  try {
+    return spilled_.prepare(load::ActiveContext(driver_, context_), config.shared_bytes,
+                            uint64_t{config.block[0]} * config.block[1] * config.block[2]);
+  } catch (const base::Error& error) {
+    const std::string sizes =
+        must_spill_ ? "it has more static shared memory than this GPU allows"
+                    : load::too_much_shared_memory(
+                          config.shared_bytes, attribute(cuda::kStaticSharedBytes),
+                          load::shared_bytes_limit(driver_, device_, build_.target()));
+    throw launch_error(sizes + '\n' + error.cause(), error.fix());
+  }
+}
+
+cuda::Result LoadedKernel::launch_in_clusters(cuda::Function function, const anysm_launch& launch,
+                                              cuda::LaunchConfig config, void** arguments) const {
   if (driver_.launch_ex == nullptr) {
     throw launch_error("clusters need sm_90 and driver 520", "launch without a cluster size");
   }
@@ -117,7 +134,7 @@ cuda::Result LoadedKernel::launch_in_clusters(const anysm_launch& launch, cuda::
   }};
   config.attributes = attributes.data();
   config.attribute_count = (launch.flags & ANYSM_LAUNCH_COOPERATIVE) != 0 ? 2 : 1;
-  return driver_.launch_ex(&config, function_, arguments, nullptr);
+  return driver_.launch_ex(&config, function, arguments, nullptr);
 }
 
 base::Error LoadedKernel::launch_error(const std::string& cause, const std::string& fix) const {

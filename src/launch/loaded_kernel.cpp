@@ -9,13 +9,16 @@
 
 namespace anysm::launch {
 
-LoadedKernel::LoadedKernel(const load::ActiveContext& context, const compile::BuiltModule& built,
+LoadedKernel::LoadedKernel(const load::ActiveContext& context, jit::CachedBuild& build,
                            const compile::KernelInfo& info, LoadedBinary& binary)
     : driver_(context.driver()),
       device_(context.device()),
-      built_(built),
+      context_(context.ref()),
+      build_(build),
+      built_(build.module()),
       info_(info),
-      binary_(binary) {
+      binary_(binary),
+      spilled_({build.shared_from_this(), info.symbol, binary.handle()}) {
   const base::Stopwatch watch;
   // Under lazy loading, the code reaches the GPU only now.
   const load::RelaxedCapture relaxed(driver_, binary.may_spoil_capture());
@@ -25,6 +28,7 @@ LoadedKernel::LoadedKernel(const load::ActiveContext& context, const compile::Bu
     driver_.fail(result, base::format("load the kernel '{}'", info_.display_name()));
   if (const ptx::LaunchNeeds needs = binary.cached().binary->needs_of(info_);
       needs != ptx::LaunchNeeds()) {
+    must_spill_ = needs.must_spill;
     const load::RelaxedCapture setting(driver_);
     driver_.check(
         load::apply_needs(needs, driver_, device_, load::attributes_of(driver_, function_)),

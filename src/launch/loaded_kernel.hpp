@@ -8,6 +8,7 @@
 #include <string>
 
 #include "launch/loaded_binary.hpp"
+#include "load/spilled_kernel.hpp"
 
 namespace anysm::launch {
 
@@ -28,7 +29,7 @@ class Strings {
 class LoadedKernel {
  public:
   /// The module and the binary must outlive it.
-  LoadedKernel(const load::ActiveContext& context, const compile::BuiltModule& built,
+  LoadedKernel(const load::ActiveContext& context, jit::CachedBuild& build,
                const compile::KernelInfo& info, LoadedBinary& binary);
 
   const compile::BuiltModule& built() const { return built_; }
@@ -37,7 +38,7 @@ class LoadedKernel {
   LoadedBinary& binary() const { return binary_; }
 
   /// Its context must be current. Allocates nothing and takes no lock, unless it fails or must
-  /// raise the limit on shared memory.
+  /// raise the limit on shared memory, or go beyond it.
   void launch(const anysm_launch& launch, void** arguments);
   /// Its context must be current.
   anysm_report report(Strings& strings) const;
@@ -46,14 +47,18 @@ class LoadedKernel {
   int attribute(cuda::FunctionAttribute which) const;
   unsigned max_threads() const;
   cuda::LaunchConfig shape(const anysm_launch& launch) const;
-  void allow_shared_bytes(unsigned dynamic);
-  cuda::Result launch_in_clusters(const anysm_launch& launch, cuda::LaunchConfig config,
-                                  void** arguments) const;
+  /// False if the GPU does not have that much.
+  bool allow_shared_bytes(unsigned dynamic);
+  load::SpilledKernel::Launch spill(const cuda::LaunchConfig& config);
+  cuda::Result launch_in_clusters(cuda::Function function, const anysm_launch& launch,
+                                  cuda::LaunchConfig config, void** arguments) const;
   base::Error launch_error(const std::string& cause, const std::string& fix) const;
   [[noreturn]] void explain_failure(cuda::Result result, const cuda::LaunchConfig& config) const;
 
   const cuda::Driver& driver_;
   cuda::Device device_;
+  load::ContextRef context_;
+  jit::CachedBuild& build_;
   const compile::BuiltModule& built_;
   const compile::KernelInfo& info_;
   LoadedBinary& binary_;
@@ -62,6 +67,8 @@ class LoadedKernel {
   double load_seconds_ = 0;
   std::mutex raising_;
   std::atomic<unsigned> allowed_shared_bytes_{0};
+  bool must_spill_ = false;
+  load::SpilledKernel spilled_;
 };
 
 }  // namespace anysm::launch

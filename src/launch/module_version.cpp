@@ -65,8 +65,7 @@ LoadedKernel& ModuleVersion::kernel(const std::string& name, const load::ActiveC
   jit::require_runnable(source, binary.cached().binary->with_outcome(listed));
   Placement& placement = place(source, context);
   const std::lock_guard lock(placement.mutex);
-  return placement.kernels.try_emplace(&listed, context, source.module(), listed, binary)
-      .first->second;
+  return placement.kernels.try_emplace(&listed, context, source, listed, binary).first->second;
 }
 
 DeviceVariable ModuleVersion::variable(const std::string& name,

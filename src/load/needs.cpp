@@ -27,6 +27,11 @@ int shared_bytes_limit(const cuda::Driver& driver, cuda::Device device) {
   return std::max(limit, kUsualSharedBytes);
 }
 
+int shared_bytes_limit(const cuda::Driver& driver, cuda::Device device, const arch::Target& gpu) {
+  const int limit = shared_bytes_limit(driver, device);
+  return gpu.ceiling ? std::min(limit, arch::shared_memory_of(*gpu.ceiling).per_block) : limit;
+}
+
 std::string too_much_shared_memory(int64_t dynamic, int fixed, int limit) {
   return base::format(
       "it asks for {} bytes of dynamic and {} of static shared memory, and a block may have {}",
@@ -35,7 +40,7 @@ std::string too_much_shared_memory(int64_t dynamic, int fixed, int limit) {
 
 cuda::Result apply_needs(const ptx::LaunchNeeds& needs, const cuda::Driver& driver,
                          cuda::Device device, const Attributes& kernel) {
-  if (needs == ptx::LaunchNeeds()) return cuda::kSuccess;
+  if (needs.added_shared_bytes == 0) return cuda::kSuccess;
   int fixed = 0;
   int allowed = 0;
   if (const cuda::Result result = kernel.get(&fixed, cuda::kStaticSharedBytes)) return result;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "arch/target.hpp"
 #include "cuda/driver/driver.hpp"
 #include "ptx/launch_needs.hpp"
 
@@ -19,6 +20,9 @@ Attributes attributes_of(const cuda::Driver& driver, cuda::Function function);
 
 /// The most shared memory that a block may have, static and dynamic together.
 int shared_bytes_limit(const cuda::Driver& driver, cuda::Device device);
+
+/// The same, or that of the older GPU under ANYSM_MAX_ARCH.
+int shared_bytes_limit(const cuda::Driver& driver, cuda::Device device, const arch::Target& gpu);
 
 /// "it asks for ... bytes of dynamic and ... of static shared memory, and a block may have ...".
 std::string too_much_shared_memory(int64_t dynamic, int fixed, int limit);

@@ -23,7 +23,10 @@ constexpr Pass kPasses[] = {
     {"directives", fit_directives},         {"scheduling", check_scheduling},
     {"reconvergence", reconverge},          {"rules", apply_rules},
     {"parameters", copy_parameters},        {"reserved-memory", reserve_shared_memory},
+    {"spill-layout", lay_out_spill},        {"spill", spill},
 };
+
+constexpr uint64_t kMostStaticSharedBytes = 227 << 10;  // on any GPU
 
 // The reports of a symbol and of all that it reaches.
 struct Findings {
@@ -62,7 +65,7 @@ class Fitter {
         selection_.exports ? index_.linkable() : std::vector<SymbolId>();
     for (const size_t variable : selection_.variables)
       library.push_back(index_.variable_symbols.at(variable));
-    bool keeps_debug = index_.has_debug_sections && limits_.keeps_debug_sections() &&
+    bool keeps_debug = !is_twin() && index_.has_debug_sections && limits_.keeps_debug_sections() &&
                        kernels.size() == index_.kernels.size();
     // Debug sections name every symbol, and so may a construct that the index cannot follow.
     std::vector<SymbolId> others;
@@ -77,7 +80,7 @@ class Fitter {
     for (const size_t kernel : kernels) {
       const SymbolId id = roots.emplace_back(index_.kernel_symbols.at(kernel));
       demands_.add({&id, 1});
-      if (!index_.symbols[id].is_named) run_passes({&id, 1});
+      if (!index_.symbols[id].is_named && !is_twin()) run_passes({&id, 1});
     }
     for (const std::vector<SymbolId>* ids : {&library, &others}) {
       demands_.add(*ids);
@@ -100,6 +103,8 @@ class Fitter {
   }
 
  private:
+  bool is_twin() const { return goal_.spilling_threads != 0; }
+
   // Each pass ends for all of them before the next begins, since it may look into a callee.
   void run_passes(std::span<const SymbolId> symbols) {
     std::vector<std::pair<PieceId, Fitting>> all;
@@ -130,20 +135,24 @@ class Fitter {
             demands_.on(id),
             spin_loops_,
             report,
-            !selection_.is_linked && !index_.has_debug_sections};
+            !selection_.is_linked && !index_.has_debug_sections,
+            is_twin() ? &spill_layout_ : nullptr};
   }
 
   void check_shared_memory(SymbolId kernel, Report& report) {
     const std::optional<uint64_t> bytes = demands_.shared_bytes_near_limit(kernel);
-    if (!bytes) return;
+    if (!bytes || is_twin()) return;
     LaunchNeeds added;
     for (const SymbolId id : index_.reach({&kernel, 1})) added.merge(reports_.at(id).launch);
     const Requirement requirement = requirement_of_shared(*bytes + added.added_shared_bytes);
-    if (const std::optional<HeaderNeeds> needs = limits_.admit(requirement))
-      return report.header.merge(*needs);
+    const std::optional<HeaderNeeds> needs = limits_.admit(requirement);
+    if (needs && *bytes <= kMostStaticSharedBytes) return report.header.merge(*needs);
     if (limits_.is_proven()) return;
-    const Obstacle::Kind kind = kind_of_lack(requirement, goal_.sm);
-    report.is_limited_by_isa |= kind == Obstacle::isa;
+    const Obstacle::Kind lack = kind_of_lack(requirement, goal_.sm);
+    report.is_limited_by_isa |= lack == Obstacle::isa && !needs;
+    report.launch.must_spill = !selection_.is_linked;
+    if (report.launch.must_spill) report.rules.add_spilling();
+    const Obstacle::Kind kind = report.launch.must_spill ? Obstacle::lowered : lack;
     report.add({kind,
                 requirement,
                 kernel,
@@ -184,7 +193,7 @@ class Fitter {
         outcome.error = refusal(index_, goal_, *obstacle, root);
         continue;
       }
-      kept_.push_back(root);
+      if (!found.launch.must_spill) kept_.push_back(root);
       kept.merge(found);
       if (obstacle != nullptr && !result_.why_lowered)
         result_.why_lowered = refusal(index_, goal_, *obstacle, root);
@@ -192,6 +201,10 @@ class Fitter {
           warned_of_.insert(found.hazard).second)
         result_.hazards.push_back(
             {.error = refusal(index_, goal_, *found.hazard, root), .obstacle = *found.hazard});
+    }
+    if (is_twin() && !roots.empty()) {
+      kept.rules.add_spilling();
+      kept.launch = spill_layout_.needs;
     }
     rules_.merge(kept.rules);
     outcome.verdict = outcome.error        ? Verdict::refused
@@ -222,6 +235,7 @@ class Fitter {
     std::vector<size_t> refused = selection_.refused;
     for (const Outcome& outcome : result_.kernels) {
       if (outcome.error) refused.push_back(outcome.kernel);
+      if (!outcome.error && outcome.needs.must_spill) writer_.keep_trap(outcome.kernel);
     }
     for (const size_t kernel : refused) {
       if (selection_.leaves_traps) writer_.keep_trap(kernel);
@@ -236,6 +250,7 @@ class Fitter {
   Unit unit_;
   DemandFinder demands_;
   SpinLoops spin_loops_;
+  SpillLayout spill_layout_;
   std::unordered_map<SymbolId, Report> reports_;
   std::unordered_map<PieceId, std::string> texts_;
   Closure<Findings> findings_{[this](Node id) { return index_.symbols[id].references; },

@@ -38,6 +38,9 @@ struct Goal {
   bool warns_of_hazards = false;
   /// Whether the result is for OptiX, whose calls then stay as they are. CUDA has none of them.
   bool allows_optix = false;
+  /// If it is not 0, the one selected kernel becomes its own twin, for blocks of up to this many
+  /// threads. A twin keeps the shared memory that does not fit in global memory.
+  unsigned spilling_threads = 0;
   /// Is shown each function after each pass, to print or verify it.
   std::function<void(std::string_view pass, const Function& function)> after_pass{};
 };

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cuda/binary/cubin.hpp"
 #include "cuda/binary/fatbin.hpp"
+#include "cuda/binary/image.hpp"
 #include "spec/options.hpp"
 #include "spec/package.hpp"
 
@@ -66,15 +67,13 @@ std::vector<InputForm> binary_forms(const std::string& name, std::string bytes) 
   const std::string short_name = base::file_name(name);
   const cuda::BinaryKind kind = cuda::sniff(bytes);
   if (kind == cuda::BinaryKind::ltoir) return {{FormKind::ltoir, short_name, std::move(bytes)}};
-  if (kind != cuda::BinaryKind::fatbin) {
-    const arch::Sm sm = cuda::read_cubin(bytes, name).sm;
-    return {{FormKind::cubin, short_name, std::move(bytes), sm}};
-  }
+  const cuda::Image image = cuda::Image(name, bytes).with_recovered_ptx();
+  if (kind != cuda::BinaryKind::fatbin) cuda::read_cubin(bytes, name);
   std::vector<InputForm> forms;
   bool has_ltoir = false;
   cuda::MemberReader reader(name);
   size_t size = 0;
-  for (const cuda::FatbinMember& member : cuda::read_fatbin(bytes, name)) {
+  for (const cuda::FatbinMember& member : image.members()) {
     if ((size += std::min(member.size, base::kMaxFileSize + 1)) > base::kMaxFileSize) {
       throw base::Error(ANYSM_ERROR_LIMIT, base::format("'{}' unpacks to more than 2 GiB", name),
                         "build it for fewer SMs, or split it");
@@ -113,8 +112,9 @@ std::string ptx_text(const InputForm& form) {
 }
 
 std::vector<std::string> options_that_ptx_needs(const std::string& name, std::string_view bytes) {
-  if (cuda::sniff(bytes) != cuda::BinaryKind::fatbin) return {};
-  for (const cuda::FatbinMember& member : cuda::read_fatbin(bytes, name)) {
+  if (cuda::sniff(bytes) == cuda::BinaryKind::none) return {};
+  const cuda::Image image = cuda::Image(name, bytes).with_recovered_ptx();
+  for (const cuda::FatbinMember& member : image.members()) {
     if (member.kind != cuda::MemberKind::ptx) continue;
     std::vector<std::string> options = recorded_options(member.options);
     std::erase_if(options, [](const std::string& option) { return !changes_results(option); });

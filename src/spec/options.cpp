@@ -191,6 +191,10 @@ AssemblerOptions assembler_options(const std::vector<std::string>& nvrtc_options
       if (*fuses == "false") options.extra.emplace_back("--fmad=false");
     } else if (auto kernel = option.value_of({"--safe-kernel"})) {
       options.safe_kernels.push_back(*kernel);
+    } else if (auto twin = option.value_of({"--anysm-twin"})) {
+      const size_t colon = twin->find(':');
+      options.twin_threads = base::parse_unsigned(twin->substr(0, colon)).value_or(0);
+      options.twin_of = twin->substr(colon + 1);
     } else if (option.is({"-lineinfo", "--generate-line-info"})) {
       options.jit.line_info = true;
     } else if (option.is({"-G", "--device-debug"})) {
@@ -198,6 +202,10 @@ AssemblerOptions assembler_options(const std::vector<std::string>& nvrtc_options
     }
   }
   return options;
+}
+
+std::string twin_option(const std::string& symbol, unsigned threads) {
+  return base::format("--anysm-twin={}:{}", threads, symbol);
 }
 
 std::vector<std::string> AssemblerOptions::for_ptxas() const {

@@ -36,6 +36,9 @@ struct AssemblerOptions {
   cuda::JitSettings jit;
   std::vector<std::string> extra;         // ptxas's own, which the driver's compiler cannot take
   std::vector<std::string> safe_kernels;  // of anysm's own option --safe-kernel
+  /// From twin_option(): the kernel whose twin alone is built, and the most threads of its block.
+  std::string twin_of;
+  unsigned twin_threads = 0;
 
   std::vector<std::string> for_ptxas() const;
   std::vector<std::string> for_nvjitlink() const;
@@ -43,6 +46,9 @@ struct AssemblerOptions {
 };
 
 AssemblerOptions assembler_options(const std::vector<std::string>& nvrtc_options);
+
+/// The option that has a module's build give one kernel's twin: see ptx/passes/spill.cpp.
+std::string twin_option(const std::string& symbol, unsigned threads);
 
 /// The others, which act on source alone.
 std::vector<std::string> source_options(const std::vector<std::string>& nvrtc_options);

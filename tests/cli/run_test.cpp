@@ -30,7 +30,7 @@ int main(int count, char** words) {
     if (!driver) return puts("no driver"), 0;
   }
   int (*init)(unsigned) = dlsym(driver, "cuInit");
-  printf("%s %s %d\n", owner(dlsym(driver, "cuModuleLoadData")), owner(dlsym(driver, "cuLaunchKernel")), init(0));
+  printf("%s %s %d\n", owner(dlsym(driver, "cuModuleLoadData")), owner(dlsym(driver, "cuMemAlloc_v2")), init(0));
 })";
 
 class RunCommand : public FleetFixture {

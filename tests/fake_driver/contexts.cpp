@@ -126,6 +126,13 @@ FAKE_EXPORT cuMemcpyHtoD_v2(cuda::DevicePointer to, const void* from, size_t siz
   return cuda::kSuccess;
 }
 
+FAKE_EXPORT cuMemcpyHtoDAsync_v2(cuda::DevicePointer to, const void* from, size_t size,
+                                 CUstream_st* /*stream*/) {
+  return cuMemcpyHtoD_v2(to, from, size);
+}
+
+FAKE_EXPORT cuStreamDestroy_v2(CUstream_st* /*stream*/) { return cuda::kSuccess; }
+
 FAKE_EXPORT cuMemcpyDtoH_v2(void* to, cuda::DevicePointer from, size_t size) {
   FAKE_ENTER();
   FAKE_CHECK(check_context(this_thread().top()));

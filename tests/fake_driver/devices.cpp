@@ -98,6 +98,7 @@ FAKE_EXPORT cuDeviceGetAttribute(int* value, int attribute, int device) {
   FAKE_CHECK(check_device(*state, device));
   const int sm = state->machine.gpus[device].sm;
   const std::map<int, int> values = {
+      {cuda::kMultiprocessorCount, 8},
       {cuda::kComputeMajor, sm / 10},
       {cuda::kComputeMinor, sm % 10},
       {cuda::kSharedBytesPerMultiprocessor, arch::shared_memory_of({sm}).per_multiprocessor},

@@ -39,8 +39,38 @@ TEST_F(Gpu, SharedMemoryOptInCountsStaticAndIsOnlyRaised) {
   int allowed = 0;
   cu("cuFuncGetAttribute", &allowed, int{cuda::kMaxDynamicSharedBytes}, kernel.function());
   EXPECT_EQ(allowed, 47 << 10);
-  EXPECT_TRUE(throws([&] { kernel.launch(grid(1, 1).shared_bytes(1 << 20), out.data(), 1); },
+  EXPECT_TRUE(throws([&] { kernel.launch(grid(1, 1).shared_bytes(2 << 20), out.data(), 1); },
                      ANYSM_ERROR_LAUNCH, {"16384 of static"}));
+}
+
+TEST_F(Gpu, SharedMemoryThatDoesNotFitSpills) {
+  constexpr int kWords = 80000;
+  constexpr int kBlocks = 700;
+  for (const std::string array :
+       {"extern __shared__ int words[];", "__shared__ int words[80000];"}) {
+    for (const char* sm : {"sm_90", "sm_61"}) {
+      const Module module = runtime({{"ANYSM_MAX_ARCH", sm}}).load_source(array + R"(
+        __device__ int blocks_run;
+        __constant__ int weights[2] = {3, 5};
+        extern "C" __global__ void read_count(int* out) { *out = blocks_run; }
+        extern "C" __global__ void sum(int* out) {
+          for (int i = threadIdx.x; i < 80000; i += blockDim.x)
+            words[i] = weights[i % 2] + blockIdx.x;
+          __syncthreads();
+          if (threadIdx.x == 0) atomicAdd(&blocks_run, 1);
+          for (int i = threadIdx.x; i < 80000; i += blockDim.x)
+            atomicAdd(out + blockIdx.x, words[79999 - i]);
+        })");
+      const Buffer<int> out(std::vector<int>(kBlocks, 0));
+      const unsigned dynamic = array.starts_with("extern") ? 4 * kWords : 0;
+      module.kernel<int*>("sum").launch(grid(kBlocks, 1024).shared_bytes(dynamic), out.data());
+      const std::vector<int> sums = out.read();
+      for (int block = 0; block < kBlocks; ++block)
+        ASSERT_EQ(sums[block], kWords * (4 + block)) << array << sm;
+      module.kernel<int*>("read_count").launch(grid(1, 1), out.data());
+      EXPECT_EQ(out.read()[0], kBlocks);
+    }
+  }
 }
 
 TEST_F(Gpu, CooperativeAndClusterLaunches) {

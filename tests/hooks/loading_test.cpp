@@ -11,8 +11,6 @@
 namespace anysm::hooks {
 
 extern "C" Result cuDevicePrimaryCtxRetain(cuda::Context*, cuda::Device);
-extern "C" Result cuLaunchKernel(cuda::Function, unsigned, unsigned, unsigned, unsigned, unsigned,
-                                 unsigned, unsigned, cuda::Stream, void**, void**);
 extern "C" Result cuModuleGetGlobal_v2(cuda::DevicePointer*, size_t*, cuda::Module, const char*);
 
 namespace {
@@ -334,16 +332,6 @@ TEST_F(Hooks, ManyLookUpsInARowAreBuiltInBatches) {
     for (int i = 0; i < 400; ++i) function(module, base::format("k{}", i).c_str());
     EXPECT_LT(loads().size(), 200U);
   });
-}
-
-TEST_F(Hooks, TooMuchSharedMemoryIsExplainedWithBothSizes) {
-  const std::string printed = run(pascal, [&] {
-    const cuda::Function plain = function(load(fatbin_of_ptx()), "plain");
-    EXPECT_EQ(cuFuncSetAttribute(plain, cuda::kMaxDynamicSharedBytes, 1024), 0);
-    EXPECT_EQ(cuFuncSetAttribute(plain, cuda::kMaxDynamicSharedBytes, 98304), cuda::kInvalidValue);
-  });
-  EXPECT_THAT(printed, testing::AllOf(HasSubstr("98304 bytes"), HasSubstr("may have 49152"),
-                                      Not(HasSubstr("1024 bytes"))));
 }
 
 TEST_F(Hooks, AProgramThatAsksForAddressesGetsThem) {

@@ -23,12 +23,14 @@ TEST_P(Pass, TurnsTheFileBeforeIntoTheFileAfter) {
   std::string isa;
   std::istringstream(before) >> slashes >> sm >> isa;
   ptx::Goal goal = goal_of(sm, isa);
+  if (GetParam().starts_with("spill")) goal.spilling_threads = 256;
   std::string after;
   goal.after_pass = [&](std::string_view pass, const ptx::Function& function) {
     ptx::verify(function);
     if (pass == GetParam()) after += ptx::print(function, ptx::Layout::readable) + '\n';
   };
-  const ptx::Fitted fitted = fit_whole(ptx::Module::parse(before, "before.ptx"), goal);
+  const ptx::Fitted fitted =
+      ptx::fit(ptx::Module::parse(before, "before.ptx"), goal, {.kernels = {0}});
   for (const ptx::Outcome& kernel : fitted.kernels) {
     if (kernel.error) after += "// refused: " + kernel.obstacle->what + '\n';
   }

@@ -32,6 +32,8 @@ struct FatbinMember {
   bool is_in_group = false;
   size_t offset = 0;
   size_t size = 0;
+  /// PTX that anysm found in a cubin's line information. The driver knows nothing of it.
+  bool is_recovered = false;
 };
 
 /// The size of the fatbin that starts with these 16 bytes.

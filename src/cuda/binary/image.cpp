@@ -7,6 +7,7 @@
 #include "base/elf.hpp"
 #include "base/error.hpp"
 #include "cuda/binary/cubin.hpp"
+#include "cuda/binary/line_info.hpp"
 
 namespace anysm::cuda {
 namespace {
@@ -58,7 +59,7 @@ bool is_device_runtime(const Image::Members& object, std::string_view name) {
 }  // namespace
 
 Image::Image(std::string name, std::string_view code, const std::vector<std::string_view>& objects)
-    : name_(std::move(name)), members_(members_of(code, name_)) {
+    : name_(std::move(name)), members_(members_of(code, name_)), code_(code) {
   for (const std::string_view object : objects) objects_.push_back(members_of(object, name_));
   std::erase_if(objects_, [](const Members& members) { return members.empty(); });
 }
@@ -114,7 +115,8 @@ bool Image::has_ptx_for(const arch::Target& target) const {
   const auto is_readable = [&](const FatbinMember& member) {
     const arch::Cuda driver =
         target.driver.value_or(arch::drivers_for(target.sm).last.value_or(arch::Cuda{99, 0}));
-    return member.kind == MemberKind::ptx && arch::ptx_runs_on(member.sm, target.sm) &&
+    return member.kind == MemberKind::ptx && !member.is_recovered &&
+           arch::ptx_runs_on(member.sm, target.sm) &&
            (driver.major == 99 || member.isa <= arch::isa_of(driver)) &&
            (!member.is_in_group || driver >= kFirstReleaseWithGroups);
   };
@@ -148,6 +150,39 @@ std::optional<Image> Image::as_on(arch::Sm told, const arch::Target& gpu) const 
     if (!is_device_runtime(object, name_)) has_all_objects &= cut(object);
   }
   return has_whole || has_all_objects ? std::optional(std::move(image)) : std::nullopt;
+}
+
+Image Image::with_recovered_ptx() const {
+  if (!objects_.empty() || has(MemberKind::ptx)) return *this;
+  std::string entries;
+  MemberReader reader(name_);
+  for (const FatbinMember& member : members_) {
+    if (member.kind != MemberKind::cubin) continue;
+    std::optional<std::string> entry;
+    try {
+      entry = ptx_entry_in(reader.extract(member));
+    } catch (const base::Error&) {
+      break;  // whoever needs that cubin reports it
+    }
+    if (!entry) break;
+    entries += *entry;
+  }
+  Image image = *this;
+  if (entries.empty()) return image;
+  image.recovered_ = std::make_shared<std::string>(write_fatbin(entries));
+  for (FatbinMember member : read_fatbin(*image.recovered_, name_)) {
+    member.is_recovered = true;
+    image.members_.push_back(member);
+  }
+  return image;
+}
+
+std::optional<Image> Image::kept() const {
+  if (!objects_.empty()) return std::nullopt;
+  const auto code = std::make_shared<const std::string>(code_);
+  Image image(name_, *code);
+  image.own_code_ = code;
+  return image;
 }
 
 bool Image::has_kernels() const {

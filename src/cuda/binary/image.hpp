@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -47,6 +48,12 @@ class Image {
   /// The image with only the code that a GPU of the SM `told` would run. Nothing if that leaves
   /// neither PTX nor a cubin for `gpu`.
   std::optional<Image> as_on(arch::Sm told, const arch::Target& gpu) const;
+  /// If it has no PTX, the same with the PTX that its cubins hold as line information. It unpacks
+  /// one cubin, and the others only if that has some.
+  Image with_recovered_ptx() const;
+  bool has_recovered_ptx() const { return recovered_ != nullptr; }
+  /// The same on a copy of its bytes. Nothing after a device link.
+  std::optional<Image> kept() const;
   /// It unpacks one member of each input. True if that cannot be done.
   bool has_kernels() const;
   /// Of its cubins or its PTX, ascending.
@@ -62,6 +69,9 @@ class Image {
   std::string name_;
   Members members_;
   std::vector<Members> objects_;
+  std::string_view code_;
+  std::shared_ptr<const std::string> own_code_;
+  std::shared_ptr<const std::string> recovered_;  // a fatbin
 };
 
 /// The first driver that reads what `nvcc --concat` packs is taken to be that of its first release.

@@ -60,6 +60,7 @@ enum DriverResult : Result {
 };
 
 enum DeviceAttribute : int {
+  kMultiprocessorCount = 16,
   kComputeMajor = 75,
   kComputeMinor = 76,
   kSharedBytesPerMultiprocessor = 81,
@@ -137,6 +138,10 @@ struct LaunchConfig {
   X(device_get_name, cuDeviceGetName, (char*, int, Device))                                        \
   X(module_get_global, cuModuleGetGlobal_v2, (DevicePointer*, size_t*, Module, const char*))       \
   X(function_set_attribute, cuFuncSetAttribute, (Function, int, int))                              \
+  X(stream_create, cuStreamCreate, (Stream*, unsigned))                                            \
+  X(stream_synchronize, cuStreamSynchronize, (Stream))                                             \
+  X(stream_destroy, cuStreamDestroy_v2, (Stream))                                                  \
+  X(copy_to_device, cuMemcpyHtoDAsync_v2, (DevicePointer, const void*, size_t, Stream))            \
   X(link_create, cuLinkCreate_v2, (unsigned, int*, void**, LinkState*))                            \
   X(link_add_data, cuLinkAddData_v2,                                                               \
     (LinkState, int, void*, size_t, const char*, unsigned, int*, void**))                          \

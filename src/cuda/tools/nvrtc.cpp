@@ -55,7 +55,8 @@ Rejection classify_nvrtc_errors(int status, std::string_view log) {
   if (status == kNvrtcBadNameExpression) return Rejection::name_expression;
   if (status != kNvrtcCompilation || tells_of_failure(log)) return Rejection::none;
   while (!log.empty()) {  // the first error decides
-    const std::string_view line = take_line(log);
+    std::string_view line = take_line(log);
+    if (line.starts_with('\0')) line.remove_prefix(1);  // an empty log came before that of ptxas
     if (line.starts_with("ptxas") && (contains(line, "error   :") || contains(line, "fatal   :"))) {
       return classify_ptxas_errors(line) == Rejection::option ? Rejection::option
                                                               : Rejection::assembler;

@@ -40,7 +40,9 @@ std::optional<base::Error> read_refusal(base::BinaryReader& in) {
 
 // Code must not run without a need that only a later release knows.
 ptx::LaunchNeeds read_needs(base::BinaryReader& in) {
-  return {in.number_up_to(1) != 0 ? in.number() : 0};
+  std::vector<uint64_t> numbers = in.list([&] { return in.number(); });
+  numbers.resize(4);
+  return {numbers[0], numbers[1] != 0, numbers[2], numbers[3] != 0, in.strings()};
 }
 
 void write_kernel(base::BinaryWriter& out, const compile::KernelInfo& kernel) {
@@ -200,8 +202,11 @@ void write_extras(base::BinaryWriter& out, const compile::Binary& binary) {
     out.bytes(outcome.symbol);
     out.strings(outcome.rules);
     write_refusal(out, outcome.refusal);
-    out.list(std::array{outcome.needs.added_shared_bytes},
+    const ptx::LaunchNeeds& needs = outcome.needs;
+    out.list(std::array<uint64_t, 4>{needs.added_shared_bytes, needs.must_spill,
+                                     needs.leading_shared_bytes, needs.reads_dynamic_size},
              [&](uint64_t need) { out.number(need); });
+    out.strings(needs.borrowed_variables);
   });
 }
 

@@ -27,7 +27,7 @@ class OperandParser {
 
   template <class Item>
   std::span<Item> make(size_t count) {
-    auto* const items = static_cast<Item*>(memory_.allocate(count * sizeof(Item), alignof(Item)));
+    auto* const items = std::pmr::polymorphic_allocator<Item>(&memory_).allocate(count);
     std::uninitialized_default_construct_n(items, count);
     return {items, count};
   }

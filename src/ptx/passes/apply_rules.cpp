@@ -104,7 +104,8 @@ class RuleApplier {
     if (is_new) is_admitted->second = fitting_.admit(*instruction.requirement);
     const bool may_race =
         fitting_.demands.narrow_stores_are_atomic && is_narrow_shared_store(instruction);
-    if (is_admitted->second && !may_race) return;
+    const bool must_be_plain = fitting_.spill != nullptr && hides_shared_accesses(instruction);
+    if (is_admitted->second && !may_race && !must_be_plain) return;
     if (longest_run(instruction) == 1) return lower_together({&instruction, 1}, {&at, 1});
     Run& run = runs_[instruction.is("cp") ? 0 : 1];
     if (!run.may_take(function_, statement)) end(run);
@@ -144,6 +145,8 @@ class RuleApplier {
                                          ? lower(run, function_.statements()[statements.back()],
                                                  context_for(run[0], subroutines))
                                          : std::nullopt;
+    // The pass that spills refuses it, and says why.
+    if (!lowered && fitting_.spill != nullptr && hides_shared_accesses(run[0])) return;
     const Obstacle::Kind lack = kind_of_lack(requirement, limits_.goal().sm);
     report_.is_limited_by_isa |= lack == Obstacle::isa && !admitted_.at(&requirement);
     const Obstacle::Kind kind = lowered ? Obstacle::lowered : lack;
@@ -168,8 +171,11 @@ class RuleApplier {
   LowerContext context_for(const Instruction& instruction, Subroutines* subroutines) const {
     const bool uses_all = instruction.is("mma wmma mbarrier") || instruction.has("mbarrier");
     const Header header = uses_all ? limits_.ceiling() : limits_.floor();
-    LowerContext context{
-        .function = function_, .sm = header.target, .isa = header.isa, .subroutines = subroutines};
+    LowerContext context{.function = function_,
+                         .sm = header.target,
+                         .isa = header.isa,
+                         .subroutines = subroutines,
+                         .needs_plain_accesses = fitting_.spill != nullptr};
     const int fragment_sm = std::max(function_.index().target.number, limits_.goal().sm.number);
     if (fragment_sm >= 70) context.fragment_sm = fragment_sm;
     return context;

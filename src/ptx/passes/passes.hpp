@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -62,6 +63,17 @@ class SpinLoops {
   Closure<Found> closure_;
 };
 
+/// Where a twin has the shared variables and the addresses of the module's variables.
+struct SpillLayout {
+  static constexpr uint64_t kHeaderBytes = 16;
+
+  /// By a variable's Name in a function, or else by its symbol. Nothing for the dynamic array.
+  std::map<std::pair<const Name*, std::string_view>, std::optional<uint64_t>> offsets;
+  uint64_t static_end = kHeaderBytes;
+  uint64_t alignment = 16;
+  LaunchNeeds needs;
+};
+
 /// One piece of a symbol on its way through the passes.
 struct Fitting {
   /// At one of its statements.
@@ -79,6 +91,7 @@ struct Fitting {
   Report& report;
   /// False in code that is to be linked or debugged, whose calls pass values through memory.
   bool calls_are_cheap = false;
+  SpillLayout* spill = nullptr;  // only in a twin
   // From one pass to a later one:
   std::vector<Edit> rerouting{};
   Supports supports{};
@@ -91,5 +104,7 @@ void reconverge(Fitting& fitting);
 void apply_rules(Fitting& fitting);
 void copy_parameters(Fitting& fitting);
 void reserve_shared_memory(Fitting& fitting);
+void lay_out_spill(Fitting& fitting);
+void spill(Fitting& fitting);
 
 }  // namespace anysm::ptx

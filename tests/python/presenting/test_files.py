@@ -178,7 +178,7 @@ def test_a_rehearsal_has_the_older_gpus_limits(
 ):
     build(program, sms, static=static)
     printed = run(*RUN, program, ANYSM_MAX_ARCH=str(rehearsed))
-    printed.has(told=told, shared_kb=shared_kb, may_have_80_kb=shared_kb > 80, error=0)
+    printed.has(told=told, shared_kb=shared_kb, may_have_80_kb=1, error=0)
 
 
 def test_a_rehearsal_names_a_file_that_has_no_code_for_it(build, run, program):

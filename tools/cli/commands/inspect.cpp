@@ -102,7 +102,8 @@ std::vector<fleet::FleetModule> as_built_files(const std::string& path) {
   const cuda::Image image(path, file->bytes());
   if (image.has(cuda::MemberKind::ptx) || !image.has(cuda::MemberKind::cubin)) return {};
   return {{.label = path,
-           .built_file = std::make_shared<fleet::BuiltFile>(fleet::BuiltFile{file, {image}})}};
+           .built_file = std::make_shared<fleet::BuiltFile>(
+               fleet::BuiltFile{file, {image.with_recovered_ptx()}})}};
 }
 
 // The nearest PTX of the first variant. Source is compiled for `sm`, or for the lowest newer SM

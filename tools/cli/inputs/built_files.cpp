@@ -54,6 +54,10 @@ std::vector<fleet::FleetModule> read_built_file(std::string_view bytes, const st
                        const std::shared_ptr<const void>& holder) {
     fleet::BuiltFile file{holder, code.images(), code.runtime_major(), flags};
     if (file.images.empty()) return;
+    for (cuda::Image& image : file.images) {
+      if (!jit::always_sees_real_gpu(base::file_name(code.name())))
+        image = image.with_recovered_ptx();
+    }
     if (!code.files().empty()) file.presenter = presenter_of(code, file.images);
     modules.push_back(
         {.label = label, .built_file = std::make_shared<fleet::BuiltFile>(std::move(file))});

@@ -35,7 +35,7 @@ bool append_code(Lowered& out, std::string_view code, const Statement& place,
                  const LowerContext& context, int depth) {
   for (const Statement& statement : context.function.parse(code, place)) {
     const Requirement* const needed = statement.instruction.requirement;
-    if (needed != nullptr && !is_met(*needed, context.sm, context.isa)) {
+    if (needed != nullptr && !context.has(statement.instruction, *needed)) {
       if (!lower_into(out, {&statement.instruction, 1}, statement, context, depth + 1))
         return false;
       continue;
@@ -79,18 +79,28 @@ bool lower_into(Lowered& out, std::span<const Instruction> run, const Statement&
 
 }  // namespace
 
+bool hides_shared_accesses(const Instruction& instruction) {
+  return instruction.is("ldmatrix stmatrix wmma mbarrier cp");
+}
+
+bool LowerContext::has(const Instruction& instruction, const Requirement& requirement) const {
+  return is_met(requirement, sm, isa) &&
+         !(needs_plain_accesses && hides_shared_accesses(instruction));
+}
+
 bool RuleSet::imitates_tensor_cores() const {
   const std::span<const rules::Rule> table = rules::rule_table();
   return std::ranges::any_of(table, [&](const rules::Rule& rule) {
-    return bits_[&rule - table.data() + 1] && rule.imitates_tensor_cores;
+    return bits_[&rule - table.data() + kFirstRule] && rule.imitates_tensor_cores;
   });
 }
 
 std::vector<std::string> RuleSet::names() const {
   std::vector<std::string> used;
   if (bits_[0]) used.emplace_back("reconvergence");
+  if (bits_[1]) used.emplace_back("spilled shared memory");
   for (size_t rule = 0; rule < rules::rule_table().size(); ++rule) {
-    if (bits_[rule + 1]) used.emplace_back(rules::rule_table()[rule].name);
+    if (bits_[rule + kFirstRule]) used.emplace_back(rules::rule_table()[rule].name);
   }
   std::ranges::sort(used);
   return used;

@@ -15,12 +15,13 @@
 // The way into the rules, which replace an instruction that a GPU lacks with ones that it has.
 namespace anysm::ptx {
 
-/// The rules that were used. Reports list the rerouting of branches among them.
+/// The rules that were used. Reports list the rerouting of branches and spilling among them.
 class RuleSet {
  public:
   /// By its place in the table of rules.
-  void add(size_t rule) { bits_.set(rule + 1); }
+  void add(size_t rule) { bits_.set(rule + kFirstRule); }
   void add_reconvergence() { bits_.set(0); }
+  void add_spilling() { bits_.set(1); }
   void merge(const RuleSet& other) { bits_ |= other.bits_; }
   bool empty() const { return bits_.none(); }
   bool imitates_tensor_cores() const;
@@ -28,6 +29,8 @@ class RuleSet {
   std::vector<std::string> names() const;
 
  private:
+  static constexpr size_t kFirstRule = 2;
+
   std::bitset<128> bits_;
 };
 
@@ -46,7 +49,15 @@ struct LowerContext {
   int fragment_sm = 80;
   /// Set where the function has this run many times over, so that long code is better called.
   Subroutines* subroutines = nullptr;
+  /// Whether the goal is taken to lack all that hides_shared_accesses().
+  bool needs_plain_accesses = false;
+
+  bool has(const Instruction& instruction, const Requirement& requirement) const;
 };
+
+/// Whether it may use shared memory, and is not a load, a store or an atomic. Products by `wmma`
+/// count, since they must agree with its loads on the layout.
+bool hides_shared_accesses(const Instruction& instruction);
 
 struct Lowered {
   /// One `{ }` scope, whose names hide none that the instruction uses.

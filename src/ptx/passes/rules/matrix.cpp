@@ -68,7 +68,9 @@ bool repeat_ldmatrix_addresses(Rewrite& r) {
 }
 
 bool lower_ldmatrix(Rewrite& r) {
-  const bool is_transposed = r.take("trans");
+  const bool is_wanted_transposed = r.take("trans");
+  const bool is_transposed =
+      is_wanted_transposed && !r.goal_has("movmatrix.sync.aligned.m8n8.trans.b16");
   const auto registers = begin_matrix_access(r, 1);
   hold_warp_together(r);
   for (size_t matrix = 0; matrix < registers.size(); ++matrix) {
@@ -81,6 +83,8 @@ bool lower_ldmatrix(Rewrite& r) {
              registers[matrix]);
     } else {
       r.emit("ld.shared.b32 $1, [%r_at];", registers[matrix]);
+      if (is_wanted_transposed)
+        r.emit("movmatrix.sync.aligned.m8n8.trans.b16 $1, $1;", registers[matrix]);
     }
   }
   if (!registers.empty()) move_vector(r, "mov.v$1.b32 $2, {$3};", r.operands()[0], registers);

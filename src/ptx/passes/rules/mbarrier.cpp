@@ -115,7 +115,7 @@ bool lower_phase_test(Rewrite& r) {
 bool lower_mbarrier(Rewrite& r) {
   const std::string_view operation = r.take_any(
       {"init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait", "pending_count"});
-  if (has_clusters(r)) return keep_cluster_order(r, operation);
+  if (has_clusters(r) && has_mbarrier(r)) return keep_cluster_order(r, operation);
   if (!take_mbarrier_modifiers(r)) return false;
   if (operation.starts_with("arrive")) return lower_arrival(r, operation);
   if (operation.ends_with("wait")) return lower_phase_test(r);

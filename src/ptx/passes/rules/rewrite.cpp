@@ -30,7 +30,7 @@ Rewrite::Rewrite(std::span<const Instruction> run, const LowerContext& context, 
 
 bool Rewrite::goal_has(std::string_view text) const {
   const Instruction bare{&context_.function.mnemonics().take(text)};
-  return is_met(requirement_of(bare), context_.sm, context_.isa);
+  return context_.has(bare, requirement_of(bare));
 }
 
 int Rewrite::register_bits(std::string_view name) const {
