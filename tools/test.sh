@@ -59,6 +59,12 @@ want_from_conda seaweedfs --no-deps seaweedfs=4.18
 want_from_conda spdlog --no-deps spdlog=1.15.3 fmt=11.2.0
 want_from_conda nvdisasm --no-deps cuda-nvdisasm=12.9
 want_from_conda old-curl libcurl=7.76.1
+for release in old:2.7.1:3.3.1 new:2.10.0:3.6.0; do
+  IFS=: read -r age torch triton <<<"$release"
+  want_from_conda "torch-$age" python=3.11 "pytorch=$torch=cpu_generic*"
+  [ -d "$build/toolkits/triton-$age" ] ||
+    install_wheels "$build/toolkits/triton-$age" --no-deps --python-version 3.11 "triton==$triton"
+done
 
 if [ $# = 0 ]; then tools/lint.sh --text; fi
 

@@ -38,8 +38,7 @@ test_features() {
   expect_ok 12 ./program
   grep -q 'ptxVersion 120' printed || fail "it sees the lowered PTX's version"
   CUDA_MODULE_LOADING=EAGER expect_ok 12 ./program
-  ANYSM_MAX_ARCH=sm_61 expect_words 49152 "$anysm" run ./program # one part needs 100 KB
-  [ "$(grep -c '^ok ' printed)" = 11 ] || fail "not all others passed"
+  ANYSM_MAX_ARCH=sm_61 expect_ok 12 ./program # one part needs 100 KB
   ANYSM_TOOLKITS=none ANYSM_CACHE_DIR=none expect_ok 12 ./program
 }
 
@@ -92,7 +91,7 @@ test_gate() {
   for runtime in static shared; do
     nvcc_for 120 -cudart "$runtime" "$cases/gate.cu" -ldl
     expect_words 'told=120 sum=1024 may_have_80_kb=1' "$anysm" run ./program
-    ANYSM_MAX_ARCH=sm_75 expect_words 'told=120 sum=1024 shared_kb=64 may_have_80_kb=0' \
+    ANYSM_MAX_ARCH=sm_75 expect_words 'told=120 sum=1024 shared_kb=64 may_have_80_kb=1' \
       "$anysm" run ./program
     nvcc_for 75 -cudart "$runtime" "$cases/gate.cu" -ldl
     ANYSM_MAX_ARCH=sm_75 expect_words 'told=75 sum=1024' "$anysm" run ./program
@@ -112,6 +111,47 @@ test_refusals() {
   nvcc_for 100 "$cases/refused.cu"
   expect_words 'ok' "$anysm" run ./program
   CUDA_MODULE_LOADING=EAGER expect_words 'ok' "$anysm" run ./program
+}
+
+test_big_shared() {
+  local sm
+  nvcc_for 80 "$cases/big_shared.cu"
+  for sm in 61 70 75 86; do ANYSM_MAX_ARCH=sm_$sm "$anysm" run ./program; done
+  "$anysm" run ./program 300
+  nvcc_for 90 -gencode arch=compute_90,code=sm_90 -cudart shared -default-stream per-thread \
+    "$cases/big_shared.cu"
+  "$anysm" run ./program 300
+}
+
+# Takes a program of the cases and its options. It must pass on the same caches without anysm too.
+with_and_without_anysm() {
+  local caches
+  if ! python3 -c 'import triton' 2>/dev/null; then
+    echo "skipped: no Triton"
+    exit 77
+  fi
+  caches=$(mktemp -d -p "$PWD")
+  export TRITON_CACHE_DIR=$caches/triton TORCHINDUCTOR_CACHE_DIR=$caches/inductor
+  ANYSM_MAX_ARCH=sm_${test##*_} "$anysm" run python3 "$cases/$1" "${@:2}" "${only_under_anysm[@]}"
+  python3 "$cases/$1" "${@:2}"
+}
+
+test_triton() {
+  local only_under_anysm=(--expect-sm 80)
+  with_and_without_anysm triton_kernels.py
+  with_and_without_anysm triton_kernels.py --big
+}
+
+test_compiled() {
+  local only_under_anysm=()
+  with_and_without_anysm torch_compile.py --bf16 --gemm
+}
+
+test_flex() {
+  local only_under_anysm=()
+  with_and_without_anysm torch_compile.py --flex
+  [ "$test" != flex_61 ] || ANYSM_MAX_ARCH=sm_61 expect_words 'too old' \
+    "$anysm" run --present none python3 "$cases/torch_compile.py"
 }
 
 test_dependent_launch() {
@@ -137,4 +177,4 @@ gated.run()
 print("torch=%d%d" % torch.cuda.get_device_capability())'
 }
 
-"test_$test"
+"test_${test%_[0-9][0-9]}"

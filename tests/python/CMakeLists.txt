@@ -22,8 +22,9 @@ set_tests_properties(python.doors PROPERTIES
   ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 if(NOT WIN32)
   python_test(presenting python COST 100)
+  python_test(frameworks python COST 100 SKIP_REGULAR_EXPRESSION "SKIPPED")
   set(folders "$<TARGET_FILE_DIR:anysm_fake_runtime>:$<TARGET_FILE_DIR:anysm_fake_driver>")
-  set_tests_properties(python.presenting PROPERTIES
+  set_tests_properties(python.presenting python.frameworks PROPERTIES
     ENVIRONMENT "${settings};LD_LIBRARY_PATH=${folders};ANYSM_TOOLKIT_DIR=${ANYSM_TOOLKIT_DIR};ANYSM_LIBRARY_DIR=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}"
     ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endif()

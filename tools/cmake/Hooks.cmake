@@ -48,7 +48,8 @@ target_link_options(anysm_front PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-z,no
 target_link_libraries(anysm_front PRIVATE anysm_driver_hooks anysm_real_driver)
 set(ANYSM_PRIVATE_HOOKS anysm_driver_hooks anysm_real_driver anysm_front PARENT_SCOPE)
 
-foreach(file IN ITEMS sitecustomize.py _anysm_presenting.py)
+foreach(file IN ITEMS sitecustomize.py _anysm_extensions.py _anysm_hooks.py _anysm_presenting.py
+    _anysm_triton.py)
   configure_file(hooks/python/${file} "${private_folder}/python/${file}" COPYONLY)
 endforeach()
 

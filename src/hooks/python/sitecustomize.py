@@ -1,6 +1,6 @@
 """Every Python under `anysm run` imports this as it starts, so it does as little as it can.
 
-It waits for `torch.cuda` to be imported, and then lets _anysm_presenting.py answer for the GPU.
+It waits for the modules in WATCHED to be imported, and then lets the files beside it adapt them.
 anysm.install() runs it too, under another name.
 """
 
@@ -14,28 +14,44 @@ if TYPE_CHECKING:
     from typing import Any
 
 FOLDER = os.path.dirname(__file__)
+# For each module, ours and the function in it that gets that module.
+WATCHED = {
+    "torch.cuda": ("_anysm_presenting", "wrap"),
+    "torch.utils.cpp_extension": ("_anysm_extensions", "wrap"),
+    "triton": ("_anysm_triton", "wrap_triton"),
+    "torch._inductor": ("_anysm_triton", "reach_workers"),
+    "torch._inductor.runtime.static_cuda_launcher": ("_anysm_triton", "wrap_launcher"),
+    "torch._inductor.runtime.static_triton_launcher": (
+        "_anysm_triton",
+        "wrap_launcher",
+    ),
+}
 
 
-def present_through(cuda: "ModuleType") -> None:
-    from importlib.machinery import SourceFileLoader
+def import_ours(name: str) -> "ModuleType":
+    sys.path.insert(0, FOLDER)
+    try:
+        return __import__(name)
+    finally:
+        sys.path.remove(FOLDER)
 
-    name = "_anysm_presenting"
-    presenting = type(sys)(name)
-    SourceFileLoader(name, os.path.join(FOLDER, name + ".py")).exec_module(presenting)
-    presenting.wrap(cuda)
+
+def adapt(name: str, module: "ModuleType") -> None:
+    ours, function = WATCHED[name]
+    getattr(import_ours(ours), function)(module)
 
 
 class AnysmImportWatcher:
-    """A finder that leaves the finding to the others, and sees to it that torch.cuda is wrapped."""
+    """A finder that leaves the finding to the others, and has the watched modules adapted."""
 
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
-        if name != "torch.cuda":
+        if name not in WATCHED:
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             find = getattr(finder, "find_spec", None)
             spec = find and find(name, path, target)
             if spec is not None:
-                spec.loader = WrappingLoader(spec)
+                spec.loader = spec.loader and WrappingLoader(spec)
                 return spec
         return None
 
@@ -53,15 +69,15 @@ class WrappingLoader:
     def exec_module(self, module: "ModuleType") -> None:
         self.spec.loader = module.__loader__ = self.loader
         self.loader.exec_module(module)
-        present_through(module)
+        adapt(self.spec.name, module)
 
 
 def start() -> None:
     if any(type(finder).__name__ == "AnysmImportWatcher" for finder in sys.meta_path):
         return
     sys.meta_path.insert(0, AnysmImportWatcher())
-    if "torch.cuda" in sys.modules:
-        present_through(sys.modules["torch.cuda"])
+    for name in WATCHED.keys() & sys.modules.keys():
+        adapt(name, sys.modules[name])
 
 
 def import_users_sitecustomize() -> None:
@@ -78,4 +94,6 @@ def import_users_sitecustomize() -> None:
 
 start()
 if __name__ == "sitecustomize":
+    if "ANYSM_INSTALL_HOOKS" in os.environ:  # in a worker of Inductor's
+        import_ours("_anysm_hooks").install()
     import_users_sitecustomize()
