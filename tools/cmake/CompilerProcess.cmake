@@ -1,6 +1,6 @@
 # The program that runs NVRTC and nvJitLink, and the table of bytes that embeds it in the cuda layer.
 file(GLOB own_sources CONFIGURE_DEPENDS compiler_process/*.cpp)
-set(base_sources binary error hash printable os/descriptor)
+set(base_sources binary error hash printable strings os/descriptor)
 foreach(name IN ITEMS descriptor serve shared_library threads)
   list(APPEND base_sources os/${ANYSM_OS}/${name})
 endforeach()
