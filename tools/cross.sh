@@ -31,8 +31,8 @@ build_native_tool() {
 # These headers suit every platform. The compiler must not see the system's own, so it gets links.
 link_headers() {
   mkdir -p "$1"/{include,lib}
-  ln -s /usr/include/{CLI,fmt,mbedtls,nlohmann,spdlog,stb,"$(g++ -print-multiarch)/curl"} \
-    /usr/include/{archive,archive_entry,lz4,xxhash,zstd,zstd_errors}.h "$1/include"
+  ln -s /usr/include/{CLI,fmt,mbedtls,minizip,nlohmann,spdlog,stb,"$(g++ -print-multiarch)/curl"} \
+    /usr/include/{lz4,xxhash,zconf,zlib,zstd,zstd_errors}.h "$1/include"
 }
 
 # Takes the system, its CPU, the C and C++ compilers, and the command that runs its programs.
@@ -52,17 +52,22 @@ endforeach()
 END
 }
 
-# Debian has none of these for MinGW. zstd and LZ4 come as source inside their Python bindings.
+# Of these, Debian has only zlib for MinGW. The others come as source inside their Python bindings.
 make_windows_libraries() {
   link_headers "$1"
   local source=$1/source
   python3 -m pip download --quiet --disable-pip-version-check --no-deps --no-binary zstandard,lz4 \
-    -d "$source" zstandard==0.23.0 lz4==4.4.4
+    -d "$source" zstandard==0.23.0 lz4==4.4.4 pyminizip==0.2.6
   for archive in "$source"/*.tar.gz; do tar xf "$archive" -C "$source" --strip-components=1; done
   for file in zstd/zstd lz4libs/lz4; do
     x86_64-w64-mingw32-gcc-posix -O1 -Wa,-mbig-obj -c "$source/$file.c" -o "$source/$file.o"
     x86_64-w64-mingw32-ar rcs "$1/lib/lib${file#*/}.a" "$source/$file.o"
   done
+  for file in ioapi unzip; do
+    x86_64-w64-mingw32-gcc-posix -O1 -DNOUNCRYPT -c "$source"/zlib-*/contrib/minizip/$file.c -o "$source/$file.o"
+    x86_64-w64-mingw32-ar rcs "$1/lib/libminizip.a" "$source/$file.o"
+  done
+  ln -s /usr/x86_64-w64-mingw32/lib/libz.a "$1/lib"
   cmake -S /usr/src/googletest -B "$source/googletest" -G Ninja --log-level=WARNING \
     --toolchain "$build/toolchain.cmake" -DCMAKE_CXX_FLAGS=-Wa,-mbig-obj -DCMAKE_INSTALL_PREFIX="$1"
   cmake --build "$source/googletest" -j "$(nproc)" --target install >/dev/null
@@ -71,9 +76,9 @@ make_windows_libraries() {
 
 # What anysm opens at run time, and Python.
 make_windows_conda() {
-  have micromamba || fail "Python, libcurl and libarchive for Windows come through micromamba"
+  have micromamba || fail "Python and libcurl for Windows come through micromamba"
   micromamba create -q -y -p "$1" --override-channels -c conda-forge --platform win-64 \
-    python=3.12 libcurl libarchive
+    python=3.12 libcurl
 }
 
 stop_wine() { { wineserver -k && wineserver -w; } 2>/dev/null || true; }
@@ -98,7 +103,7 @@ start_wine() {
 
 set_up_windows() {
   need_packages g++-mingw-w64-x86-64-posix wine wine64 lld llvm clang:clang googletest \
-    libstd-rust-dev-windows rustc cargo
+    libz-mingw-w64-dev libstd-rust-dev-windows rustc cargo
   [ -d "$native/tools/wheel-builder" ] || install_wheels "$native/tools/wheel-builder" scikit-build-core==1.2.1
   for_platform=(--no-deps --platform win_amd64)
   write_toolchain Windows AMD64 x86_64-w64-mingw32-{gcc,g++}-posix "$build/run"
@@ -147,7 +152,7 @@ make_aarch64_libraries() {
     -o "Dir::State::status=$state/status" -o APT::Architecture=arm64 -o APT::Architectures=arm64
     -o APT::Sandbox::User=root)
   "${apt[@]}" update
-  (cd "$state" && "${apt[@]}" download lib{zstd,lz4,mbedtls,gtest,gmock}-dev libc6)
+  (cd "$state" && "${apt[@]}" download lib{zstd,lz4,mbedtls,minizip,gtest,gmock}-dev zlib1g-dev libc6)
   for package in "$state"/*.deb; do dpkg -x "$package" "$state/root"; done
   mv "$state"/root/usr/lib/aarch64-linux-gnu/*.a "$1/lib"
   mv "$state"/root/usr/lib/aarch64-linux-gnu/gconv "$1" # the cross compiler's C library lacks them

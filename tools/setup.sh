@@ -114,7 +114,7 @@ need_toolkit() {
 need_build_tools() {
   need_packages g++:g++ cmake:cmake ninja-build:ninja binutils:objcopy libspdlog-dev libfmt-dev \
     libxxhash-dev libzstd-dev liblz4-dev libcli11-dev nlohmann-json3-dev \
-    libcurl4-openssl-dev:curl-config libmbedtls-dev libarchive-dev libstb-dev
+    libcurl4-openssl-dev:curl-config libmbedtls-dev libminizip-dev zlib1g-dev libstb-dev
   if [ -z "${CXX:-}" ] && [ "$(g++ -dumpversion | cut -d. -f1)" -lt 12 ]; then
     need_packages g++-12:g++-12
     export CC=gcc-12 CXX=g++-12

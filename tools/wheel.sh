@@ -31,9 +31,9 @@ multiarch=$(g++ -print-multiarch)
 libraries=$build/tools/wheel-libraries
 rm -rf "$libraries"
 mkdir -p "$libraries"/{include,lib}
-ln -s /usr/include/{CLI,fmt,mbedtls,nlohmann,spdlog,stb,"$multiarch/curl"} \
-  /usr/include/{archive,archive_entry,lz4,xxhash,zstd,zstd_errors}.h "$libraries/include"
-ln -s /usr/lib/"$multiarch"/lib{lz4,mbedcrypto,zstd}.a "$libraries/lib"
+ln -s /usr/include/{CLI,fmt,mbedtls,minizip,nlohmann,spdlog,stb,"$multiarch/curl"} \
+  /usr/include/{lz4,xxhash,zconf,zlib,zstd,zstd_errors}.h "$libraries/include"
+ln -s /usr/lib/"$multiarch"/lib{lz4,mbedcrypto,minizip,z,zstd}.a "$libraries/lib"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -171,6 +171,21 @@ def _defines(defines: "Any") -> list[str]:
     ]
 
 
+def _settings(settings: "Mapping[str, object] | None") -> dict[str, str]:
+    """Each as an environment variable would have it. An empty one counts as not given."""
+
+    def text(value: object) -> str:
+        if isinstance(value, (bytes, os.PathLike)):
+            return os.fsdecode(value)
+        return (
+            ""
+            if value is None
+            else str(int(value) if isinstance(value, bool) else value)
+        )
+
+    return {text(name): text(value) for name, value in (settings or {}).items()}
+
+
 def _variant(
     files: "Any", name: str = "", sms: str = ""
 ) -> "tuple[str, str, list[Any]]":
@@ -201,7 +216,7 @@ def _spec(
         words + _listed(options),
         [(name, _encoded(text)) for name, text in (headers or {}).items()],
         _listed(instantiate),
-        [str(part) for item in (settings or {}).items() for part in item],
+        [os.fsencode(part) for item in _settings(settings).items() for part in item],
         lowering,
         assume_safe,
         lto,

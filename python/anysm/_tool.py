@@ -1,15 +1,17 @@
 """What the `anysm` command does, as functions."""
 
+import contextlib
 import json
 import logging
 import os
 import re
 import subprocess
+import tempfile
 from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
-from . import ArgumentError, Error, _defines, _listed, _paths
+from . import ArgumentError, Error, _defines, _encoded, _listed, _paths, _settings
 from ._options import Path
 
 Arch = int | str | Iterable[int | str]
@@ -30,6 +32,7 @@ class Result(SimpleNamespace):
     variant: str | None = None
     kernels: int | None = None
     refused: list[Any] | None = None
+    rules: list[str] | None = None
     warnings: list[str] | None = None
     needs_anysm: bool | None = None
     presented: str | None = None
@@ -37,6 +40,10 @@ class Result(SimpleNamespace):
     confirmed: bool | None = None
     confirmed_by: str | None = None
     cached: bool | None = None
+    version: str | None = None
+    files: list[Any] | None = None
+    blocked_by: list[str] | None = None
+    optional: bool | None = None
     status: str | None = None
     compiler: str | None = None
 
@@ -55,16 +62,20 @@ def tool_path() -> str:
 
 
 def check(
-    *paths: Path, arch: Arch | None = None, no_toolkit: bool = False, **options: Any
+    *paths: Path,
+    arch: Arch | None = None,
+    no_toolkit: bool = False,
+    **options: Any,
 ) -> list[Result]:
     """Says how each file would run on each GPU. It needs no GPU, and writes to no cache.
 
-    A path is a module's file, a built library or wheel, a manifest or a recording. Name the GPUs
-    with `arch`, such as "61;86", or with `fleet`, a CSV file. What cannot run is a result with the
-    verdict "unsupported". The other options are `driver`, and load()'s `defines`, `include_dirs`,
-    `options`, `instantiate`, `lowering`, `assume_safe`, `lto` and `settings`.
+    A path is a module's file, a built library or wheel, a manifest or a folder. With `env`, an
+    interpreter such as sys.executable, there is a result for each installed distribution instead.
+    Name the GPUs with `arch`, such as "61;86", or with `fleet`, a CSV file; the default is this
+    machine's. What cannot run is a result with the verdict "unsupported". The other options are
+    `driver`, and all of load()'s. With `variants`, the paths are one module, as for load().
     """
-    answer = _run(["check", *["--no-toolkit"] * no_toolkit], paths, arch, **options)
+    answer = _run(["check", *["--no-toolkit"] * bool(no_toolkit)], paths, arch, options)
     if not hasattr(answer, "results"):
         raise _failure(answer)
     return list(answer.results)
@@ -77,52 +88,122 @@ def warm(
 
     With `strict`, what was skipped for lack of a compiler fails too. The rest is as for check().
     """
-    answer = _run(["warm", *["--strict"] * strict], paths, arch, **options)
+    answer = _run(["warm", *["--strict"] * bool(strict)], paths, arch, options)
     if not answer.ok:
         raise _failure(answer)
     return list(answer.results)
 
 
 def _run(
-    words: list[Any],
+    words: list[str], paths: Iterable[Path], arch: Arch | None, options: dict[str, Any]
+) -> Any:
+    settings = options.pop("settings", None)
+    try:
+        with contextlib.ExitStack() as files:
+            return _ask(words + _arguments(files, paths, arch, **options), settings)
+    except Error:
+        raise
+    except (TypeError, ValueError, AttributeError) as error:
+        fix = f"see help(anysm.{words[0]})"
+        cause = str(error).replace("_arguments()", f"{words[0]}()")
+        raise ArgumentError(
+            f"an argument is wrong: {cause}\n  fix: {fix}", "invalid_argument", fix
+        ) from error
+    except OSError as error:
+        raise Error(f"cannot run `anysm {words[0]}`: {error}", "io") from error
+
+
+def _arguments(
+    files: contextlib.ExitStack,
     paths: Iterable[Path],
     arch: Arch | None,
     *,
+    env: Path | None = None,
     fleet: Path | None = None,
     driver: int | str | None = None,
     defines: Any = (),
     include_dirs: Any = (),
+    headers: Mapping[str, str] | None = None,
     options: Any = (),
     instantiate: Any = (),
+    variants: Iterable[Any] = (),
     lowering: bool = True,
     assume_safe: bool = False,
     lto: bool = False,
-    settings: Mapping[str, object] | None = None,
-) -> Any:
+    specialize_later: bool = False,  # it changes when a module is built, and not what
+) -> list[str]:
     if isinstance(arch, Iterable) and not isinstance(arch, str):
         arch = ";".join(map(str, arch))
     valued: dict[str, list[Any]] = {
         "--arch": [arch],
+        "--env": [env and os.fsdecode(env)],
         "--fleet": [fleet and os.fsdecode(fleet)],
         "--driver": [driver],
-        "--define": _defines(defines),
-        "--include-dir": list(map(os.fsdecode, _paths(include_dirs))),
-        "--option": _listed(options),
-        "--kernel": _listed(instantiate),
     }
-    words += [
+    inputs = _names(paths)
+    flags = {
+        "lowering": bool(lowering),
+        "assume_safe": bool(assume_safe),
+        "lto": bool(lto),
+    }
+    switches = []
+    if (variants := list(variants)) or headers:  # which only a manifest can hold
+        module = {
+            "options": [f"-D{define}" for define in _defines(defines)]
+            + [f"--include-path={folder}" for folder in _names(include_dirs)]
+            + _listed(options),
+            "headers": {
+                name: _encoded(text).decode() for name, text in (headers or {}).items()
+            },
+            "instantiate": _listed(instantiate),
+            "variants": [_variant_json(**variant) for variant in variants],
+            **flags,
+        }
+        modules = [
+            {**module, "files": _names(own)}
+            for own in ([inputs] if variants else inputs)
+        ]
+        inputs = [
+            os.path.join(
+                files.enter_context(tempfile.TemporaryDirectory()), "options.json"
+            )
+        ]
+        with open(inputs[0], "w", encoding="utf-8") as manifest:
+            json.dump(
+                {"version": 1, "folder": os.getcwd(), "modules": modules}, manifest
+            )
+    else:
+        valued["--define"] = _defines(defines)
+        valued["--include-dir"] = _names(include_dirs)
+        valued["--option"] = _listed(options)
+        valued["--kernel"] = _listed(instantiate)
+        flags["lowering"] = not lowering
+        names = ("--no-lowering", "--assume-safe", "--lto")
+        switches = [name for name, is_on in zip(names, flags.values()) if is_on]
+    words = [
         f"{name}={value}"
         for name, values in valued.items()
         for value in values
         if value is not None
     ]
-    flags = {"--no-lowering": not lowering, "--assume-safe": assume_safe, "--lto": lto}
-    words += [flag for flag, is_on in flags.items() if is_on]
+    return [*words, *switches, "--json", *["--"] * bool(inputs), *inputs]
+
+
+def _names(paths: Any) -> list[str]:
+    return list(map(os.fsdecode, _paths(paths)))
+
+
+def _variant_json(files: Any, name: str = "", sms: str = "") -> dict[str, Any]:
+    fields = {"files": _names(files), "name": name, "sms": str(sms)}
+    return {key: value for key, value in fields.items() if value}
+
+
+def _ask(words: list[str], settings: Mapping[str, object] | None) -> Any:
     logger = logging.getLogger("anysm")
     level = "debug" if logger.isEnabledFor(logging.INFO) else "warning"
-    given = {name: str(value) for name, value in (settings or {}).items()}
+    given = {name: value for name, value in _settings(settings).items() if value}
     ran = subprocess.run(
-        [tool_path(), *words, "--json", "--", *_paths(paths)],
+        [tool_path(), *words],
         env={"ANYSM_LOG": level, **os.environ, **given},
         capture_output=True,
         encoding="utf-8",

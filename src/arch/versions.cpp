@@ -166,6 +166,12 @@ bool release_supports(Cuda release, Sm sm) {
          (architecture->last_major == 0 || release.major <= architecture->last_major);
 }
 
+std::optional<int> last_major_with(Sm gpu) {
+  const Architecture* architecture = find_architecture(canonical_number(gpu));
+  if (architecture == nullptr || architecture->last_major == 0) return std::nullopt;
+  return architecture->last_major;
+}
+
 DriverRange drivers_for(Sm gpu) {
   if (gpu.number < 30) return {{8, 0}, Cuda{9, 1}};
   // The table has every GPU that the drivers up to CUDA 13.2's know.

@@ -59,6 +59,8 @@ std::optional<Isa> lowest_isa(Sm sm);
 Sm nearest_target(Sm gpu, Isa isa);
 /// Whether this release's compilers emit machine code for the SM, under either of its names.
 bool release_supports(Cuda release, Sm sm);
+/// The last CUDA major whose compilers emit machine code for a GPU; nothing while it is current.
+std::optional<int> last_major_with(Sm gpu);
 /// The first and the last driver that work with a GPU. It has no last while it is current.
 struct DriverRange {
   Cuda first;

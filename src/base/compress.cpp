@@ -42,4 +42,19 @@ std::string decompress(std::string_view frame, size_t limit) {
   return bytes;
 }
 
+void decompress_stream(std::string_view frames, const std::function<void(std::string_view)>& take) {
+  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                     ZSTD_freeDCtx);
+  if (!context) throw std::bad_alloc();
+  std::string piece(1 << 20, '\0');
+  ZSTD_inBuffer input{frames.data(), frames.size(), 0};
+  for (size_t wanted = 1; wanted != 0 || input.pos < input.size;) {
+    ZSTD_outBuffer output{piece.data(), piece.size(), 0};
+    wanted = ZSTD_decompressStream(context.get(), &output, &input);
+    if (ZSTD_isError(wanted) != 0 || (wanted != 0 && output.pos == 0 && input.pos == input.size))
+      throw Error(ANYSM_ERROR_BAD_INPUT, "the compressed data is cut off or damaged");
+    take({piece.data(), output.pos});
+  }
+}
+
 }  // namespace anysm::base

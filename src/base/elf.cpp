@@ -100,6 +100,21 @@ std::vector<ElfSymbol> Elf::symbols() const {
   return symbols;
 }
 
+std::vector<std::string_view> Elf::needed_libraries() const {
+  constexpr uint32_t kDynamicSection = 6;
+  constexpr uint64_t kNeededTag = 1;
+  const ElfSection* table = find_section(".dynamic");
+  if (table == nullptr || table->type != kDynamicSection) return {};
+  const std::string_view entries = content(*table);
+  const std::string_view names = content(section_at(sections_, table->link));
+  std::vector<std::string_view> needed;
+  for (uint64_t at = 0; at < entries.size(); at += 16) {
+    if (read_integer<uint64_t>(entries, at) == kNeededTag)
+      needed.push_back(string_at(names, read_integer<uint32_t>(entries, at + 8)));
+  }
+  return needed;
+}
+
 std::string_view Elf::build_id() const {
   const ElfSection* section = find_section(".note.gnu.build-id");
   if (section == nullptr) return {};

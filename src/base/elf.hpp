@@ -60,6 +60,8 @@ class Elf {
   std::string_view content(const ElfSection& section) const;
   /// All of .symtab, in order.
   std::vector<ElfSymbol> symbols() const;
+  /// The names of the shared libraries that it is linked with.
+  std::vector<std::string_view> needed_libraries() const;
   /// The GNU build ID's bytes; empty if there is none.
   std::string_view build_id() const;
 

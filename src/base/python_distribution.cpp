@@ -56,25 +56,32 @@ std::optional<PythonDistribution> by_record(const std::string& root, const std::
 }
 
 // `setup.py install` and `setup.py develop` list only the packages and modules at the top.
-std::optional<PythonDistribution> by_top_level(const std::string& root, const std::string& metadata,
-                                               const std::string& relative) {
-  const std::vector<std::string> packages = lines_of(join_path(root, metadata), "top_level.txt");
-  const auto is_own = [&](std::string_view path) {
-    return std::ranges::count(packages, path.substr(0, path.find_first_of("./"))) != 0;
-  };
-  if (!is_own(relative)) return std::nullopt;
-  PythonDistribution found{name_in(metadata == "EGG-INFO" ? file_name(root) : metadata), {}};
+bool is_in_packages(std::string_view path, const std::vector<std::string>& packages) {
+  return std::ranges::count(packages, path.substr(0, path.find_first_of("./"))) != 0;
+}
+
+std::vector<std::string> libraries_of_packages(const std::string& root,
+                                               const std::vector<std::string>& packages) {
+  std::vector<std::string> libraries;
   for (const std::string& name : list_folder(root)) {
-    if (!is_own(name)) continue;
+    if (!is_in_packages(name, packages)) continue;
     const std::string path = join_path(root, name);
-    if (is_library(path)) found.libraries.push_back(path);
+    if (is_library(path)) libraries.push_back(path);
     std::error_code no_folder;
     for (const auto& entry : std::filesystem::recursive_directory_iterator(
              path, std::filesystem::directory_options::skip_permission_denied, no_folder)) {
-      if (is_library(entry.path().string())) found.libraries.push_back(entry.path().string());
+      if (is_library(entry.path().string())) libraries.push_back(entry.path().string());
     }
   }
-  return found;
+  return libraries;
+}
+
+std::optional<PythonDistribution> by_top_level(const std::string& root, const std::string& metadata,
+                                               const std::string& relative) {
+  const std::vector<std::string> packages = lines_of(join_path(root, metadata), "top_level.txt");
+  if (!is_in_packages(relative, packages)) return std::nullopt;
+  return PythonDistribution{name_in(metadata == "EGG-INFO" ? file_name(root) : metadata),
+                            libraries_of_packages(root, packages)};
 }
 
 std::optional<PythonDistribution> distribution_in(const std::string& root,
@@ -107,6 +114,14 @@ std::optional<PythonDistribution> distribution_of(const std::string& path) {
     if (auto found = distribution_in(file.substr(0, slash), file.substr(slash + 1))) return found;
   }
   return std::nullopt;
+}
+
+std::vector<std::string> files_of_distribution(const std::string& metadata_folder) {
+  const std::string root = parent_path(metadata_folder);
+  std::vector<std::string> files = lines_of(metadata_folder, "RECORD");
+  if (files.empty()) return libraries_of_packages(root, lines_of(metadata_folder, "top_level.txt"));
+  for (std::string& file : files) file = join_path(root, recorded_path(std::move(file)));
+  return files;
 }
 
 bool is_editable_install_of(const std::string& name, const std::vector<std::string>& search_path,

@@ -51,6 +51,18 @@ std::string indent(std::string_view text, std::string_view prefix) {
   return out;
 }
 
+std::string counted(size_t count, std::string_view noun) {
+  return base::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string some_of(std::vector<std::string> names, size_t most) {
+  if (names.size() < 2) return join(names, "");
+  const std::string last =
+      names.size() > most ? base::format("{} more", names.size() - most) : names.back();
+  names.resize(std::min(names.size() - 1, most));
+  return join(names, ", ") + " and " + last;
+}
+
 std::optional<uint64_t> parse_unsigned(std::string_view text) {
   uint64_t value = 0;
   const char* end = text.data() + text.size();

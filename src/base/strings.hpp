@@ -26,6 +26,10 @@ std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
 /// Puts `prefix` before every line and drops a final line end.
 std::string indent(std::string_view text, std::string_view prefix);
+/// "1 kernel", "2 kernels".
+std::string counted(size_t count, std::string_view noun);
+/// "a, b and c"; or with more than `most`, the first of them "and 7 more".
+std::string some_of(std::vector<std::string> names, size_t most);
 /// The whole of `text` as a decimal number, or nothing.
 std::optional<uint64_t> parse_unsigned(std::string_view text);
 

@@ -71,8 +71,8 @@ anysm_status anysm_check(anysm_runtime* runtime, const anysm_spec* spec, const a
     required(result, "result");
     const BuildCall call(runtime, spec, target);
     fleet::Contents contents;
-    fleet::Finding finding =
-        fleet::Checker(call.runtime, true).check(call.module(), call.target, &contents);
+    fleet::Finding finding = fleet::Checker(call.runtime, fleet::Checker::Nodes::with_toolkit)
+                                 .check(call.module(), call.target, &contents);
     *result = new anysm_result(std::move(finding), std::move(contents));
   });
 }

@@ -1,6 +1,7 @@
 #include "fleet/check.hpp"
 
-#include <tuple>
+#include <algorithm>
+#include <mutex>
 
 #include "base/printable.hpp"
 #include "base/strings.hpp"
@@ -57,36 +58,21 @@ void refuse_unknown_instruction(const ptx::Module& module, arch::Sm sm) {
                     "(pip install nvidia-cuda-nvcc)");
 }
 
-void add_warning(std::string_view text, Finding& finding) {
-  const std::string warning = base::printable(std::string(base::trim(text)));
-  std::vector<std::string>& warnings = finding.warnings;
-  if (!warning.empty() && std::find(warnings.begin(), warnings.end(), warning) == warnings.end()) {
-    warnings.push_back(warning);
-  }
-}
-
-Finding finding_of_prebuilt(const cuda::Image& image, const arch::Target& target) {
-  const std::vector<const cuda::FatbinMember*> cubins = image.cubins_for(target);
-  compile::BuiltModule built{.kernels = jit::prebuilt_kernels(image, target)};
-  if (cubins.empty() && !built.kernels.empty()) {
-    const base::Error no_code = jit::no_code_error(image, target);
-    for (compile::KernelInfo& kernel : built.kernels) kernel.refusal = no_code;
-  }
-  Finding finding = Finding::of(built, target);
-  finding.confirmed_by = "prebuilt";
-  finding.cached = true;
-  const bool is_unreadable =
-      !cubins.empty() && cubins[0]->is_in_group &&
-      target.driver.value_or(cuda::kFirstReleaseWithGroups) < cuda::kFirstReleaseWithGroups;
-  finding.needs_anysm = finding.obstacle.has_value() || is_unreadable;
-  if (!image.has(cuda::MemberKind::cubin)) {
-    finding.warnings.emplace_back("it has LTO-IR or other code that is not checked");
-  }
-  return finding;
-}
-
-auto severity(const Finding& finding) {
-  return std::tuple(finding.obstacle.has_value(), finding.verdict, finding.confirmed_by.empty());
+// Kernels whose host code would believe in another GPU are refused whatever they hold.
+std::optional<Finding> finding_of_disagreement(const BuiltFile& file, const cuda::Image& image,
+                                               const arch::Target& target) {
+  const jit::Presenter* const presenter = file.presenter(target);
+  if (presenter == nullptr || presenter->only_truth() || image.inputs().size() > 1)
+    return std::nullopt;
+  const arch::Sm nearest = std::ranges::min(image.sms(cuda::MemberKind::ptx), {}, [&](arch::Sm sm) {
+    return arch::remoteness(sm, target.feature_sm());
+  });
+  if (!presenter->disagreement(image, nearest.number * 10, target)) return std::nullopt;
+  const compile::BuiltModule listed{.cuda_arch = nearest.number * 10,
+                                    .kernels = kernels_of(image, target)};
+  Finding finding = Finding::of(listed, target);
+  finding.apply_to_file(file, image, listed, target);
+  return finding.obstacle ? std::optional(std::move(finding)) : std::nullopt;
 }
 
 }  // namespace
@@ -107,111 +93,34 @@ Contents::Contents(compile::BuiltModule module, const std::string& warnings,
   for (compile::KernelInfo& kernel : built.kernels) kernel.refusal = kernel.obstacle_on(target);
 }
 
-Finding Finding::of(const compile::BuiltModule& built, const arch::Target& target) {
-  Finding finding{.verdict = built.verdict,
-                  .reason = built.reason.empty() ? "runs as written" : built.reason,
-                  .variant = built.variant,
-                  .kernels = built.kernels.size()};
-  for (const compile::KernelInfo& kernel : built.kernels) {
-    if (auto obstacle = kernel.obstacle_on(target)) {
-      finding.refused.push_back({kernel.display_name(), *obstacle});
-    }
-  }
-  for (const compile::Warning& warning : built.warnings) add_warning(warning.text, finding);
-  if (!finding.refused.empty()) finding.obstacle = finding.refused[0].why;
-  return finding;
-}
-
-const char* Finding::verdict_name() const {
-  return obstacle ? "unsupported" : compile::verdict_name(verdict);
-}
-
-bool Finding::is_worse_than(const Finding& other) const {
-  return severity(*this) > severity(other);
-}
-
-void Finding::apply_to_file(const BuiltFile& file, const cuda::Image& image,
-                            const compile::BuiltModule& built, const arch::Target& target) {
-  const std::optional<base::Error> disagreement =
-      file.presenter && !file.presenter->only_truth()
-          ? file.presenter->disagreement(image, built.cuda_arch, target)
-          : std::nullopt;
-  refused.clear();
-  for (const compile::KernelInfo& kernel : built.kernels) {
-    if (const auto own = kernel.obstacle_on(target)) {
-      refused.push_back({kernel.display_name(), jit::for_unchanged_program(*own, kernel, target)});
-    } else if (disagreement) {
-      refused.push_back(
-          {kernel.display_name(), jit::kernel_disagrees(*disagreement, kernel, target)});
-    }
-  }
-  if (!refused.empty()) obstacle = refused[0].why;
-}
-
-void Finding::add_image(Finding image) {
-  if (image.is_worse_than(*this) || (kernels == 0 && !obstacle)) {
-    verdict = image.verdict;
-    reason = std::move(image.reason);
-    obstacle = std::move(image.obstacle);
-    confirmed_by = std::move(image.confirmed_by);
-  }
-  needs_driver |= image.needs_driver;
-  cached &= image.cached;
-  kernels += image.kernels;
-  needs_anysm = needs_anysm.value_or(false) || image.needs_anysm.value_or(false);
-  std::move(image.refused.begin(), image.refused.end(), std::back_inserter(refused));
-  for (const std::string& warning : image.warnings) add_warning(warning, *this);
-}
-
-std::optional<Finding> finding_without_build(const BuiltFile& file, size_t index,
-                                             const arch::Target& target) {
-  const cuda::Image image = file.image_for(index, target);
-  if (!jit::is_nvidia_library(image.name())) {
-    if (jit::route_of(image, target) == jit::Route::build) return std::nullopt;
-    return finding_of_prebuilt(image, target);
-  }
-  if (!image.cubins_for(target).empty()) return finding_of_prebuilt(image, target);
-  Finding finding{.reason = "runs as written",
-                  .confirmed_by = "prebuilt",
-                  .cached = true,
-                  .needs_anysm = false};
-  if (index == 0 && !jit::any_serves(file.images, target)) {
-    finding.needs_anysm = true;
-    finding.obstacle = base::Error(
-        ANYSM_ERROR_UNSUPPORTED,
-        base::format("'{}' has no code for this GPU, and anysm leaves NVIDIA's libraries alone",
-                     image.name()),
-        "install a release of it that supports this GPU");
-  }
-  return finding;
-}
-
-Checker::Checker(jit::Runtime& runtime, bool nodes_have_toolkit)
-    : here_(runtime), node_(node_settings(runtime.settings, nodes_have_toolkit), runtime) {}
+Checker::Checker(jit::Runtime& runtime, Nodes nodes)
+    : here_(runtime),
+      node_(node_settings(runtime.settings, nodes == Nodes::with_toolkit), runtime),
+      always_confirms_(nodes != Nodes::driver_only_unconfirmed) {}
 
 // The images of a built file are checked side by side, and then put together in their order.
-std::vector<std::vector<Finding>> Checker::check_all(const std::vector<FleetModule>& modules,
-                                                     const std::vector<arch::Target>& all_targets) {
-  using Parts = std::vector<Finding>;
-  const size_t targets = all_targets.size();
-  std::vector<Parts> parts(modules.size() * targets);
+std::vector<Finding> Checker::check_all(const std::vector<Job>& jobs, const OnPart& on_part) {
+  std::vector<std::vector<Finding>> parts(jobs.size());
+  std::mutex reporting;
   jit::TaskGroup tasks(here_.workers);
-  for (size_t pair = 0; pair < parts.size(); ++pair) {
-    const FleetModule* module = &modules[pair / targets];
-    const arch::Target* target = &all_targets[pair % targets];
-    parts[pair].resize(module->built_file ? module->part_count() : 1);
-    for (size_t part = 0; part < parts[pair].size(); ++part) {
-      tasks.run([this, module, target, part, found = &parts[pair][part]] {
-        *found = module->built_file ? check_image(*module, part, *target) : check(*module, *target);
+  for (size_t at = 0; at < jobs.size(); ++at) {
+    const Job* job = &jobs[at];
+    parts[at].resize(job->parts());
+    for (size_t part = 0; part < parts[at].size(); ++part) {
+      tasks.run([&, job, part, found = &parts[at][part]] {
+        *found = job->module->built_file ? check_image(*job->module, part, *job->target)
+                                         : check(*job->module, *job->target);
+        const std::lock_guard lock(reporting);
+        if (on_part) on_part(*job);
       });
     }
   }
   tasks.wait();
-  std::vector<std::vector<Finding>> findings(modules.size());
-  for (size_t pair = 0; pair < parts.size(); ++pair) {
-    Finding& all = findings[pair / targets].emplace_back(std::move(parts[pair][0]));
-    for (size_t part = 1; part < parts[pair].size(); ++part)
-      all.add_image(std::move(parts[pair][part]));
+  std::vector<Finding> findings;
+  findings.reserve(jobs.size());
+  for (std::vector<Finding>& of_job : parts) {
+    Finding& all = findings.emplace_back(std::move(of_job[0]));
+    for (size_t part = 1; part < of_job.size(); ++part) all.add_image(std::move(of_job[part]));
   }
   return findings;
 }
@@ -231,9 +140,7 @@ Finding Checker::check(const FleetModule& module, const arch::Target& target, Co
   } catch (const base::Error& error) {
     worst = {};
     worst.obstacle = error.without_heading();
-    const bool all_are_refused =
-        error.code() == ANYSM_ERROR_UNSUPPORTED || error.code() == ANYSM_ERROR_UNSAFE_LOWERING;
-    if (all_are_refused && !module.packages.empty())
+    if (is_refusal(error) && !module.packages.empty())
       list_refusals(*module.packages[0], target, worst);
   }
   return worst;
@@ -256,35 +163,46 @@ void Checker::list_refusals(const spec::Package& package, const arch::Target& ta
 }
 
 Finding Checker::check_image(const FleetModule& module, size_t index, const arch::Target& target) {
-  constexpr int kOldestSmOfCuda13 = 75;
   const BuiltFile& file = *module.built_file;
   Finding finding;
   try {
     require_buildable(module, target);
-    std::optional<Finding> prebuilt = finding_without_build(file, index, target);
+  } catch (const base::Error& error) {
+    return {.obstacle = error, .needs_anysm = true};
+  }
+  try {
+    std::optional<Finding> prebuilt = finding_without_build(file, index, target, true);
     finding = prebuilt ? std::move(*prebuilt) : check_ptx_of(file, index, target);
   } catch (const base::Error& error) {
     finding = {.obstacle = error.without_heading(), .needs_anysm = true};
   }
-  if (file.presenter) {
-    const jit::World& world = file.presenter->world_on(target);
+  finding.excuse_if_for_other_gpus(file, index, target);
+  if (const jit::Presenter* presenter = file.can_be_fitted() ? file.presenter(target) : nullptr) {
+    const jit::World& world = presenter->world_on(target);
     if (world.is_presented) finding.presented = world.sm;
-    if (world.refused_rule) add_warning(world.refused_rule->what(), finding);
+    if (world.refused_rule) finding.add_warning(world.refused_rule->what());
   }
-  if (file.runtime_major >= 13 && target.sm.number < kOldestSmOfCuda13 && !finding.obstacle) {
-    finding.warnings.emplace_back(
-        "it is linked with the runtime of CUDA 13, which is not known to accept GPUs below sm_75");
+  const int runtime = file.contents().runtime_major;
+  if (runtime > arch::last_major_with(target.sm).value_or(runtime) && !finding.obstacle) {
+    finding.add_warning(base::format(
+        "it is linked with the runtime of CUDA {}, which is not known to accept this GPU",
+        runtime));
   }
+  file.release_pages();
   return finding;
 }
 
 Finding Checker::check_ptx_of(const BuiltFile& file, size_t index, const arch::Target& target) {
   const cuda::Image image = file.image_for(index, target);
-  Contents contents;
-  Finding finding = check_package(spec::image_package(image, file.flags), target, &contents);
-  finding.apply_to_file(file, image, contents.built, target);
-  finding.needs_anysm = image.cubins_for(target).empty() && !image.has_ptx_for(target);
-  return finding;
+  std::optional<Finding> finding = finding_of_disagreement(file, image, target);
+  if (!finding) {
+    Contents contents;
+    finding = check_package(spec::image_package(image, file.contents().flags), target, &contents);
+    finding->apply_to_file(file, image, contents.built, target);
+  }
+  finding->needs_anysm =
+      file.has_kernels(index) && image.cubins_for(target).empty() && !image.has_ptx_for(target);
+  return std::move(*finding);
 }
 
 Finding Checker::check_package(const std::shared_ptr<const spec::Package>& package,
@@ -298,7 +216,7 @@ Finding Checker::check_package(const std::shared_ptr<const spec::Package>& packa
   Finding finding = Finding::of(built, target);
   finding.cached = !build.trace().compiled();
   bool all_confirmed = true;
-  add_warning(build.log(), finding);
+  finding.add_warning(build.log());
   for (const auto& cached : binaries) {
     // What stood in after a failure says nothing of what a node would run.
     if (cached->trace.failure) throw base::Error(*cached->trace.failure);
@@ -310,7 +228,7 @@ Finding Checker::check_package(const std::shared_ptr<const spec::Package>& packa
                            : is_ptx            ? confirm(binary, target)
                                                : binary.compiler.text();
     all_confirmed &= !finding.confirmed_by.empty();
-    add_warning(cached->log, finding);
+    finding.add_warning(cached->log);
     if (contents != nullptr) contents->log += base::printable(cached->log);
   }
   if (!all_confirmed) finding.confirmed_by.clear();
@@ -318,6 +236,7 @@ Finding Checker::check_package(const std::shared_ptr<const spec::Package>& packa
 }
 
 std::string Checker::confirm(const compile::Binary& ptx, const arch::Target& target) {
+  if (!always_confirms_ && ptx.is_all_known) return "";
   const ptx::Module module = ptx::Module::parse(ptx.code, "the driver's PTX");
   const arch::Sm sm{target.sm.number, module.target().suffix};
   compile::BuildContext context = here_.context_for(target);
@@ -343,6 +262,32 @@ std::string Checker::confirm(const compile::Binary& ptx, const arch::Target& tar
   }
   throw base::Error(ANYSM_ERROR_BAD_PTX, complaint,
                     "correct the code; `anysm lower` writes the PTX that these lines refer to");
+}
+
+std::vector<Finding> check_all(jit::Runtime& runtime, Checker::Nodes nodes,
+                               const std::vector<Checker::Job>& jobs,
+                               const CheckProgress& progress) {
+  std::vector<Finding> findings(jobs.size());
+  const auto check_those = [&](Checker::Nodes as, auto is_chosen) {
+    std::vector<size_t> places;
+    std::vector<Checker::Job> chosen;
+    for (size_t at = 0; at < jobs.size(); ++at) {
+      if (!is_chosen(at)) continue;
+      places.push_back(at);
+      progress.add_work(chosen.emplace_back(jobs[at]).parts());
+    }
+    std::vector<Finding> found = Checker(runtime, as).check_all(chosen, progress.on_part);
+    for (size_t at = 0; at < places.size(); ++at) findings[places[at]] = std::move(found[at]);
+  };
+  check_those(Checker::Nodes::driver_only_unconfirmed,
+              [&](size_t at) { return jobs[at].may_go_by_tables; });
+  // A toolkit can help only with source, and with PTX that is too new for the driver.
+  check_those(nodes, [&](size_t at) {
+    const std::optional<base::Error>& obstacle = findings[at].obstacle;
+    return !jobs[at].may_go_by_tables || (nodes == Checker::Nodes::with_toolkit && obstacle &&
+                                          !(jobs[at].module->built_file && is_refusal(*obstacle)));
+  });
+  return findings;
 }
 
 }  // namespace anysm::fleet

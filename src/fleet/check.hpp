@@ -1,10 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "fleet/fleet_module.hpp"
+#include "fleet/finding.hpp"
 #include "jit/cached_build.hpp"
 
 // Says how a module would run on another machine, by doing what that machine would do.
@@ -14,46 +15,6 @@ using Binaries = std::vector<std::shared_ptr<const jit::CachedBinary>>;
 
 /// A module with all that its binaries say of its kernels.
 compile::BuiltModule with_outcomes(compile::BuiltModule built, const Binaries& binaries);
-
-struct RefusedKernel {
-  std::string name;
-  base::Error why;
-};
-
-/// How one module would run on one target.
-struct Finding {
-  /// As far as the module itself tells, without its binaries.
-  static Finding of(const compile::BuiltModule& built, const arch::Target& target);
-
-  compile::Verdict verdict = compile::Verdict::native;
-  std::string reason;
-  std::optional<base::Error> obstacle;  // if set, it or one of its kernels cannot run
-  std::string variant;
-  bool needs_driver = false;  // to compile PTX, or to link
-  std::string confirmed_by;   // the assembler that took the code; empty if it rests on tables
-  bool cached = false;        // a node finds all of it in the cache
-
-  size_t kernels = 0;
-  std::vector<RefusedKernel> refused{};
-  std::vector<std::string> warnings{};
-  std::optional<bool> needs_anysm{};  // of a built file: the driver alone would not run it
-
-  std::optional<arch::Sm> presented{};  // to a built file's host code, in place of the truth
-
-  /// "native", "lowered", "fallback" or "unsupported".
-  const char* verdict_name() const;
-  bool is_worse_than(const Finding& other) const;
-  /// Makes this the finding of an image of a built file, which `built` was made from.
-  void apply_to_file(const BuiltFile& file, const cuda::Image& image,
-                     const compile::BuiltModule& built, const arch::Target& target);
-  /// Makes this the finding of a built file that has one more image.
-  void add_image(Finding image);
-};
-
-/// Of one image of a built file, from its machine code, which this unpacks. Nothing if the image
-/// is to be built.
-std::optional<Finding> finding_without_build(const BuiltFile& file, size_t index,
-                                             const arch::Target& target);
 
 /// What a module holds.
 struct Contents {
@@ -68,15 +29,33 @@ struct Contents {
 /// to no cache. Thread-safe.
 class Checker {
  public:
-  Checker(jit::Runtime& runtime, bool nodes_have_toolkit);
+  enum class Nodes {
+    with_toolkit,
+    driver_only,
+    /// The same, and an assembler here is asked only about instructions that anysm does not know.
+    driver_only_unconfirmed,
+  };
+
+  Checker(jit::Runtime& runtime, Nodes nodes);
 
   /// `contents`, if given, gets those of the module's first package.
   Finding check(const FleetModule& module, const arch::Target& target,
                 Contents* contents = nullptr);
 
-  /// By module and then by target, on the runtime's workers.
-  std::vector<std::vector<Finding>> check_all(const std::vector<FleetModule>& modules,
-                                              const std::vector<arch::Target>& all_targets);
+  struct Job {
+    const FleetModule* module;
+    const arch::Target* target;
+    /// For the free check_all(): anysm's tables may decide, which is far quicker than an assembler.
+    bool may_go_by_tables = false;
+
+    /// The images of a built file are checked one by one.
+    size_t parts() const { return module->built_file ? module->part_count() : 1; }
+  };
+  /// Is told of each finished part of a job. One call is made at a time.
+  using OnPart = std::function<void(const Job&)>;
+
+  /// A finding for each job, on the runtime's workers.
+  std::vector<Finding> check_all(const std::vector<Job>& jobs, const OnPart& on_part = {});
 
  private:
   Finding check_image(const FleetModule& module, size_t index, const arch::Target& target);
@@ -89,6 +68,17 @@ class Checker {
 
   jit::Runtime& here_;  // has the tools of this machine, whatever the nodes have
   jit::Runtime node_;
+  bool always_confirms_;
 };
+
+struct CheckProgress {
+  std::function<void(size_t parts)> add_work;
+  Checker::OnPart on_part;
+};
+
+/// As Checker::check_all(), with each job's choice of tables.
+std::vector<Finding> check_all(jit::Runtime& runtime, Checker::Nodes nodes,
+                               const std::vector<Checker::Job>& jobs,
+                               const CheckProgress& progress);
 
 }  // namespace anysm::fleet

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/strings.hpp"
+#include "jit/advice.hpp"
 #include "spec/names.hpp"
 
 namespace anysm::fleet {
@@ -36,7 +37,7 @@ std::vector<std::shared_ptr<const spec::Package>> packages_of(spec::Spec spec, L
 }  // namespace
 
 size_t FleetModule::part_count() const {
-  return std::max<size_t>(packages.size() + (built_file ? built_file->images.size() : 0), 1);
+  return std::max<size_t>(packages.size() + (built_file ? built_file->images().size() : 0), 1);
 }
 
 FleetModule open_fleet_module(std::string label, spec::Spec spec, Lookup lookup) {
@@ -50,8 +51,7 @@ FleetModule open_fleet_module(std::string label, spec::Spec spec, Lookup lookup)
   return opened;
 }
 
-void require_buildable(const FleetModule& module, const arch::Target& target) {
-  if (module.unreadable) throw base::Error(*module.unreadable);
+void require_working_driver(const arch::Target& target) {
   const arch::DriverRange drivers = arch::drivers_for(target.sm);
   const arch::Cuda driver = target.driver.value_or(drivers.last.value_or(drivers.first));
   if (drivers.last && driver > *drivers.last) {
@@ -72,13 +72,28 @@ void require_buildable(const FleetModule& module, const arch::Target& target) {
         base::format("anysm needs driver {} or newer", arch::driver_branch(arch::kOldestDriver)),
         drivers.contains(arch::kOldestDriver) ? "update the NVIDIA driver" : "use a newer GPU");
   }
-  const int runtime = module.built_file ? module.built_file->runtime_major : 0;
-  if (runtime > driver.major && (target.driver || drivers.last)) {
+}
+
+void require_buildable(const FleetModule& module, const arch::Target& target) {
+  if (module.unreadable) throw base::Error(*module.unreadable);
+  require_working_driver(target);
+  if (!module.built_file) return;
+  const BuiltFile& file = *module.built_file;
+  const int runtime = file.contents().runtime_major;
+  const std::optional<arch::Cuda> driver =
+      target.driver ? target.driver : arch::drivers_for(target.sm).last;
+  const auto fix = [&] { return jit::advice_for_build({runtime, 0}, target, file.is_nvidias()); };
+  if (driver && runtime > driver->major) {
     throw base::Error(
         ANYSM_ERROR_DRIVER_TOO_OLD,
-        base::format("it is linked with the runtime of CUDA {}, which needs driver {}", runtime,
-                     arch::driver_branch({runtime, 0})),
-        "update the NVIDIA driver, or build it with an older CUDA");
+        base::format("'{}' is linked with the runtime of CUDA {}, which needs driver {}",
+                     file.contents().name, runtime, arch::driver_branch({runtime, 0})),
+        fix());
+  }
+  // Some of them still have a few modules for GPUs that their release has dropped.
+  if (file.is_nvidias() && runtime > arch::last_major_with(target.sm).value_or(runtime)) {
+    throw base::Error(ANYSM_ERROR_UNSUPPORTED,
+                      base::format("'{}' is from CUDA {}", file.contents().name, runtime), fix());
   }
 }
 

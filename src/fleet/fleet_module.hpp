@@ -7,8 +7,7 @@
 
 #include "arch/target.hpp"
 #include "base/error.hpp"
-#include "cuda/binary/image.hpp"
-#include "jit/presenting.hpp"
+#include "fleet/built_file.hpp"
 #include "spec/spec.hpp"
 
 // What checking and warming have in common.
@@ -19,21 +18,6 @@ enum class Lookup {
   listed,  // it names them all before it loads the module
   each,    // it names none, and looks each up
   both,
-};
-
-/// The GPU code of a program, a library, an object or an archive.
-struct BuiltFile {
-  std::shared_ptr<const void> bytes;  // that the images point into
-  std::vector<cuda::Image> images;
-  int runtime_major = 0;  // of the CUDA runtime that it is linked with; 0 for none
-  spec::BuildFlags flags{};
-  std::shared_ptr<const jit::Presenter>
-      presenter{};  // null for fatbins that come with no host code
-
-  /// The image as the hooks would treat it on this GPU.
-  cuda::Image image_for(size_t index, const arch::Target& target) const {
-    return presenter ? presenter->code_for(images.at(index), target) : images.at(index);
-  }
 };
 
 /// A module that is to run on other machines, or a built file with all of its modules.
@@ -51,8 +35,11 @@ struct FleetModule {
 /// Reads the spec's files. Throws Error only for a wrong option (invalid_argument).
 FleetModule open_fleet_module(std::string label, spec::Spec spec, Lookup lookup);
 
-/// Throws Error if the module cannot be read, or the target's driver does not work with its GPU or
-/// with anysm.
+/// Throws Error if the driver does not work with the GPU or with anysm.
+void require_working_driver(const arch::Target& target);
+
+/// Throws Error for that too, and if the module cannot be read or its CUDA runtime does not work
+/// there.
 void require_buildable(const FleetModule& module, const arch::Target& target);
 
 }  // namespace anysm::fleet

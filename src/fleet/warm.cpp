@@ -61,6 +61,11 @@ WarmOutcome outcome_of(const jit::CachedBinary& cached, jit::CachedBuild& build)
   return outcome;
 }
 
+WarmOutcome outcome_of(const Finding& finding) {
+  return {
+      finding.obstacle ? WarmOutcome::failed : WarmOutcome::cached, {}, finding.obstacle, finding};
+}
+
 }  // namespace
 
 void WarmOutcome::merge(WarmOutcome other) {
@@ -147,17 +152,15 @@ void Warmer::build(Step step) {
   const auto pieces = std::make_shared<Pieces>();
   if (step.part >= module.packages.size()) {
     const size_t index = step.part - module.packages.size();
-    if (const auto finding = finding_without_build(*module.built_file, index, job.target)) {
-      return finish(step, {finding->obstacle ? WarmOutcome::failed : WarmOutcome::cached,
-                           {},
-                           finding->obstacle,
-                           finding});
+    if (auto finding = finding_without_build(*module.built_file, index, job.target, false)) {
+      finding->excuse_if_for_other_gpus(*module.built_file, index, job.target);
+      return finish(step, outcome_of(*finding));
     }
     pieces->image = module.built_file->image_for(index, job.target);
   }
   const auto build = pieces->build = std::make_shared<jit::CachedBuild>(
       runtime_,
-      pieces->image ? spec::image_package(*pieces->image, module.built_file->flags)
+      pieces->image ? spec::image_package(*pieces->image, module.built_file->contents().flags)
                     : module.packages[step.part],
       job.target, jit::Purpose::warm);
   try {
@@ -168,7 +171,7 @@ void Warmer::build(Step step) {
   pieces->outcome = outcome_of(build->trace(), build->key());
 
   std::vector<jit::Piece> all = jit::all_pieces(
-      build, whole_ || (module.built_file && module.built_file->runtime_major == 11));
+      build, whole_ || (module.built_file && module.built_file->contents().runtime_major == 11));
   if (whole_ && build->module().binaries.size() > 1)
     all.push_back({build->sibling(jit::always_linked(build->package())), {0}});
   pieces->left = all.size();
@@ -198,12 +201,12 @@ void Warmer::build_piece(Step step, Pieces& pieces, const jit::Piece& piece) {
   const WarmJob& job = jobs_[step.job];
   const compile::BuiltModule built = with_outcomes(pieces.build->module(), pieces.binaries);
   Finding finding = Finding::of(built, job.target);
-  if (pieces.image)
-    finding.apply_to_file(*job.module->built_file, *pieces.image, built, job.target);
-  pieces.outcome.merge({finding.obstacle ? WarmOutcome::failed : WarmOutcome::cached,
-                        {},
-                        finding.obstacle,
-                        finding});
+  if (pieces.image) {
+    const BuiltFile& file = *job.module->built_file;
+    finding.apply_to_file(file, *pieces.image, built, job.target);
+    finding.excuse_if_for_other_gpus(file, step.part - job.module->packages.size(), job.target);
+  }
+  pieces.outcome.merge(outcome_of(finding));
   finish(step, std::move(pieces.outcome));
 }
 

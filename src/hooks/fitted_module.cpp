@@ -179,8 +179,7 @@ void FittedModule::build_large_kernels_beside(size_t group) {
     }
     return std::nullopt;
   };
-  const unsigned jobs = machine_.runtime.settings.jobs != 0 ? machine_.runtime.settings.jobs
-                                                            : base::usual_job_count();
+  const unsigned jobs = machine_.runtime.settings.job_count();
   while (machine_.builds_beside + machine_.waiting_look_ups < jobs) {
     // A look-up meets any error again, and deals with it.
     auto counted = std::make_shared<Counted>(machine_.builds_beside);

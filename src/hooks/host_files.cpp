@@ -11,6 +11,7 @@
 #include "cuda/binary/host_code.hpp"
 #include "hooks/linux/redirect.hpp"
 #include "hooks/linux/relocations.hpp"
+#include "jit/advice.hpp"
 #include "jit/image_route.hpp"
 
 namespace anysm::hooks {
@@ -141,8 +142,7 @@ void HostFile::warn_if_rehearsed_gpu_lacks(const cuda::Image& image, const arch:
   machine_.runtime.log.warn(base::format(
       "'{}' has no code for {}, and runs here only because the GPU is really {}\n  fix: {}", name_,
       older.sm.name(), gpu.sm.name(),
-      jit::always_sees_real_gpu(name_) ? "install a release of it that supports that GPU"
-                                       : jit::build_advice(older.sm)));
+      jit::advice_for_build(image.toolkit(), older, jit::is_nvidia_library(name_))));
 }
 
 void report_world(Machine& machine, const std::string& who, const jit::World& world,

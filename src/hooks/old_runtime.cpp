@@ -78,7 +78,7 @@ bool find_wrappers(const LoadedFile& file, const Machine& machine, std::list<Rep
     if (objects != nullptr && address - file.base - objects->address < objects->size) continue;
     cuda::Image image = cuda::Image::in_memory(name, &wrapper);
     if (!needs_fitting(image, machine.gpus)) continue;
-    if ((shared_runtime != 0 ? shared_runtime : image.toolkit_major()) <= kOldMajor) {
+    if ((shared_runtime != 0 ? shared_runtime : image.toolkit().major) <= kOldMajor) {
       found.push_back({&wrapper, std::move(image)});
     }
   }

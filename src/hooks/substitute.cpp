@@ -34,9 +34,11 @@ void explain_lack_of_code(Machine& machine, const cuda::Image& image, const arch
       base::format("cannot help on {}: {}", gpu.describe(), jit::no_code_error(image, gpu).what()));
 }
 
-// The image's own cubin as an entry of another fatbin. One from a group is unpacked.
+// The image's own cubin as an entry of another fatbin. It is unpacked if some drivers cannot do
+// that.
 std::string entry_of(const cuda::Image& image, const cuda::FatbinMember& cubin) {
-  if (!cubin.is_in_group && !cubin.entry.empty()) return std::string(cubin.entry);
+  if (cubin.lowest_driver() == arch::Cuda{} && !cubin.entry.empty())
+    return std::string(cubin.entry);
   return cuda::fatbin_entry(cubin.kind, cubin.sm, {}, cuda::extract_member(cubin, image.name()));
 }
 
@@ -52,7 +54,7 @@ Substitute choose(Machine& machine, const cuda::Image& image, const Load& load) 
       explain_lack_of_code(machine, image, gpu);
     } else if (const auto cubins = image.cubins_for(gpu); cubins.size() == 1) {
       own_cubins.push_back(cubins[0]);
-      needs_unpacking |= cubins[0]->is_in_group && gpu.driver < cuda::kFirstReleaseWithGroups;
+      needs_unpacking |= gpu.driver < cubins[0]->lowest_driver();
     }
   }
   if (request.gpus.empty() && machine.is_reporting()) {

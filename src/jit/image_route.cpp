@@ -4,6 +4,7 @@
 
 #include "base/strings.hpp"
 #include "compile/result/list_contents.hpp"
+#include "jit/advice.hpp"
 #include "spec/names.hpp"
 
 namespace anysm::jit {
@@ -53,13 +54,6 @@ bool any_serves(const std::vector<cuda::Image>& images, const arch::Target& targ
   });
 }
 
-std::string build_advice(arch::Sm gpu) {
-  return base::format(
-      "build it for {0}, as with nvcc -arch={0}, CMAKE_CUDA_ARCHITECTURES={1} or "
-      "TORCH_CUDA_ARCH_LIST={2}.{3}",
-      gpu.plain().name(), gpu.number, gpu.major(), gpu.number % 10);
-}
-
 base::Error for_unchanged_program(const base::Error& obstacle, const compile::KernelInfo& kernel,
                                   const arch::Target& target) {
   std::string cause = obstacle.cause();
@@ -69,13 +63,13 @@ base::Error for_unchanged_program(const base::Error& obstacle, const compile::Ke
   }
   std::string fix = obstacle.fix();
   if (obstacle.code() == ANYSM_ERROR_UNSUPPORTED && kernel.refusal) {
-    fix =
-        build_advice(target.feature_sm()) + ", if its source supports that GPU; or use a newer GPU";
+    fix = build_advice({target.feature_sm()}) +
+          ", if its source supports that GPU; or use a newer GPU";
   } else if (obstacle.code() == ANYSM_ERROR_UNSAFE_LOWERING) {
     const std::string plain = kernel.display_name().substr(0, kernel.display_name().find('<'));
     fix = base::format(
         "{}; or, if lanes of one warp never wait for each other here, set ANYSM_SAFE_KERNELS={}",
-        build_advice(target.feature_sm()), plain.substr(plain.rfind(':') + 1));
+        build_advice({target.feature_sm()}), plain.substr(plain.rfind(':') + 1));
   }
   return {obstacle.code(), cause, fix};
 }
@@ -89,19 +83,30 @@ base::Error kernel_disagrees(const base::Error& disagreement, const compile::Ker
 }
 
 base::Error no_code_error(const cuda::Image& image, const arch::Target& target) {
-  const std::string sms = base::join(image.sm_names(cuda::MemberKind::cubin), ", ");
+  const arch::Cuda release = image.toolkit();
+  const std::string fix = advice_for_build(release, target, is_nvidia_library(image.name()));
   if (!image.cubins_for({target.sm}).empty()) {
-    const int major = image.toolkit_major();
-    return {
-        ANYSM_ERROR_DRIVER_TOO_OLD,
-        base::format("'{}' has no PTX, and its machine code is from CUDA {}, which needs driver {}",
-                     image.name(), major, arch::driver_branch({major, 0})),
-        "update the NVIDIA driver, or build it with an older CUDA"};
+    return {ANYSM_ERROR_DRIVER_TOO_OLD,
+            base::format("in '{}', a module has no PTX, and machine code from CUDA {}, which needs "
+                         "driver {}",
+                         image.name(), release.major, arch::driver_branch({release.major, 0})),
+            fix};
+  }
+  if (has_unreadable_code(image)) {
+    return {ANYSM_ERROR_UNSUPPORTED,
+            base::format("in '{}', a module has {} in place of PTX, and anysm cannot tell whether "
+                         "that runs here",
+                         image.name(), image.has(cuda::MemberKind::ltoir) ? "LTO-IR" : "tile code"),
+            fix};
   }
   return {ANYSM_ERROR_UNSUPPORTED,
-          base::format("'{}' has no PTX, and machine code only for {}", image.name(), sms),
-          "build it with PTX, as with nvcc -gencode arch=compute_75,code=compute_75, "
-          "CMAKE_CUDA_ARCHITECTURES=75-virtual or TORCH_CUDA_ARCH_LIST=7.5+PTX"};
+          base::format("in '{}', a module has machine code for {}, and no PTX", image.name(),
+                       sm_list(image.sms(cuda::MemberKind::cubin))),
+          fix};
+}
+
+bool has_unreadable_code(const cuda::Image& image) {
+  return image.has(cuda::MemberKind::ltoir) || image.has(cuda::MemberKind::other);
 }
 
 std::vector<compile::KernelInfo> prebuilt_kernels(const cuda::Image& image,

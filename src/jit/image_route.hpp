@@ -29,9 +29,6 @@ bool is_nvidia_library(std::string_view file_name);
 /// they also have modules for other GPUs, which they do not load on this one.
 bool any_serves(const std::vector<cuda::Image>& images, const arch::Target& target);
 
-/// "build it for sm_61, as with ...", naming the setting of each usual build system.
-std::string build_advice(arch::Sm gpu);
-
 /// A kernel's obstacle for somebody who has the built program and does not write its code: with the
 /// names of C++, and a fix that needs no change to the source.
 base::Error for_unchanged_program(const base::Error& obstacle, const compile::KernelInfo& kernel,
@@ -40,8 +37,11 @@ base::Error for_unchanged_program(const base::Error& obstacle, const compile::Ke
 base::Error kernel_disagrees(const base::Error& disagreement, const compile::KernelInfo& kernel,
                              const arch::Target& target);
 
-/// For Route::no_code.
+/// For an image that has neither PTX nor machine code that serves the target.
 base::Error no_code_error(const cuda::Image& image, const arch::Target& target);
+
+/// Whether the image has code of a kind that anysm cannot read, such as tile code or LTO-IR.
+bool has_unreadable_code(const cuda::Image& image);
 
 /// The kernels in the image's machine code for the target, or else in any of its machine code.
 std::vector<compile::KernelInfo> prebuilt_kernels(const cuda::Image& image,

@@ -4,6 +4,7 @@
 
 #include "base/path.hpp"
 #include "base/strings.hpp"
+#include "jit/advice.hpp"
 #include "jit/image_route.hpp"
 
 namespace anysm::jit {
@@ -211,7 +212,7 @@ std::optional<base::Error> Presenter::disagreement(const cuda::Image& image, int
           ? base::format("run it with --present {}:{}", compiled_for.name(), file_.name)
           : base::format("{}; or, if its launches do not depend on the compute capability, run it "
                          "with --present none",
-                         build_advice(gpu.feature_sm())));
+                         build_advice({gpu.feature_sm()})));
 }
 
 }  // namespace anysm::jit

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "arch/target.hpp"
+#include "base/os/system.hpp"
 #include "cache/options.hpp"
 #include "cuda/find/toolchains.hpp"
 #include "jit/presenting.hpp"
@@ -33,6 +34,7 @@ struct Settings {
   static Settings read(const Overrides& overrides = {});
 
   /// A GPU and, unless that is empty, a driver as users write them, under ANYSM_MAX_ARCH. Throws
+  unsigned job_count() const { return jobs != 0 ? jobs : base::usual_job_count(); }
   /// Error (invalid_argument).
   arch::Target target_named(std::string_view sm, std::string_view driver) const;
 };

@@ -139,7 +139,7 @@ test_missing_libraries() {
   grep -q 'conda install .* lz4-c ' printed
   grep -q 'ANYSM_HTTP=OFF' printed
   "${configure[@]}" -B all -DANYSM_HTTP=OFF -DANYSM_BUILD_DEMO=OFF >printed 2>&1 || true
-  grep -q 'apt-get install libfmt-dev .* libarchive-dev$' printed
+  grep -q 'apt-get install libfmt-dev .* zlib1g-dev$' printed
 }
 
 test_licenses() {

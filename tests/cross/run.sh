@@ -184,7 +184,7 @@ test_remote() {
 test_archive() {
   python3 -m zipfile -c built.whl "$source/tests/formats/built/library.elf"
   ours check built.whl --arch 86 --no-toolkit >expected
-  WINEPATH=$build/conda/Library/bin\;$build/conda theirs check built.whl --arch 86 --no-toolkit >printed
+  theirs check built.whl --arch 86 --no-toolkit >printed
   diff expected printed
 }
 

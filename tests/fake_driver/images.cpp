@@ -63,6 +63,7 @@ Result read_image(const void* data, const ErrorLog& log, Image& image) {
         return cuda::kSuccess;
       }
       one.options = member.options;
+      one.lowest_driver = member.lowest_driver();
       one.code = code;
       image.members.push_back(std::move(one));
     }
@@ -87,6 +88,7 @@ const Image* choose_member(const Machine& machine, const Image& fatbin, int gpu)
 
 Result check_image(const Machine& machine, const Image& image, int gpu, const ErrorLog& log) {
   const arch::Cuda driver{machine.driver / 1000, machine.driver % 1000 / 10};
+  if (driver < image.lowest_driver) return cuda::kInvalidImage;
   const arch::Sm sm{machine.gpus[gpu].sm};
   const arch::Sm made_for = image.contents.sm;
   if (!image.is_ptx) {

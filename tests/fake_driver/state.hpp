@@ -32,8 +32,9 @@ struct Image {
   bool has_undefined = false;
   bool is_fatbin = false;
   std::vector<Image> members{};
-  std::string options{};  // that a fatbin has for its PTX
-  std::string code{};     // of a fatbin's member
+  std::string options{};       // that a fatbin has for its PTX
+  std::string code{};          // of a fatbin's member
+  arch::Cuda lowest_driver{};  // that can unpack this member of a fatbin
 };
 
 struct ErrorLog {

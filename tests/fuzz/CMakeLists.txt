@@ -1,10 +1,10 @@
 # Built only by tools/fuzz.sh, with clang.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ../lowering/forms/*forms.cpp)
-set(tool_parsers archive built_files csv fleet fleet_cells json_input manifest sm_list)
+set(tool_parsers archive built_files csv fleet fleet_cells folders json_input manifest sm_list zip)
 list(TRANSFORM tool_parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/tools/cli/inputs/\\0.cpp")
 add_executable(anysm_fuzz EXCLUDE_FROM_ALL ${sources} ${tool_parsers})
 anysm_use_settings(anysm_fuzz)
 target_include_directories(anysm_fuzz PRIVATE .. "${PROJECT_SOURCE_DIR}/tools")
-target_link_libraries(anysm_fuzz PRIVATE anysm_fleet)
+target_link_libraries(anysm_fuzz PRIVATE anysm_fleet ${ANYSM_MINIZIP_LIBRARY} ${ANYSM_ZLIB_LIBRARY})
 target_include_directories(anysm_fuzz SYSTEM PRIVATE ${ANYSM_JSON_INCLUDE})
 target_link_options(anysm_fuzz PRIVATE -fsanitize=fuzzer LINKER:--wrap=stat)

@@ -1,6 +1,7 @@
 // Programs, libraries, objects, archives and wheels.
 #include "cli/inputs/built_files.hpp"
 
+#include "fleet/finding.hpp"
 #include "fuzz/target.hpp"
 #include "jit/image_route.hpp"
 #include "spec/image_package.hpp"
@@ -21,8 +22,12 @@ void use_image(const cuda::Image& image) {
 }
 
 void run_built_files(std::string_view input) {
-  for (const fleet::FleetModule& module : cli::read_built_file(input, "file", nullptr)) {
-    for (const cuda::Image& image : module.built_file->images) succeeds([&] { use_image(image); });
+  for (const fleet::FleetModule& module : cli::BuiltFileReader(1, {}).read_bytes(input, "file")) {
+    if (module.unreadable) throw base::Error(*module.unreadable);
+    if (!module.built_file) continue;
+    fleet::finding_from_headers(module, {{90}, arch::Cuda{12, 2}});
+    for (const cuda::Image& image : module.built_file->images())
+      succeeds([&] { use_image(image); });
   }
 }
 

@@ -7,6 +7,8 @@
 #include "base/os/threads.hpp"
 #include "cuda/binary/cubin.hpp"
 #include "hooks/program.hpp"
+#include "support/packed.hpp"
+#include "support/prebuilt.hpp"
 
 namespace anysm::hooks {
 
@@ -49,6 +51,16 @@ TEST_F(Hooks, BuildOnlyTheVariablesAtLoadAndEachKernelAtItsLookUp) {
       EXPECT_EQ(fake::live(), (fake::Live{.contexts = 1}));
     });
   }
+}
+
+TEST_F(Hooks, UnpackZstdForADriverThatCannot) {
+  const std::string cubin = test::cubin_of("extern \"C\" __global__ void k() {}", 61, 12);
+  const std::string packed = test::packed_with_zstd(
+      cuda::write_fatbin(cuda::fatbin_entry(cuda::MemberKind::cubin, {61}, {}, cubin)));
+  run(pascal, [&] {
+    function(load(packed), "k");
+    EXPECT_THAT(loads(), ElementsAre("sm_61 cubin: k"));
+  });
 }
 
 TEST_F(Hooks, ThePiecesLookLikeTheOneModuleWithItsOwnTarget) {
@@ -179,8 +191,10 @@ TEST_F(Hooks, AnImageWithoutPtxIsExplained) {
     cuda::Module module = nullptr;
     EXPECT_EQ(cuModuleLoad(&module, path("k.fatbin").c_str()), cuda::kNoImageForGpu);
   });
-  EXPECT_THAT(printed, AllOf(HasSubstr("'k.fatbin' has no PTX"), HasSubstr("sm_90, sm_100"),
-                             HasSubstr("-gencode")));
+  EXPECT_THAT(
+      printed,
+      AllOf(HasSubstr("in 'k.fatbin', a module has machine code for sm_90, 100, and no PTX"),
+            HasSubstr("install one for CUDA 12")));
 }
 
 TEST_F(Hooks, OneLibraryServesGpusOfDifferentSms) {

@@ -20,7 +20,7 @@ set(uses_capi capi fleet ${uses_launch})
 set(uses_hooks hooks ${uses_load})
 set(uses_cli cli ${uses_fleet})
 # The C++ library's headers have no extension; these others belong to no operating system.
-set(portable "^([a-z_]+|(anysm|CLI|fmt|nlohmann|spdlog)/.+|(archive|archive_entry|cxxabi|emmintrin|lz4|xxhash|zstd)\\.h)$")
+set(portable "^([a-z_]+|(anysm|CLI|fmt|minizip|nlohmann|spdlog)/.+|(cxxabi|emmintrin|lz4|xxhash|zstd)\\.h)$")
 
 file(GLOB_RECURSE files RELATIVE "${ROOT}" "${ROOT}/src/*pp" "${ROOT}/tools/cli/*pp")
 if(NOT files)

@@ -17,8 +17,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR
 list(REMOVE_ITEM sources main.cpp ${frame_sources})
 add_library(anysm_commands OBJECT ${sources})
 anysm_use_settings(anysm_commands)
-target_include_directories(anysm_commands SYSTEM PRIVATE ${ANYSM_ARCHIVE_INCLUDE})
-target_link_libraries(anysm_commands PUBLIC anysm_frame)
+target_include_directories(anysm_commands SYSTEM PRIVATE
+  ${ANYSM_MINIZIP_INCLUDE} ${ANYSM_ZLIB_INCLUDE})
+target_link_libraries(anysm_commands PUBLIC anysm_frame ${ANYSM_MINIZIP_LIBRARY} ${ANYSM_ZLIB_LIBRARY})
 target_sources(anysm_commands INTERFACE $<TARGET_OBJECTS:anysm_frame>)
 include(GNUInstallDirs)
 file(RELATIVE_PATH library_folder "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")

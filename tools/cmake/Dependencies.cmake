@@ -5,11 +5,11 @@ set(ANYSM_COMPILED_IN "")
 set(missing "")
 
 # anysm_need(<NAME> <header> PACKAGE <CMake package> <target>... NAMES <Debian> <conda> <vcpkg>
-#            [LIBRARY <name>] [OPENED_AT_RUN_TIME] [UNLESS <option>])
+#            [LIBRARY <name>] [OPENED_AT_RUN_TIME] [FOR_THE_TOOL] [UNLESS <option>])
 # A package only says where to look. Its targets are not linked, since they would bring in shared
 # libraries and definitions, and fmt and spdlog are compiled in under other names.
 function(anysm_need name header)
-  cmake_parse_arguments(arg OPENED_AT_RUN_TIME "LIBRARY;UNLESS" "PACKAGE;NAMES" ${ARGN})
+  cmake_parse_arguments(arg "OPENED_AT_RUN_TIME;FOR_THE_TOOL" "LIBRARY;UNLESS" "PACKAGE;NAMES" ${ARGN})
   list(POP_FRONT arg_PACKAGE package)
   set(hints "")
   if(package AND NOT ANYSM_${name}_INCLUDE)
@@ -31,7 +31,9 @@ function(anysm_need name header)
     find_library(ANYSM_${name}_LIBRARY NAMES lib${arg_LIBRARY}.a ${arg_LIBRARY} NAMES_PER_DIR
       HINTS "${found}/../lib")
     set(found "${ANYSM_${name}_LIBRARY}")
-    set(ANYSM_LINKED_LIBRARIES ${ANYSM_LINKED_LIBRARIES} "${found}" PARENT_SCOPE)
+    if(NOT arg_FOR_THE_TOOL)
+      set(ANYSM_LINKED_LIBRARIES ${ANYSM_LINKED_LIBRARIES} "${found}" PARENT_SCOPE)
+    endif()
   endif()
   set(ANYSM_${name}_PACKAGES ${arg_NAMES} PARENT_SCOPE)
   set(ANYSM_${name}_HEADER ${header} PARENT_SCOPE)
@@ -50,11 +52,12 @@ anysm_need(ZSTD zstd.h PACKAGE zstd zstd::libzstd_shared zstd::libzstd_static
   NAMES libzstd-dev zstd zstd LIBRARY zstd)
 anysm_need(LZ4 lz4.h PACKAGE lz4 LZ4::lz4_shared LZ4::lz4_static lz4::lz4
   NAMES liblz4-dev lz4-c lz4 LIBRARY lz4)
-# anysm_embed() needs the tool, so these three are not optional.
+# anysm_embed() needs the tool, so these are not optional.
 anysm_need(CLI11 CLI/CLI.hpp PACKAGE CLI11 CLI11::CLI11 NAMES libcli11-dev cli11 cli11)
 anysm_need(JSON nlohmann/json.hpp PACKAGE nlohmann_json nlohmann_json::nlohmann_json
   NAMES nlohmann-json3-dev nlohmann_json nlohmann-json)
-anysm_need(ARCHIVE archive.h NAMES libarchive-dev libarchive libarchive OPENED_AT_RUN_TIME)
+anysm_need(MINIZIP minizip/unzip.h NAMES libminizip-dev minizip minizip LIBRARY minizip FOR_THE_TOOL)
+anysm_need(ZLIB zlib.h NAMES zlib1g-dev zlib zlib LIBRARY z FOR_THE_TOOL)
 if(ANYSM_HTTP)
   anysm_need(CURL curl/curl.h NAMES libcurl4-openssl-dev libcurl curl OPENED_AT_RUN_TIME
     UNLESS ANYSM_HTTP)

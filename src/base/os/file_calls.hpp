@@ -25,6 +25,8 @@ enum class Open {
 };
 
 Descriptor open_file(const std::string& path, Open purpose);
+/// A new file among the temporary ones, to write and read, which goes when nothing has it open.
+Descriptor open_unnamed_file();
 Descriptor open_standard_input();
 std::optional<FileInfo> info_of(const Descriptor& file);
 bool seek_to(const Descriptor& file, uint64_t offset);

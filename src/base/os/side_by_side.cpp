@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <atomic>
+#include <exception>
 #include <system_error>
 #include <vector>
 
@@ -17,6 +20,22 @@ void run_side_by_side(size_t count, const std::function<void(size_t)>& work) {
   }
   if (count > 0) work(0);
   for (std::thread& thread : threads) thread.join();
+}
+
+void share_out(size_t count, unsigned threads, const std::function<void(size_t)>& work) {
+  std::atomic<size_t> next = 0;
+  std::vector<std::exception_ptr> failures(std::min<size_t>(count, threads));
+  run_side_by_side(failures.size(), [&](size_t thread) {
+    try {
+      for (size_t item = next++; item < count; item = next++) work(item);
+    } catch (...) {
+      failures[thread] = std::current_exception();
+      next = count;
+    }
+  });
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
 }
 
 }  // namespace anysm::base

@@ -14,6 +14,10 @@ std::thread start_thread(std::function<void()> work);
 /// and waits for all. It must not throw.
 void run_side_by_side(size_t count, const std::function<void(size_t)>& work);
 
+/// Calls `work` with each number below `count`, on up to `threads` threads, which take the numbers
+/// in turn. It stops at an exception, and throws that.
+void share_out(size_t count, unsigned threads, const std::function<void(size_t)>& work);
+
 /// A detached thread with the stack that a compiler needs, and the C locale. False if the system
 /// has no thread or no address space left.
 bool start_compiler_thread(std::function<void()> work);

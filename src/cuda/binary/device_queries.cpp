@@ -45,6 +45,7 @@ bool refers_to(const base::Elf& elf, const base::ElfSection& code,
 
 bool may_ask_for_capability(std::string_view elf_bytes) {
   const base::Elf elf(elf_bytes);
+  if (elf.sections().empty()) return true;
   const auto content = [&](std::string_view name) {
     const base::ElfSection* section = elf.find_section(name);
     return section != nullptr ? elf.content(*section) : "";

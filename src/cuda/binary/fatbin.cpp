@@ -135,6 +135,31 @@ std::string unpack_member(const FatbinMember& member) {
   }
 }
 
+template <class Accepts>
+std::vector<std::string_view> search_fatbins(std::string_view bytes,
+                                             const std::function<void()>& after_reading,
+                                             Accepts accepts) {
+  constexpr size_t kWindow = 16 << 20;
+  std::vector<std::string_view> fatbins;
+  for (size_t at = 0, window_end = kWindow; at < bytes.size();) {
+    // The second byte of the magic number is far rarer than the first, so it is quicker to find.
+    const size_t second =
+        bytes.substr(0, window_end + kFatbinStart.size()).find(kFatbinStart.substr(1), at + 1);
+    if (second == std::string_view::npos) {
+      at = window_end;
+    } else if (const std::string_view start = bytes.substr(second - 1);
+               start.starts_with(kFatbinStart) && accepts(start)) {
+      at = second - 1 + fatbins.emplace_back(start.substr(0, fatbin_size(start))).size();
+    } else {
+      at = second;
+    }
+    if (at < window_end) continue;
+    window_end = at + kWindow;
+    if (after_reading) after_reading();
+  }
+  return fatbins;
+}
+
 }  // namespace
 
 BinaryKind sniff(std::string_view bytes) {
@@ -169,16 +194,30 @@ std::vector<FatbinMember> read_fatbin(std::string_view bytes, std::string_view n
   }
 }
 
-std::vector<std::string_view> find_fatbins(std::string_view bytes, std::string_view name) {
-  std::vector<std::string_view> fatbins;
-  const std::boyer_moore_horspool_searcher searcher(kFatbinStart.begin(), kFatbinStart.end());
-  while (true) {
-    bytes.remove_prefix(std::search(bytes.begin(), bytes.end(), searcher) - bytes.begin());
-    if (bytes.empty()) return fatbins;
-    read_fatbin(bytes, name);
-    fatbins.push_back(bytes.substr(0, fatbin_size(bytes)));
-    bytes.remove_prefix(fatbins.back().size());
-  }
+std::vector<std::string_view> find_fatbins(std::string_view bytes, std::string_view name,
+                                           const std::function<void()>& after_reading) {
+  return search_fatbins(bytes, after_reading, [&](std::string_view start) {
+    read_fatbin(start, name);
+    return true;
+  });
+}
+
+std::vector<std::string_view> find_fatbins_in_data(std::string_view bytes,
+                                                   const std::function<void()>& after_reading) {
+  return search_fatbins(bytes, after_reading, [](std::string_view start) {
+    try {
+      const std::vector<FatbinMember> members = read_fatbin(start, "");
+      return !members.empty() && read_integer<uint16_t>(members[0].entry, 2) == kMemberVersion;
+    } catch (const base::Error&) {
+      return false;
+    }
+  });
+}
+
+// That of groups is taken to be the driver of the first release that writes them.
+arch::Cuda FatbinMember::lowest_driver() const {
+  if (is_in_group) return {13, 4};
+  return packing == Packing::zstd ? arch::Cuda{12, 4} : arch::Cuda{};
 }
 
 std::string MemberReader::extract(const FatbinMember& member) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,6 +35,9 @@ struct FatbinMember {
   size_t size = 0;
   /// PTX that anysm found in a cubin's line information. The driver knows nothing of it.
   bool is_recovered = false;
+
+  /// The first driver that can unpack it.
+  arch::Cuda lowest_driver() const;
 };
 
 /// The size of the fatbin that starts with these 16 bytes.
@@ -42,7 +46,13 @@ size_t fatbin_size(std::string_view head);
 /// it is cut short, damaged or not a fatbin.
 std::vector<FatbinMember> read_fatbin(std::string_view bytes, std::string_view name);
 /// Each fatbin in the bytes, whatever lies between them. Throws as read_fatbin does.
-std::vector<std::string_view> find_fatbins(std::string_view bytes, std::string_view name);
+/// `after_reading` is called each time it has gone through some megabytes.
+std::vector<std::string_view> find_fatbins(std::string_view bytes, std::string_view name,
+                                           const std::function<void()>& after_reading = {});
+/// The same for bytes that may hold anything: what only starts as a fatbin does is passed over.
+/// Code that reads or writes fatbins has their first bytes too.
+std::vector<std::string_view> find_fatbins_in_data(std::string_view bytes,
+                                                   const std::function<void()>& after_reading = {});
 
 /// Unpacks members. A group's payload is unpacked once if they are taken in their order.
 class MemberReader {

@@ -56,6 +56,8 @@ bool is_host_code(std::string_view bytes) {
   return bytes.starts_with("\177ELF") && bytes.size() >= 20 && sniff(bytes) == BinaryKind::none;
 }
 
+bool is_windows_code(std::string_view bytes) { return bytes.starts_with("MZ\x90"); }
+
 int shared_runtime_in(std::string_view strings) {
   const size_t start = strings.find("libcudart");  // a wheel's copy has a hash after that
   if (start == std::string_view::npos) return 0;
@@ -66,8 +68,9 @@ int shared_runtime_in(std::string_view strings) {
 }
 
 void HostCode::add(std::string_view bytes, bool is_quick) {
+  if (is_windows_code(bytes)) return add_from_data(bytes);
   if (!is_host_code(bytes)) {
-    for (const std::string_view fatbin : find_fatbins(bytes, name_)) fatbins_.push_back(fatbin);
+    std::ranges::copy(find_fatbins(bytes, name_, after_reading_), std::back_inserter(fatbins_));
     return;
   }
   try {
@@ -83,15 +86,17 @@ void HostCode::add_elf(std::string_view bytes, bool is_quick) {
   constexpr size_t kLargeFile = 16 << 20;
   const base::Elf elf(bytes);
   files_.push_back(bytes);
+  if (elf.sections().empty()) return add_from_data(bytes);
   if (const std::string_view code = section_named(elf, ".nv_fatbin"); !code.empty()) {
     const std::set<uint64_t> linked = linked_offsets(elf, *elf.find_section(".nv_fatbin"));
-    for (const std::string_view fatbin : find_fatbins(code, name_)) {
+    for (const std::string_view fatbin : find_fatbins(code, name_, after_reading_)) {
       (linked.contains(fatbin.data() - code.data()) ? linked_ : fatbins_).push_back(fatbin);
     }
     has_runtime_ |=
         elf.header().type != kElfObject && elf.find_section(".nvFatBinSegment") != nullptr;
   }
-  for (const std::string_view fatbin : find_fatbins(section_named(elf, "__nv_relfatbin"), name_)) {
+  for (const std::string_view fatbin :
+       find_fatbins(section_named(elf, "__nv_relfatbin"), name_, after_reading_)) {
     objects_.push_back(fatbin);
   }
   const base::ElfSection* strings = elf.find_section(".dynstr");
@@ -102,21 +107,22 @@ void HostCode::add_elf(std::string_view bytes, bool is_quick) {
       imports.find("LibraryLoad") == std::string_view::npos) {
     return;
   }
-  for (const char* name : {".rodata", ".data"}) {
-    try {
-      for (const std::string_view fatbin : find_fatbins(section_named(elf, name), name_)) {
-        fatbins_.push_back(fatbin);
-      }
-    } catch (const base::Error&) {
-      continue;  // code that reads or writes fatbins has their first bytes too
-    }
-  }
+  for (const char* name : {".rodata", ".data", ".lrodata", ".ldata"})
+    add_from_data(section_named(elf, name));
+}
+
+void HostCode::add_from_data(std::string_view bytes) {
+  std::ranges::copy(find_fatbins_in_data(bytes, after_reading_), std::back_inserter(fatbins_));
 }
 
 std::vector<Image> HostCode::images() const {
+  constexpr size_t kImagesAtATime = 32;
   std::vector<Image> all;
   all.reserve(fatbins_.size() + 1);
-  for (const std::string_view fatbin : fatbins_) all.emplace_back(name_, fatbin);
+  for (const std::string_view fatbin : fatbins_) {
+    all.emplace_back(name_, fatbin);
+    if (after_reading_ && all.size() % kImagesAtATime == 0) after_reading_();
+  }
   if (!linked_.empty() || !objects_.empty()) {
     all.emplace_back(name_, linked_.empty() ? "" : linked_[0], objects_);
   }
@@ -127,8 +133,10 @@ std::vector<Image> HostCode::images() const {
 
 int HostCode::runtime_major() const {
   if (!has_runtime_ || shared_runtime_ != 0) return has_runtime_ ? shared_runtime_ : 0;
-  const std::vector<Image> all = images();
-  return all.empty() ? 0 : all[0].toolkit_major();
+  const std::string_view first = !fatbins_.empty()  ? fatbins_[0]
+                                 : objects_.empty() ? ""
+                                                    : objects_[0];
+  return Image(name_, first).toolkit().major;
 }
 
 }  // namespace anysm::cuda

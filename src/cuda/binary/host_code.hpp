@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,16 +9,21 @@
 
 namespace anysm::cuda {
 
-/// Whether the bytes start as a program, a shared library or an object does.
+/// Whether the bytes start as a program, a shared library or an object for Linux does.
 bool is_host_code(std::string_view bytes);
+/// The same for a program or a DLL for Windows.
+bool is_windows_code(std::string_view bytes);
 
 /// Gathers the GPU code of a program or library, or of the objects of one archive. It points into
 /// the bytes that it is given.
 class HostCode {
  public:
-  explicit HostCode(std::string name) : name_(std::move(name)) {}
+  /// `after_reading` is called now and then while a large file is read, so that its pages can be
+  /// released.
+  explicit HostCode(std::string name, std::function<void()> after_reading = {})
+      : name_(std::move(name)), after_reading_(std::move(after_reading)) {}
 
-  /// Takes an ELF file, or fatbins one after the other. Programs that use the driver API keep
+  /// Takes host code, or fatbins one after the other. Programs that use the driver API keep
   /// fatbins as plain arrays, and finding those means reading all of the file's data. With
   /// `is_quick`, that is not done for a large file that imports no function to load one with.
   /// Throws Error (bad_input).
@@ -34,8 +40,10 @@ class HostCode {
 
  private:
   void add_elf(std::string_view bytes, bool is_quick);
+  void add_from_data(std::string_view bytes);
 
   std::string name_;
+  std::function<void()> after_reading_;
   std::vector<std::string_view> files_;
   std::vector<std::string_view> fatbins_;
   std::vector<std::string_view> objects_;  // relocatable

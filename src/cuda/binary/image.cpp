@@ -106,7 +106,7 @@ const FatbinMember* Image::best_cubin(const Members& members, const arch::Target
     // The layout's version often proves that the driver is new enough, which saves unpacking.
     const int newest_major = member.isa.minor <= 7 ? 12 : member.isa.minor == 8 ? 13 : 99;
     const int driver = target.driver ? target.driver->major : newest_major;
-    if (driver >= newest_major || driver >= toolkit_major(member)) best = &member;
+    if (driver >= newest_major || driver >= toolkit(member).major) best = &member;
   }
   return best;
 }
@@ -118,7 +118,7 @@ bool Image::has_ptx_for(const arch::Target& target) const {
     return member.kind == MemberKind::ptx && !member.is_recovered &&
            arch::ptx_runs_on(member.sm, target.sm) &&
            (driver.major == 99 || member.isa <= arch::isa_of(driver)) &&
-           (!member.is_in_group || driver >= kFirstReleaseWithGroups);
+           driver >= member.lowest_driver();
   };
   const std::vector<const Members*> all = inputs();
   return std::all_of(all.begin(), all.end(), [&](const Members* members) {
@@ -223,19 +223,19 @@ std::vector<std::string> Image::sm_names(MemberKind kind) const {
   return names;
 }
 
-int Image::toolkit_major() const {
+arch::Cuda Image::toolkit() const {
   const Members& members = *inputs()[0];
   for (const MemberKind kind : {MemberKind::ptx, MemberKind::cubin}) {
     for (const FatbinMember& member : members) {
-      if (member.kind == kind) return toolkit_major(member);
+      if (member.kind == kind) return toolkit(member);
     }
   }
-  return 0;
+  return {};
 }
 
-int Image::toolkit_major(const FatbinMember& member) const {
-  if (member.kind == MemberKind::ptx) return arch::first_release_with(member.isa).major;
-  return read_cubin(extract_member(member, name_), name_).toolkit.value_or(arch::Cuda{}).major;
+arch::Cuda Image::toolkit(const FatbinMember& member) const {
+  if (member.kind == MemberKind::ptx) return arch::first_release_with(member.isa);
+  return read_cubin(extract_member(member, name_), name_).toolkit.value_or(arch::Cuda{});
 }
 
 }  // namespace anysm::cuda

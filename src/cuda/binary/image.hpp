@@ -59,12 +59,12 @@ class Image {
   /// Of its cubins or its PTX, ascending.
   std::vector<arch::Sm> sms(MemberKind kind) const;
   std::vector<std::string> sm_names(MemberKind kind) const;
-  /// The major version of the CUDA that made it; 0 if it does not say.
-  int toolkit_major() const;
+  /// The CUDA that made it; zero if it does not say.
+  arch::Cuda toolkit() const;
 
  private:
   const FatbinMember* best_cubin(const Members& members, const arch::Target& target) const;
-  int toolkit_major(const FatbinMember& member) const;
+  arch::Cuda toolkit(const FatbinMember& member) const;
 
   std::string name_;
   Members members_;
@@ -73,8 +73,5 @@ class Image {
   std::shared_ptr<const std::string> own_code_;
   std::shared_ptr<const std::string> recovered_;  // a fatbin
 };
-
-/// The first driver that reads what `nvcc --concat` packs is taken to be that of its first release.
-inline constexpr arch::Cuda kFirstReleaseWithGroups{13, 4};
 
 }  // namespace anysm::cuda

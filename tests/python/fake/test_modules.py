@@ -3,6 +3,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import venv
 from pathlib import Path
 
 import anysm
@@ -133,6 +134,46 @@ def test_compile_check_and_warm_agree_with_launches(monkeypatch):
     )
     monkeypatch.setenv("ANYSM_CACHE_ONLY", "1")
     assert anysm.load("-k.cu", **same)["t<3>"].report().origin == "cache"
+
+
+def test_check_and_warm_take_headers_and_variants(monkeypatch):
+    Path("new.cu").write_text('#include "n.h"\n__global__ void k(int* p) { *p = N; }')
+    Path("old.cu").write_text("__global__ void k(int* p) { *p = 0; }")
+    same = {
+        "headers": {"n.h": "#define N (BASE + 1)\n"},
+        "defines": {"BASE": 2},
+        "include_dirs": ".",
+        "variants": [
+            {"name": "new", "sms": "80-", "files": "new.cu"},
+            {"files": "old.cu"},
+        ],
+        "specialize_later": False,
+    }
+    results = anysm.check(arch="75;86", **same)
+    assert [each.verdict for each in results] == ["fallback", "native"]
+    anysm.warm(arch=86, **same)
+    monkeypatch.setenv("ANYSM_CACHE_ONLY", "1")
+    assert anysm.load(**same)["k"].report().origin == "cache"
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"colour": 1},
+        {"defines": 3},
+        {"variants": [{"file": "k"}]},
+        {"driver": "\0"},
+        {"env": 3},
+    ],
+)
+def test_check_raises_only_its_own_error(wrong):
+    with pytest.raises(anysm.ArgumentError):
+        anysm.check("k.cu", arch=86, **wrong)
+
+
+def test_check_takes_an_environment():
+    venv.create("env", with_pip=False)
+    assert anysm.check(env="env/bin/python", arch=86) == []
 
 
 def test_ctrl_c_stops_a_compile_and_other_threads_run_meanwhile():

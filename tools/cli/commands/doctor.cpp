@@ -16,6 +16,7 @@
 #include "cuda/tools/nvjitlink.hpp"
 #include "cuda/tools/nvrtc.hpp"
 #include "cuda/tools/ptxas.hpp"
+#include "jit/advice.hpp"
 
 namespace anysm::cli {
 namespace {
@@ -182,7 +183,13 @@ class Checkup {
       }
       table.add({std::to_string(gpus.size()), gpu.gpu_name, gpu.sm.name(),
                  usable.empty() ? "the driver's PTX compiler only" : base::join(usable, ", ")});
-      gpus.push_back({{"name", gpu.gpu_name}, {"sm", gpu.sm.name()}, {"tools", usable}});
+      const std::string releases = jit::suitable_releases(gpu);
+      if (!releases.empty())
+        table.add({"", "", "", "install packages that were built for " + releases});
+      gpus.push_back({{"name", gpu.gpu_name},
+                      {"sm", gpu.sm.name()},
+                      {"tools", usable},
+                      {"builds_for", releases.empty() ? Json() : Json(releases)}});
       if (has_nvrtc) continue;
       const base::Error why = compile::no_tool_error(cuda::ToolKind::nvrtc, installed, {}, gpu);
       note({why.code(),
@@ -191,6 +198,8 @@ class Checkup {
             why.fix()});
     }
     show("\nGPUs, and the tools that make their code", table);
+    if (!gpus_.empty())
+      output_.line("  `anysm check --env python` says which installed packages run on them.");
   }
 
   void examine_caches() {

@@ -51,6 +51,16 @@ std::vector<fleet::WarmJob> jobs_of(const Workload& workload, Shard shard) {
   return jobs;
 }
 
+// Most files of an environment have machine code for the GPU or nothing that could be built, and
+// `check` tells which.
+bool has_nothing_to_build(const fleet::WarmJob& job) {
+  const std::optional<fleet::Finding> finding =
+      fleet::finding_from_headers(*job.module, job.target);
+  if (!finding || job.module->unreadable) return false;
+  return finding->obstacle || !job.module->built_file->can_be_fitted() ||
+         (!finding->needs_driver && !job.target.ceiling);
+}
+
 const char* verdict_of(const fleet::WarmOutcome& outcome) {
   return outcome.finding ? outcome.finding->verdict_name() : "unsupported";
 }
@@ -59,6 +69,7 @@ const char* verdict_of(const fleet::WarmOutcome& outcome) {
 std::string remark_on(const fleet::WarmJob& job) {
   if (job.outcome.problem) return job.outcome.problem->what();
   const auto& finding = job.outcome.finding;
+  if (finding && finding->partly_lacks) return finding->partly_lacks->cause();
   return finding && finding->verdict != compile::Verdict::native ? finding->reason : "";
 }
 
@@ -67,7 +78,8 @@ Json warm_result(const fleet::WarmJob& job) {
   result.update(gpu_json(job.target));
   result["status"] = fleet::WarmOutcome::kNames.at(job.outcome.status);
   result["verdict"] = verdict_of(job.outcome);
-  if (const auto& finding = job.outcome.finding) result["reason"] = finding->reason;
+  if (const auto& finding = job.outcome.finding)
+    result["reason"] = finding->partly_lacks ? finding->partly_lacks->cause() : finding->reason;
   result["compiler"] = job.outcome.compiler;
   if (const auto& problem = job.outcome.problem) {
     result["code"] = base::status_name(problem->code());
@@ -107,6 +119,7 @@ class Warm : public Command {
         "Builds each module for each distinct GPU and driver, under the keys that programs use.\n"
         "It needs no GPU, goes on after a failure, and builds nothing that is cached already.");
     arguments.example("anysm warm kernels.ptx --arch '75;86;90' -j 8");
+    arguments.example("anysm warm --env .venv/bin/python");
     arguments.example("anysm warm recording/ --fleet gpus.csv --shard 0/4 --timeout 300");
   }
 
@@ -118,8 +131,9 @@ class Warm : public Command {
     std::ranges::for_each(workload.modules, add_image_of_fatbin);
     fleet::require_a_store(options, share_);
     std::vector<fleet::WarmJob> jobs = jobs_of(workload, shard);
+    if (workload.distributions) std::erase_if(jobs, has_nothing_to_build);
     {
-      Progress progress(output, jobs.size());
+      Progress progress(output, jobs.size(), Progress::Lines::one_for_each_item);
       fleet::Warmer(runtime, jobs, whole_, [&](const fleet::WarmJob& job) {
         progress.advance(progress_line(job));
       }).run();
@@ -172,7 +186,7 @@ class Warm : public Command {
     for (const fleet::WarmJob& job : jobs) {
       if (job.outcome.status != status) continue;
       throw summary_error(base::format("{} of {}{}", counts.at(status), jobs.size(), phrase),
-                          *job.module, job.target, *job.outcome.problem);
+                          job.module->label, job.target, *job.outcome.problem);
     }
   }
 

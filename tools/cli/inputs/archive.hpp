@@ -2,37 +2,44 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/os/files.hpp"
-#include "base/os/mapped_file.hpp"
+#include "base/error.hpp"
 
+// The containers that built code comes in. All functions throw Error (bad_input), naming `name`,
+// for one that is cut off or damaged.
 namespace anysm::cli {
 
-inline constexpr uint64_t kMostUnpackedBytes = uint64_t{16} << 30;
+enum class Container { none, zip, ar, thin_ar, tar, zstd };
 
-/// Some members of a zip or ar archive, read with libarchive, which is opened at first use. They
-/// are unpacked into a temporary file, and so take no memory of their own.
-class UnpackedArchive {
- public:
-  struct Member {
-    std::string name;
-    std::string_view bytes;
-  };
+/// The first bytes that tell containers and built files apart.
+inline constexpr size_t kTellingBytes = 512;
+Container container_of(std::string_view start);
 
-  /// Takes the members whose first bytes pass `is_wanted`. Throws Error (bad_input, io, limit).
-  UnpackedArchive(std::string_view archive, const std::string& name,
-                  const std::function<bool(std::string_view start)>& is_wanted);
-
-  const std::vector<Member>& members() const { return members_; }
-
- private:
-  base::TempFolder folder_;
-  std::unique_ptr<base::MappedFile> file_;
-  std::vector<Member> members_;
+struct ArchiveMember {
+  std::string name;
+  std::string_view bytes;  // in the archive
 };
+
+std::vector<ArchiveMember> members_of_ar(std::string_view archive, const std::string& name);
+std::vector<ArchiveMember> members_of_tar(std::string_view archive, const std::string& name);
+
+struct ZipMember {
+  std::string name;
+  uint64_t size = 0;  // unpacked, as the archive claims
+  // Where minizip finds it.
+  uint64_t place = 0;
+  uint64_t number = 0;
+};
+
+std::vector<ZipMember> members_of_zip(std::string_view archive, const std::string& name);
+/// Hands `take` the member a piece at a time, until that says false. The first piece has
+/// kTellingBytes, unless the member is shorter. Thread-safe.
+void unpack_from_zip(std::string_view archive, const std::string& name, const ZipMember& member,
+                     const std::function<bool(std::string_view)>& take);
+
+base::Error damaged_archive(const std::string& name);
 
 }  // namespace anysm::cli

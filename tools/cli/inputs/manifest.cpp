@@ -59,10 +59,10 @@ std::vector<Words> option_choices(const JsonValue& module) {
 
 class ManifestReader {
  public:
-  explicit ManifestReader(const std::string& file) : folder_(base::parent_path(file)) {}
+  explicit ManifestReader(std::string folder) : folder_(std::move(folder)) {}
 
   void add_module(const JsonValue& module) {
-    module.allow_only({"name", "files", "variants", "include_dirs", "defines", "options",
+    module.allow_only({"name", "files", "variants", "include_dirs", "headers", "defines", "options",
                        "instantiate", "lookup", "lowering", "assume_safe", "lto"});
     const ManifestModule common = common_part(module);
     const std::vector<Words> choices = option_choices(module);
@@ -94,6 +94,13 @@ class ManifestReader {
     }
     for (const JsonValue& item : module.items_of("include_dirs")) {
       spec.options.push_back("--include-path=" + path(item));
+    }
+    if (const auto headers = module.find("headers")) {
+      for (const std::string& name : headers->keys()) {
+        const JsonValue text = headers->at(name);
+        if (!text.raw().is_string()) throw text.wrong_type("the header's text");
+        spec.headers.push_back({name, text.raw()});
+      }
     }
     for (const JsonValue& item : module.items_of("instantiate")) {
       instantiate(item, spec.instantiations);
@@ -193,8 +200,10 @@ std::vector<ManifestModule> parse_manifest(std::string bytes, const std::string&
   const JsonValue top(json, file);
   const JsonValue version = top.at("version");
   if (version.raw() != 1) throw version.wrong_type("1, which is the version that this anysm reads");
-  top.allow_only({"version", "modules"});
-  ManifestReader reader(file);
+  top.allow_only({"version", "folder", "modules"});
+  const auto folder = top.find("folder");
+  ManifestReader reader(folder ? base::join_path(base::parent_path(file), folder->text())
+                               : base::parent_path(file));
   for (const JsonValue& module : top.at("modules").items()) reader.add_module(module);
   if (reader.modules.empty()) throw top.at("modules").error("is an empty list", "add a module");
   return std::move(reader.modules);

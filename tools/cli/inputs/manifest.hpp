@@ -9,8 +9,9 @@
 #include "spec/spec.hpp"
 
 // A manifest lists modules in JSON. Keys with ? may be left out; [x] is a list of x, or one x.
-//   manifest = {version: 1, modules: [module]}
+//   manifest = {version: 1, folder?: path, modules: [module]}
 //   module   = {name?, files?: [path], variants?: [variant], include_dirs?: [path],
+//               headers?: {NAME: text},
 //               defines?: {NAME: [value | true | false]}, options?: [[string]],
 //               instantiate?: [string | {template, arguments: [[value]]}],
 //               lookup?: "both" | "listed" | "each", lowering?, assume_safe?, lto?}
@@ -30,8 +31,8 @@ struct ManifestModule {
   fleet::Lookup lookup = fleet::Lookup::both;
 };
 
-/// Reads no file. `file` is for messages, and the paths inside are relative to its folder. Throws
-/// Error (bad_input, limit).
+/// Reads no file. `file` is for messages, and the paths inside are relative to its folder, or to
+/// `folder`. Throws Error (bad_input, limit).
 std::vector<ManifestModule> parse_manifest(std::string bytes, const std::string& file);
 
 }  // namespace anysm::cli

@@ -7,8 +7,9 @@
 
 #include "base/error.hpp"
 #include "cli/commands/inputs.hpp"
+#include "cli/inputs/built_files.hpp"
 #include "cli/inputs/fleet.hpp"
-#include "fleet/fleet_module.hpp"
+#include "fleet/distributions.hpp"
 #include "jit/settings.hpp"
 
 // What `check` and `warm` work on: modules, and the GPUs of a fleet.
@@ -16,6 +17,9 @@ namespace anysm::cli {
 
 struct Workload {
   std::vector<fleet::FleetModule> modules;
+  /// With --env, all modules are files of these.
+  std::optional<std::vector<fleet::Distribution>> distributions;
+  size_t files_without_code = 0;  // programs, libraries and the like that were passed over
   std::vector<FleetRow> rows;
   /// Without the repeats, which differ in names at most. By SM, and then oldest driver first.
   std::vector<arch::Target> targets;
@@ -32,9 +36,12 @@ class WorkloadArguments {
 
  private:
   std::vector<FleetRow> read_rows() const;
-  void add_modules(const std::string& input, std::vector<fleet::FleetModule>& modules) const;
+  std::vector<fleet::FleetModule> modules_of(const std::string& input,
+                                             BuiltFileReader& reader) const;
+  void refuse_options_for_source(const std::string& input) const;
 
   std::vector<std::string> inputs_;
+  std::string python_;
   std::string arch_;
   std::string fleet_;
   std::string driver_;

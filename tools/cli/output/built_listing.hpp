@@ -7,7 +7,8 @@
 
 namespace anysm::cli {
 
-/// For `inspect`: each module of built files, with its SMs and its kernels.
-void list_built_files(const std::vector<fleet::FleetModule>& files, Output& output);
+/// For `inspect`: a summary of built files, from the headers of their fatbins. Then each module
+/// with its SMs and its kernels, which means unpacking it, if they are few or `all` are wanted.
+void list_built_files(const std::vector<fleet::FleetModule>& files, bool all, Output& output);
 
 }  // namespace anysm::cli

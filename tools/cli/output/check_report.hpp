@@ -8,17 +8,16 @@
 
 namespace anysm::cli {
 
-/// What `check` found: for each module, one finding for each of the workload's distinct targets.
-struct CheckReport {
-  Workload workload;
-  std::vector<std::vector<fleet::Finding>> findings;
+/// Prints what `check` found, which is by module and then by target: the fixes, each distinct
+/// answer once with the number of GPUs that get it, the reasons, and a summary. Unless `all`, it
+/// leaves out what does not fit a screen, and keeps the worst.
+void print_check_report(const Workload& workload, const std::vector<fleet::Finding>& findings,
+                        bool all, const Output& output);
 
-  /// Each distinct answer once, with the number of GPUs that get it, and a summary.
-  void print_table(const Output& output) const;
-  /// A result for each module and row of the fleet.
-  void print_results(const Output::PrintResult& print) const;
-  /// Throws Error if anything is unsupported; `with_example`, it has the first cause too.
-  void fail_if_any_cannot_run(bool with_example) const;
-};
+/// The same for an environment, with a line for each of these distributions. `findings` are by
+/// target and then by distribution.
+void print_environment_report(const Workload& workload, const std::vector<size_t>& listed,
+                              const std::vector<std::vector<fleet::DistributionFinding>>& findings,
+                              bool all, const Output& output);
 
 }  // namespace anysm::cli

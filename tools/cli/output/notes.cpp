@@ -1,5 +1,6 @@
 #include "cli/output/notes.hpp"
 
+#include <algorithm>
 #include "base/strings.hpp"
 
 namespace anysm::cli {
@@ -25,9 +26,18 @@ std::string Notes::add(const std::string& text) {
   return base::format("[{}]", place->second);
 }
 
-void Notes::print(const Output& output) const {
+bool Notes::are_alike(const std::string& a, const std::string& b) {
+  return without_generated_lines(a) == without_generated_lines(b);
+}
+
+void Notes::print(const Output& output, size_t most_lines) const {
   if (!texts_.empty()) output.line();
+  size_t lines = 0;
   for (size_t i = 0; i < texts_.size(); ++i) {
+    const size_t own = 1 + std::ranges::count(texts_[i], '\n');
+    if (i > 0 && lines + own > most_lines)
+      return output.line(base::format("--all shows the notes from [{}] on.", i + 1));
+    lines += own;
     output.line(base::format("[{}] {}", i + 1, base::trim(base::indent(texts_[i], "    "))));
   }
 }

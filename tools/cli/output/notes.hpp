@@ -13,7 +13,10 @@ class Notes {
  public:
   /// Gives the mark for the row, such as "[2]".
   std::string add(const std::string& text);
-  void print(const Output& output) const;
+  /// It stops before a later note that would end past `most_lines`.
+  void print(const Output& output, size_t most_lines = SIZE_MAX) const;
+  /// Whether they would share a mark.
+  static bool are_alike(const std::string& a, const std::string& b);
 
  private:
   std::vector<std::string> texts_;

@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "base/os/terminal.hpp"
+#include "base/printable.hpp"
 #include "base/strings.hpp"
 
 namespace anysm::cli {
@@ -16,11 +17,12 @@ void replace_line(const std::string& text) {
 
 }  // namespace
 
-Progress::Progress(const Output& output, size_t total)
+Progress::Progress(const Output& output, size_t total, Lines lines)
     : output_(output),
       total_(total),
-      width_(output.wants_json() || total == 0 ? std::nullopt : base::terminal_width()) {
-  if (width_) draw("");
+      lines_(lines),
+      width_(output.wants_json() ? std::nullopt : base::terminal_width()) {
+  if (width_ && total > 0) draw("");
 }
 
 Progress::~Progress() {
@@ -29,7 +31,19 @@ Progress::~Progress() {
 
 void Progress::advance(const std::string& finished) {
   ++done_;
-  width_ ? draw(finished) : output_.line(base::format("[{}/{}] {}", done_, total_, finished));
+  if (lines_ == Lines::one_for_each_item)
+    return width_ ? draw(finished)
+                  : output_.line(base::format("[{}/{}] {}", done_, total_, finished));
+  constexpr double kSecondsBetweenLines = 10;
+  constexpr double kSecondsBetweenBars = 0.05;
+  if (output_.wants_json() ||
+      watch_.seconds() - last_shown_ < (width_ ? kSecondsBetweenBars : kSecondsBetweenLines)) {
+    return;
+  }
+  last_shown_ = watch_.seconds();
+  if (width_) return draw(finished);
+  const std::string line = base::format("anysm: {} of {} done: {}\n", done_, total_, finished);
+  std::fputs(base::printable(line).c_str(), stderr);
 }
 
 void Progress::draw(const std::string& label) const {

@@ -8,15 +8,18 @@
 
 namespace anysm::cli {
 
-/// A bar on a terminal, which is wiped at the end; elsewhere a line for each item. Silent with
-/// --json. Not thread-safe.
+/// A bar on a terminal, which is wiped at the end. Silent with --json. Not thread-safe.
 class Progress {
  public:
-  Progress(const Output& output, size_t total);
+  /// What it prints where there is no terminal.
+  enum class Lines { one_for_each_item, to_standard_error_when_slow };
+
+  Progress(const Output& output, size_t total, Lines lines);
   ~Progress();
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
+  void add_work(size_t items) { total_ += items; }
   void advance(const std::string& finished);
 
  private:
@@ -24,7 +27,9 @@ class Progress {
 
   const Output& output_;
   size_t total_;
+  Lines lines_;
   size_t done_ = 0;
+  double last_shown_ = 0;  // in seconds
   std::optional<unsigned> width_;
   base::Stopwatch watch_;
 };

@@ -58,6 +58,13 @@ Descriptor open_file(const std::string& path, Open purpose) {
                          purpose == Open::output_draft ? 0666 : 0600));
 }
 
+Descriptor open_unnamed_file() {
+  std::string path = join_path(env("TMPDIR").value_or("/tmp"), "anysm-XXXXXX");
+  Descriptor file(mkostemp(path.data(), O_CLOEXEC));
+  if (file) unlink(path.c_str());
+  return file;
+}
+
 Descriptor open_standard_input() { return Descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)); }
 
 std::optional<FileInfo> info_of(const Descriptor& file) {

@@ -13,8 +13,10 @@
 
 namespace anysm::base {
 
-MappedFile::MappedFile(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+MappedFile::MappedFile(const std::string& path)
+    : MappedFile(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)), path) {}
+
+MappedFile::MappedFile(const Descriptor& file, const std::string& name) {
   struct stat status {};
   if (file && fstat(file.number(), &status) == 0) {
     size_ = static_cast<size_t>(status.st_size);
@@ -23,9 +25,13 @@ MappedFile::MappedFile(const std::string& path) {
     if (start_ != MAP_FAILED) return;
   }
   const int cause = errno;
-  const std::string text = base::format("cannot read '{}': {}", path, error_text(cause));
+  const std::string text = base::format("cannot read '{}': {}", name, error_text(cause));
   if (is_shortage(cause)) throw shortage_error(text);
   throw Error(ANYSM_ERROR_IO, text, "check the path and its permissions");
+}
+
+void MappedFile::release_pages() const {
+  if (start_ != nullptr) madvise(start_, size_, MADV_DONTNEED);
 }
 
 MappedFile::~MappedFile() {

@@ -68,6 +68,11 @@ Descriptor open_file(const std::string& path, Open purpose) {
   return file;
 }
 
+Descriptor open_unnamed_file() {
+  return open_shared(join_path(temporary_files_folder(), "anysm-" + unique_name()),
+                     GENERIC_READ | GENERIC_WRITE, CREATE_NEW, FILE_FLAG_DELETE_ON_CLOSE);
+}
+
 Descriptor open_standard_input() {
   HANDLE copy = nullptr;
   DuplicateHandle(GetCurrentProcess(), GetStdHandle(STD_INPUT_HANDLE), GetCurrentProcess(), &copy,

@@ -10,8 +10,10 @@
 
 namespace anysm::base {
 
-MappedFile::MappedFile(const std::string& path) {
-  const Descriptor file = open_file(path, Open::stored_input);
+MappedFile::MappedFile(const std::string& path)
+    : MappedFile(open_file(path, Open::stored_input), path) {}
+
+MappedFile::MappedFile(const Descriptor& file, const std::string& name) {
   if (const std::optional<FileInfo> info = info_of(file)) {
     size_ = info->size;
     if (size_ == 0) return;
@@ -21,9 +23,14 @@ MappedFile::MappedFile(const std::string& path) {
     if (succeeded(start_ != nullptr)) return;
   }
   const int cause = errno;
-  const std::string text = base::format("cannot read '{}': {}", path, error_text(cause));
+  const std::string text = base::format("cannot read '{}': {}", name, error_text(cause));
   if (is_shortage(cause)) throw shortage_error(text);
   throw Error(ANYSM_ERROR_IO, text, "check the path and its permissions");
+}
+
+// Unlocking pages that are not locked takes them out of the working set.
+void MappedFile::release_pages() const {
+  if (start_ != nullptr) VirtualUnlock(start_, size_);
 }
 
 MappedFile::~MappedFile() {
