@@ -54,6 +54,8 @@ target_include_directories(anysm_cuda_objects SYSTEM PRIVATE ${ANYSM_LZ4_INCLUDE
 target_link_libraries(anysm_cuda PUBLIC ${ANYSM_LZ4_LIBRARY})
 set_source_files_properties(base/strings.cpp PROPERTIES
   COMPILE_DEFINITIONS FMT_HEADER_ONLY SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(base/os/linux/keeper.cpp PROPERTIES
+  COMPILE_OPTIONS "-fno-sanitize=all;-fno-stack-protector" SKIP_UNITY_BUILD_INCLUSION ON)
 # spdlog is compiled in under another name, so that a host's own copy cannot mix with ours.
 set_source_files_properties(base/log.cpp PROPERTIES
   COMPILE_DEFINITIONS "spdlog=anysm_spdlog;FMT_HEADER_ONLY;SPDLOG_FMT_EXTERNAL=;SPDLOG_NO_TLS"

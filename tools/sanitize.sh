@@ -18,8 +18,6 @@ export ASAN_OPTIONS="log_path=$reports/asan:protect_shadow_gap=0" # CUDA's drive
 export LSAN_OPTIONS="print_suppressions=0:suppressions=$PWD/tests/support/leaks.supp"
 export UBSAN_OPTIONS="log_path=$reports/ubsan:print_stacktrace=1"
 export TSAN_OPTIONS="log_path=$reports/tsan:suppressions=$PWD/tests/support/races.supp"
-# With an auditor, the loader sizes static TLS before it has seen the TSan library, which needs much.
-if [ "$sanitizers" = thread ]; then export GLIBC_TUNABLES=glibc.rtld.optional_static_tls=1048576; fi
 rm -rf "$reports"
 mkdir -p "$reports"
 

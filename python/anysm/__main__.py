@@ -1,5 +1,6 @@
 """The `anysm` command, which is a program of its own inside the package."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -14,7 +15,12 @@ def main() -> NoReturn:
     # Python ignores these, and a program under `anysm run` must not inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    os.execv(tool, ["anysm", *sys.argv[1:]])
+    # Nor the locale that Python chooses for itself where it is given none.
+    environment = dict(os.environb)
+    with contextlib.suppress(OSError), open("/proc/self/environ", "rb") as given:
+        if b"\0LC_CTYPE=" not in b"\0" + given.read():
+            environment.pop(b"LC_CTYPE", None)
+    os.execve(tool, ["anysm", *sys.argv[1:]], environment)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
 // anysm._native: the functions that anysm/__init__.py builds on.
+#include <algorithm>
 #include <thread>
 
 #include "base/os/system.hpp"
+#include "base/per_process.hpp"
 #include "devices.hpp"
 #include "dlpack.hpp"
 #include "jit/one_cubin.hpp"
@@ -27,22 +29,45 @@ void parse(PyObject* tuple, const char* format, Fields*... fields) {
   if (PyArg_ParseTuple(tuple, format, fields...) == 0) throw PythonError();
 }
 
-// Modules that are loaded under the same settings share their compilers.
-std::shared_ptr<jit::Runtime> runtime_for(PyObject* settings) {
-  static auto* const runtimes =
-      new std::map<std::pair<std::string, jit::Overrides>, std::shared_ptr<jit::Runtime>>;
-  jit::Overrides overrides;
-  const std::vector<std::string> texts = texts_of(settings);
-  for (size_t i = 0; i + 1 < texts.size(); i += 2) overrides[texts[i]] = texts[i + 1];
-  std::shared_ptr<jit::Runtime>& runtime =
-      (*runtimes)[{base::variables_starting("ANYSM_"), overrides}];
-  if (!runtime) {
+// A runtime stays while a module has it, or while it is among the last few that were used. All of
+// them share their compiler processes, unless they differ in how many those may be.
+class Runtimes {
+ public:
+  std::shared_ptr<jit::Runtime> with(const jit::Overrides& overrides) {
+    constexpr size_t kKept = 4;
+    Key key(base::variables_starting("ANYSM_"), overrides);
+    const auto known = std::ranges::find(recent_, key, &Recent::first);
+    if (known != recent_.end()) {
+      std::rotate(recent_.begin(), known, known + 1);
+      return recent_.front().second;
+    }
     jit::Settings chosen = jit::Settings::read(overrides);
     if (!base::env("ANYSM_LOG") && !overrides.contains("ANYSM_LOG"))
       chosen.log_level = ANYSM_LOG_DEBUG;
-    runtime = std::make_shared<jit::Runtime>(std::move(chosen), log_callback());
+    std::weak_ptr<cuda::Compilers>& compilers = compilers_[chosen.jobs];
+    auto runtime =
+        std::make_shared<jit::Runtime>(std::move(chosen), log_callback(), compilers.lock());
+    compilers = runtime->compilers;
+    recent_.emplace(recent_.begin(), std::move(key), runtime);
+    if (recent_.size() > kKept) recent_.pop_back();
+    return runtime;
   }
-  return runtime;
+
+ private:
+  using Key = std::pair<std::string, jit::Overrides>;
+  using Recent = std::pair<Key, std::shared_ptr<jit::Runtime>>;
+
+  std::vector<Recent> recent_;  // the latest first
+  std::map<unsigned, std::weak_ptr<cuda::Compilers>> compilers_;
+};
+
+// A forked child starts anew, since any lock of its parent's may be held.
+std::shared_ptr<jit::Runtime> runtime_for(PyObject* settings) {
+  static auto* const runtimes = new base::PerProcess<Runtimes>;
+  jit::Overrides overrides;
+  const std::vector<std::string> texts = texts_of(settings);
+  for (size_t i = 0; i + 1 < texts.size(); i += 2) overrides[texts[i]] = texts[i + 1];
+  return runtimes->get().with(overrides);
 }
 
 // Each is a path, or a name and a text.

@@ -219,9 +219,11 @@ std::vector<std::string> Cache::explain_miss(const Subject& subject, const Key& 
   return last ? differences(*last, key, phrases) : std::vector<std::string>();
 }
 
-std::optional<HeaderPlace> Cache::header_place(base::Digest key, base::Limit limit) {
-  return stores_->with_local(
-      [&] { return place_for_header(stores_->local->folder(), options().max_size, key, limit); });
+std::optional<HeaderPlace> Cache::header_place(base::Digest start, base::Digest key,
+                                               base::Limit limit) {
+  return stores_->with_local([&] {
+    return place_for_header(stores_->local->folder(), options().max_size, start, key, limit);
+  });
 }
 
 const Options& Cache::options() const { return stores_->options; }

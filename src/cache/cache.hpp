@@ -83,7 +83,7 @@ class Cache {
                                         const Phrases& phrases = {});
 
   /// Nothing if the writable folder is to hold no such precompiled header.
-  std::optional<HeaderPlace> header_place(base::Digest key, base::Limit limit);
+  std::optional<HeaderPlace> header_place(base::Digest start, base::Digest key, base::Limit limit);
 
   const Options& options() const;
 

@@ -8,6 +8,7 @@
 #include "base/path.hpp"
 #include "base/strings.hpp"
 #include "cache/entry.hpp"
+#include "cache/eviction.hpp"
 
 namespace anysm::cache {
 namespace {
@@ -100,7 +101,9 @@ void Folder::write(Kind kind, const std::string& hex, std::string_view bytes) co
     base::make_folders(base::parent_path(path), 0700);
     error = base::publish(path_in(path_, Kind::draft, base::unique_name()), path, bytes);
     if (!error) return;
-    if (!may_pass(error)) break;
+    Removed headers;
+    if (base::is_disk_full(error.value())) evict_headers(path_, 0, headers);
+    if (!may_pass(error) && headers.space == 0) break;
   }
   const bool full = base::is_disk_full(error.value());
   throw base::Error(

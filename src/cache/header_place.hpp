@@ -21,9 +21,16 @@ struct HeaderPlace {
   uint64_t most_bytes = 0;
 };
 
+/// The lock that the writer of a header holds.
+std::string header_lock_path(const std::string& folder);
+
 /// Waits a few seconds for a header that is being written. Nothing if there is to be none. Headers
-/// get room that entries leave free, and at most half of `max_size`. Throws Error.
+/// get room that entries leave free, and at most a quarter of `max_size` and of the disk's free
+/// space. `start` stands for the directives that it is made from, whatever the options. While the
+/// last header for those has never been used, another is written only for a key that is asked for
+/// again. Throws Error.
 std::optional<HeaderPlace> place_for_header(const Folder& folder, uint64_t max_size,
-                                            base::Digest key, base::Limit limit);
+                                            base::Digest start, base::Digest key,
+                                            base::Limit limit);
 
 }  // namespace anysm::cache

@@ -8,7 +8,7 @@
 
 // Where things are in a cache folder. HEX is 32 digits and ab the first two of them.
 //   ab/HEX.anysm-entry           an entry, named by its key; a remote store has these alone
-//   ab/HEX.anysm-last            the last key of a subject
+//   ab/HEX.anysm-last            the last key of a subject, or the last keys of a header
 //   anysm-headers/HEX.anysm-header  a precompiled header, which never leaves the folder
 //   anysm-work/HEX.anysm-lock    a build, or an eviction, under way
 //   anysm-work/HEX.anysm-draft   a file being written

@@ -70,6 +70,7 @@ Options Options::from_environment(const Lookup& lookup) {
   parsed("ANYSM_REMOTE_WRITE", remote.write, parse_switch, "1 or 0");
   parsed("ANYSM_REMOTE_TIMEOUT", remote.timeout, parse_timeout, "seconds, like 2 or 0.5");
   text("ANYSM_REMOTE_TOKEN", remote.token);
+  parsed("ANYSM_REMOTE_PLAIN_TOKEN", remote.plain_token, parse_switch, "1 or 0");
   text("ANYSM_REMOTE_CA_FILE", remote.ca_file);
   text("ANYSM_S3_ENDPOINT", remote.s3_endpoint);
   text("ANYSM_S3_REGION", remote.s3_region);

@@ -13,10 +13,11 @@
 namespace anysm::cache {
 
 struct RemoteOptions {
-  std::string url;      // ANYSM_REMOTE: http(s)://host/prefix or s3://bucket/prefix; empty for none
-  bool write = false;   // ANYSM_REMOTE_WRITE
-  std::string token;    // ANYSM_REMOTE_TOKEN: a bearer token for HTTP(S)
-  std::string ca_file;  // ANYSM_REMOTE_CA_FILE
+  std::string url;     // ANYSM_REMOTE: http(s)://host/prefix or s3://bucket/prefix; empty for none
+  bool write = false;  // ANYSM_REMOTE_WRITE
+  std::string token;   // ANYSM_REMOTE_TOKEN: a bearer token for HTTP(S)
+  bool plain_token = false;                 // ANYSM_REMOTE_PLAIN_TOKEN: secrets may go over http://
+  std::string ca_file;                      // ANYSM_REMOTE_CA_FILE
   std::chrono::milliseconds timeout{2000};  // ANYSM_REMOTE_TIMEOUT, in seconds
   std::string s3_endpoint;                  // ANYSM_S3_ENDPOINT
   std::string s3_region = "us-east-1";      // ANYSM_S3_REGION

@@ -57,6 +57,35 @@ std::string s3_url(const RemoteOptions& options) {
   return url_with_path(options.s3_endpoint, path);
 }
 
+// Whether an http:// address is this machine's, in a spelling that nobody can read otherwise.
+bool is_on_this_machine(std::string_view url) {
+  std::string_view host = url.substr(url.find("//") + 2);
+  host = host.substr(0, host.find_first_of("/?#\\"));
+  host.remove_prefix(host.find('@') + 1);
+  if (host.find('@') != std::string_view::npos) return false;
+  if (host == "[::1]" || host.starts_with("[::1]:")) return true;
+  const std::string name = base::to_lower(host.substr(0, host.find(':')));
+  const std::vector<std::string> parts = base::split(name, ".");
+  const auto is_byte = [](const std::string& part) {
+    return base::parse_unsigned(part).value_or(256) < 256;
+  };
+  return name == "localhost" ||
+         (name.starts_with("127.") && parts.size() == 4 && std::ranges::all_of(parts, is_byte));
+}
+
+// An address can hold a password, and a token in its query. S3's secret key is never sent.
+void keep_secrets_from_the_network(const RemoteOptions& options, bool is_s3,
+                                   base::HttpRequest& request) {
+  const bool has_secret = !(is_s3 ? options.s3_session_token : options.token).empty() ||
+                          public_url(request.url) != request.url;
+  if (!has_secret || options.plain_token || !request.url.starts_with("http://")) return;
+  request.avoids_proxy = is_on_this_machine(request.url);
+  if (request.avoids_proxy) return;
+  throw_bad_setting(
+      "its token or password would cross the network in clear",
+      "use https://, or set ANYSM_REMOTE_PLAIN_TOKEN=1 if you trust the network and its proxies");
+}
+
 std::string fix_for_status(long status, const RemoteOptions& options) {
   if (status / 100 == 3) return "name the address that it redirects to";
   if (status == 413) return "raise the server's limit on the size of a request";
@@ -96,6 +125,7 @@ base::HttpRequest request_for(const RemoteOptions& options, const std::string& h
       .ca_file = options.ca_file,
       .max_response_size = kMaxEntrySize,
       .expected_start = kEntryMagic};
+  keep_secrets_from_the_network(options, is_s3, request);
   if (body) request.headers.emplace_back("Content-Type: application/octet-stream");
   if (is_s3 && !options.s3_access_key.empty()) {
     require_printable(options.s3_access_key + options.s3_session_token + options.s3_region);

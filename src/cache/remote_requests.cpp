@@ -69,7 +69,9 @@ void RemoteRequests::settle(Slot& slot, base::HttpResponse response) {
   if (may_pass(response)) {
     const milliseconds cap = (effort_ == Effort::thorough ? limit_ : limit_ / 8);
     const milliseconds longest = std::min(kFirstDelay * (1 << std::min(slot.repeats++, 16)), cap);
-    const milliseconds delay(std::uniform_int_distribution<int64_t>(0, longest.count())(random_));
+    const milliseconds delay =
+        response.retry_after +
+        milliseconds(std::uniform_int_distribution<int64_t>(0, longest.count())(random_));
     if (Clock::now() + delay < end_) slot.due = Clock::now() + delay;
   }
   // If the time runs out during a repeat, the answer before it says more.

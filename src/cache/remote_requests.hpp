@@ -11,7 +11,8 @@
 namespace anysm::cache {
 
 /// The requests of one look-up or write. They are under way together, and each that meets a busy
-/// server or a broken connection is repeated after a random, growing delay.
+/// server or a broken connection is repeated after a random, growing delay, and no sooner
+/// than the server asks.
 class RemoteRequests {
  public:
   RemoteRequests(base::HttpClient& client, std::vector<base::HttpRequest> requests,

@@ -9,7 +9,7 @@ namespace anysm::cache {
 
 bool Pause::is_on() const {
   const std::lock_guard lock(mutex_);
-  return std::chrono::steady_clock::now() < end_;
+  return std::chrono::steady_clock::now() < std::max(end_, asked_end_);
 }
 
 void Pause::begin(std::chrono::milliseconds limit) {
@@ -21,6 +21,11 @@ void Pause::begin(std::chrono::milliseconds limit) {
   const auto length = limit * kLimitsInFirstPause * (1 << std::min(in_a_row_++, kMostDoublings));
   // Up to a quarter more, so that a fleet does not come back all at once.
   end_ = now + length + length * (std::random_device()() % 256) / 1024;
+}
+
+void Pause::heed(const base::HttpResponse& response) {
+  const std::lock_guard lock(mutex_);
+  asked_end_ = std::max(asked_end_, std::chrono::steady_clock::now() + response.retry_after);
 }
 
 void Pause::note_success() {
@@ -38,6 +43,7 @@ std::optional<RemoteStore::Lookup::Answer> RemoteStore::Lookup::next() {
         trouble_ ? requests_->answer(index) : &requests_->wait_for(index);
     if (response == nullptr) continue;
     if (auto trouble = trouble_in(*response, store_.options_, false)) {
+      store_.pause_.heed(*response);
       if (!trouble_) trouble_ = std::move(trouble);
     } else if (response->status == 200) {
       return Answer{index, std::move(response->body)};
@@ -101,6 +107,7 @@ base::HttpResponse RemoteStore::send(const std::string& hex, std::optional<std::
   } catch (const base::Error& error) {
     pause(error);
   }
+  if (response.status >= 400) (body ? write_pause_ : pause_).heed(response);
   if (response.failure) pause(*trouble_in(response, options_, body.has_value()));
   return response;
 }

@@ -17,11 +17,14 @@ class Pause {
  public:
   bool is_on() const;
   void begin(std::chrono::milliseconds limit);
+  /// Makes it last at least as long as the server asks.
+  void heed(const base::HttpResponse& response);
   void note_success();
 
  private:
   mutable std::mutex mutex_;
   std::chrono::steady_clock::time_point end_{};
+  std::chrono::steady_clock::time_point asked_end_{};
   int in_a_row_ = 0;
 };
 

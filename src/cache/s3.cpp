@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "base/os/sha256.hpp"
 #include "base/strings.hpp"
@@ -50,6 +51,9 @@ void sign_for_s3(base::HttpRequest& request, const RemoteOptions& options, std::
       {"x-amz-content-sha256", kPayload},
       {"x-amz-date", time}};
   if (!options.s3_session_token.empty()) headers["x-amz-security-token"] = options.s3_session_token;
+  for (const std::string& line : std::exchange(request.headers, {}))
+    headers[base::to_lower(line.substr(0, line.find(':')))] =
+        base::trim(std::string_view(line).substr(line.find(':') + 1));
   std::vector<std::string> names;
   std::string lines;
   for (const auto& [name, value] : headers) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/hash.hpp"
+#include "base/per_process.hpp"
 
 namespace anysm::cache {
 
@@ -23,7 +24,10 @@ class ThreadGate {
     std::condition_variable freed;
     std::set<base::Digest> held;
   };
-  std::shared_ptr<State> state_ = std::make_shared<State>();
+  struct Shared {
+    std::shared_ptr<State> state = std::make_shared<State>();
+  };
+  base::PerProcess<Shared> shared_;  // a forked child lacks the threads that hold keys
 };
 
 }  // namespace anysm::cache

@@ -5,6 +5,7 @@
 #include "base/os/system.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"
+#include "cache/header_place.hpp"
 
 namespace anysm::cache {
 namespace {
@@ -93,6 +94,7 @@ Removed prune(const std::string& folder, uint64_t max_size,
 }
 
 Removed clear(const std::string& folder) {
+  base::remove_file(header_lock_path(folder));  // its writer then throws its header away
   Removed removed = sweep(folder, Sweep::all_drafts);
   for (const OwnFile& file : readable_files(folder)) remove_or_throw(file, removed);
   base::remove_file(tally_path(folder));

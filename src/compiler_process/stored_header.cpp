@@ -91,7 +91,8 @@ bool write_text(const std::string& path, const char* mode, const std::string& te
   return file && std::fputs(text.c_str(), &*file) >= 0 && std::fclose(file.release()) == 0;
 }
 
-void write_header(Job job) {
+// Clearing the cache deletes the lock first, and then the drafts and the headers.
+void write_header(Job job, const std::function<bool()>& has_lock) {
   const StoredHeader& header = job.stored;
   const std::string watched = digest_of_watched(header);
   job.files[0].bytes = header.start + "typedef int anysm_end_of_start;\n";
@@ -104,14 +105,15 @@ void write_header(Job job) {
         !error && size + kSealSize <= header.most_bytes
             ? write_text(header.draft, "ab", seal_for(header, header.draft, size, watched))
             : write_text(header.draft, "wb", "");
-    if (is_written) fs::rename(header.draft, header.path, error);
+    if (is_written && has_lock()) fs::rename(header.draft, header.path, error);
   }
   fs::remove(header.draft, error);
 }
 
 Reply run_and_write_header(const Job& job) {
   const StoredHeader& header = job.stored;
-  const int writer = base::start_copy(header.lock, header.path, [&] { write_header(job); });
+  const int writer = base::start_copy(header.lock, header.path,
+                                      [&](const auto& has_lock) { write_header(job, has_lock); });
   Reply reply = run_job(job);
   if (writer != 0 && reply.status != 0) {  // the headers may be what is wrong
     base::kill_copy(writer);

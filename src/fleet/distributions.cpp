@@ -170,7 +170,7 @@ class DistributionChecker {
     Finding& all = found.finding;
     for (const size_t file : distributions_[distribution].files) {
       found.files.push_back(of_files_[file] ? *of_files_[file] : not_tried(modules_[file]));
-      if (!of_files_[file] && !all.partly_lacks) all.partly_lacks = found.files.back().obstacle;
+      if (!of_files_[file] && !all.partly_lacks) all.partly_lacks = *found.files.back().problem();
     }
     if (all.obstacle || found.files.empty()) return found;
     if (found.blocked_by = blockers_of(distribution, false); !found.blocked_by.empty()) {
@@ -193,8 +193,12 @@ class DistributionChecker {
     const std::string fix = base::format("ask `anysm check {}`", module.label);
     const std::string cause = module.built_file ? module.built_file->lack_of_code(target_).cause()
                                                 : base::format("'{}' is a package", module.label);
-    return {.obstacle = base::Error(ANYSM_ERROR_UNSUPPORTED,
-                                    cause + "; it was not tried under anysm", fix)};
+    const bool has_own_code =
+        module.built_file && module.built_file->on(target_).coverage.is_built_for_gpu();
+    Finding finding;
+    (has_own_code ? finding.partly_lacks : finding.obstacle) =
+        base::Error(ANYSM_ERROR_UNSUPPORTED, cause + "; it was not tried under anysm", fix);
+    return finding;
   }
 
   const std::vector<FleetModule>& modules_;

@@ -6,6 +6,7 @@
 #include "base/os/platform.hpp"
 #include "base/os/system.hpp"
 #include "base/strings.hpp"
+#include "cuda/tools/in_host.hpp"
 #include "jit/entry/keys.hpp"
 #include "jit/requests.hpp"
 
@@ -31,9 +32,9 @@ base::Error not_cached(const std::string& changes) {
 }
 
 auto header_store(cache::Cache& cache) {
-  return [&cache](base::Digest key,
+  return [&cache](base::Digest start, base::Digest key,
                   base::Limit limit) -> std::optional<compiler_process::StoredHeader> {
-    const std::optional<cache::HeaderPlace> place = cache.header_place(key, limit);
+    const std::optional<cache::HeaderPlace> place = cache.header_place(start, key, limit);
     if (!place) return std::nullopt;
     return compiler_process::StoredHeader{.path = place->path,
                                           .draft = place->draft,
@@ -76,6 +77,7 @@ auto CachedBuild::build_and_store(Request& request, typename Request::Result fou
   try {
     built = request.build(context, found.taken);
   } catch (const base::Error& error) {
+    runtime_.search_again();  // the error may ask for a compiler
     if (!found.standby && error.code() == ANYSM_ERROR_NO_COMPILER &&
         !package_->compiled_for().empty()) {
       throw for_other_platform(error, package_->compiled_for());
@@ -137,6 +139,8 @@ void CachedBuild::find_or_build(Request& request, bool refresh) {
                                   not_cached(explain_miss(request.key(), false)));
     }
     request.keep(build_and_store(request, std::move(found)));
+    if (const auto warning = cuda::in_host_warning())
+      runtime_.log.warn_once("in host", warning->what());
   });
 }
 

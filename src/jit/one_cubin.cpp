@@ -67,6 +67,7 @@ Groups wanted_groups(CachedBuild& build, const std::vector<std::string>& names) 
 
 base::Error no_cubin_error(CachedBuild& build, const Trace& trace) {
   const compile::BuildContext context = build.new_context();
+  build.runtime().search_again();
   if (trace.failure) return compile::cannot_build(build.name(), context.target, *trace.failure);
   const bool from_source = build.module().input == compile::BuiltFrom::source &&
                            context.candidates(cuda::ToolKind::nvrtc).empty();

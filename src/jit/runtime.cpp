@@ -1,6 +1,8 @@
 #include "jit/runtime.hpp"
 
+#include <algorithm>
 #include "base/error.hpp"
+#include "base/os/store_files.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"
 #include "jit/entry/keys.hpp"
@@ -33,11 +35,12 @@ Installation examine(const cuda::Tool& tool) {
 
 }  // namespace
 
-Runtime::Runtime(Settings chosen, base::Log::Callback callback)
+Runtime::Runtime(Settings chosen, base::Log::Callback callback,
+                 std::shared_ptr<cuda::Compilers> shared)
     : settings(std::move(chosen)),
       log(settings.log_level, std::move(callback)),
       cache(settings.cache, log),
-      compilers(std::make_shared<cuda::Compilers>(settings.jobs)),
+      compilers(shared ? std::move(shared) : std::make_shared<cuda::Compilers>(settings.jobs)),
       workers(settings.jobs) {}
 
 Runtime::Runtime(Settings chosen, const Runtime& parent)
@@ -66,8 +69,13 @@ const Installation& Runtime::installation(const cuda::Tool& tool) const {
 
 const cuda::Toolchains& Runtime::search(bool again_after_failure) {
   const std::lock_guard lock(search_mutex_);
-  if (searches_.empty() || (again_after_failure && searches_.front().failure)) {
+  if (is_search_stale_.exchange(false) || searches_.empty() ||
+      (again_after_failure && searches_.front().failure)) {
     cuda::Toolchains found = cuda::find_toolchains(settings.search);
+    const bool is_as_before = !searches_.empty() && !found.failure && !searches_.front().failure &&
+                              std::ranges::equal(found.tools, searches_.front().tools, {},
+                                                 &cuda::Tool::id, &cuda::Tool::id);
+    if (is_as_before) return searches_.front();
     for (const cuda::Tool& tool : found.tools) installations_.try_emplace(tool.id, examine(tool));
     searches_.push_front(std::move(found));
   }
@@ -81,8 +89,16 @@ void Runtime::record(const spec::Package& package) {
                                            module_key(package.summary()).digest().hex() + ".anysm");
   if (base::is_file(path)) return;
   try {
+    // It holds source, so it is private, as the cache is.
     base::make_folders(settings.record_folder);
-    base::write_file(path, spec::write_package(package.spec()));
+    const std::string draft = base::join_path(settings.record_folder, '.' + base::unique_name());
+    if (const std::error_code error =
+            base::publish(draft, path, spec::write_package(package.spec()))) {
+      throw base::Error(
+          ANYSM_ERROR_IO,
+          base::format("cannot write '{}': {}", path, base::error_text(error.value())),
+          "name a writable folder");
+    }
   } catch (const base::Error& error) {
     log.warn_once("record", std::string("ANYSM_RECORD: ") + error.what());
   }

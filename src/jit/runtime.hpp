@@ -33,13 +33,17 @@ struct Installation {
 /// What the modules of one runtime share. It needs no GPU, and making it does no I/O. Thread-safe.
 class Runtime {
  public:
-  explicit Runtime(Settings chosen, base::Log::Callback callback = {});
+  /// It has compiler processes of its own, unless it is given some to share.
+  explicit Runtime(Settings chosen, base::Log::Callback callback = {},
+                   std::shared_ptr<cuda::Compilers> shared = {});
 
   /// One with other settings that shares the log's callback and the compiler processes.
   Runtime(Settings chosen, const Runtime& parent);
 
   /// Searched for at the first call; and again by the next build, if that search had a failure.
   const cuda::Toolchains& toolchains();
+  /// Has the next call search for them again, since one may be installed by then.
+  void search_again() { is_search_stale_ = true; }
   /// For a build that does not go through the cache.
   compile::BuildContext context_for(arch::Target target);
   /// Of a tool from toolchains().
@@ -57,6 +61,7 @@ class Runtime {
  private:
   const cuda::Toolchains& search(bool again_after_failure);
 
+  std::atomic<bool> is_search_stale_ = false;
   mutable std::mutex search_mutex_;
   std::forward_list<cuda::Toolchains> searches_;  // the newest first; others may still be in use
   std::map<std::string, Installation> installations_;

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
+#include <memory>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "base/error.hpp"
 #include "base/os/lifetime.hpp"
 #include "base/os/system.hpp"
 #include "base/os/threads.hpp"
@@ -57,22 +59,28 @@ struct Workers::Pool {
 };
 
 Workers::Pool& Workers::pool() {
-  std::call_once(started_, [&] {
-    pool_ = new Pool;
-    pool_->limit = limit_ != 0 ? limit_ : base::usual_job_count();
-  });
-  return *pool_;
+  Pool* known = pool_;
+  if (known != nullptr && !known->is_inherited()) return *known;
+  auto fresh = std::make_unique<Pool>();
+  fresh->limit = limit_ != 0 ? limit_ : base::usual_job_count();
+  return pool_.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
 }
 
 Workers::~Workers() {
-  if (pool_ == nullptr || pool_->is_inherited()) return;
+  Pool* const pool = pool_;
+  if (pool == nullptr || pool->is_inherited()) return;
   {
-    const std::lock_guard lock(pool_->mutex);
-    pool_->stopping = true;
+    const std::lock_guard lock(pool->mutex);
+    pool->stopping = true;
   }
-  pool_->has_work.notify_all();
-  for (std::thread& thread : pool_->threads) thread.join();
-  delete pool_;
+  pool->has_work.notify_all();
+  for (std::thread& thread : pool->threads) thread.join();
+  delete pool;
+}
+
+bool TaskGroup::idle() const {
+  const Workers::Pool* const pool = pool_;
+  return pending_ == 0 || (pool != nullptr && pool->is_inherited());
 }
 
 TaskGroup::~TaskGroup() {
@@ -86,8 +94,8 @@ TaskGroup::~TaskGroup() {
 
 void TaskGroup::run(std::function<void()> task) {
   Workers::Pool& pool = workers_.pool();
-  pool_ = &pool;
   const std::lock_guard lock(pool.mutex);
+  if (pool_.exchange(&pool) != &pool) pending_ = 0;  // those of the process that forked this one
   if (closing_) return;
   if (pool.waiting <= pool.queue.size() && pool.threads.size() < pool.limit) {
     try {
@@ -104,6 +112,11 @@ void TaskGroup::run(std::function<void()> task) {
 
 void TaskGroup::wait() {
   Workers::Pool* pool = pool_;
+  if (pool != nullptr && pool->is_inherited() && pending_ != 0) {
+    throw base::Error(ANYSM_ERROR_FORKED,
+                      "the work in the background belongs to the process that forked this one",
+                      "wait for it before the fork, or start the child as a new program");
+  }
   if (pool == nullptr || pool->is_inherited()) return;
   std::unique_lock lock(pool->mutex);
   pool->progress.wait(lock, [&] { return idle(); });

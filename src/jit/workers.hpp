@@ -24,8 +24,8 @@ class Workers {
   Pool& pool();
 
   unsigned limit_;
-  std::once_flag started_;
-  Pool* pool_ = nullptr;  // owned, but left alone in a forked child, where its threads are gone
+  std::atomic<Pool*> pool_ =
+      nullptr;  // owned, but left alone in a forked child, where its threads are gone
 };
 
 /// Tasks that are waited for together. Thread-safe; a task may add more.
@@ -38,8 +38,10 @@ class TaskGroup {
   TaskGroup& operator=(const TaskGroup&) = delete;
 
   void run(std::function<void()> task);
-  bool idle() const { return pending_ == 0; }
-  /// Waits until idle, then throws what the first task to fail since the last wait threw.
+  /// True too in a forked child, which lacks the threads of the tasks that were under way.
+  bool idle() const;
+  /// Waits until idle, then throws what the first task to fail since the last wait threw. Throws
+  /// Error (forked) in a child that was forked while tasks were under way.
   void wait();
 
  private:

@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 
+#include <sys/wait.h>
 #include <csignal>
+#include <thread>
 
 #include "support/errors.hpp"
 
@@ -34,6 +36,23 @@ TEST(Process, IsKilledWhenItsTimeIsUpOrItIsCancelled) {
     EXPECT_TRUE(result.stopped);
     EXPECT_EQ(result.status, -9);
   }
+}
+
+TEST(Process, IsNotSeenByTheHostsWaitAndKeepsItsStatus) {
+  const auto before = std::signal(SIGCHLD, SIG_IGN);
+  Process sleeper({{"/bin/sleep", "1000"}});
+  EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1);
+  EXPECT_EQ(run_process({{"/bin/sh", "-c", "exit 3"}}).status, 3);
+  std::signal(SIGCHLD, before);
+  EXPECT_EQ(sleeper.end(), -SIGKILL);
+  EXPECT_EQ(waitpid(-1, nullptr, WNOHANG | __WALL), -1);
+}
+
+TEST(Process, OutlivesTheThreadThatStartedIt) {
+  std::optional<Process> process;
+  std::thread([&] { process.emplace(Command{{"/bin/sh", "-c", "sleep 0.1; exit 3"}}); }).join();
+  EXPECT_TRUE(process->wait(Deadline(Limit{})));
+  EXPECT_EQ(process->end(), 3);
 }
 
 TEST(Process, HasNoDescriptorOrSignalSettingOfTheHost) {

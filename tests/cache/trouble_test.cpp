@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/path.hpp"
 #include "cache/disk.hpp"
 #include "cache/faults.hpp"
 #include "support/cache_fixture.hpp"
@@ -44,6 +45,16 @@ TEST_F(Trouble, AFullDiskIsOneWarningAndOldEntriesStillServe) {
   EXPECT_TRUE(has(cache, 0));
   EXPECT_THAT(warnings, ElementsAre(testing::AllOf(HasSubstr("No space left"), HasSubstr("fix:"))));
   EXPECT_TRUE(work_files(folder).empty());
+}
+
+TEST_F(Trouble, OnAFullDiskPrecompiledHeadersMakeRoom) {
+  const std::string header = path_in(folder, Kind::header, std::string(32, 'a'));
+  base::make_folders(base::parent_path(header));
+  base::write_file(header, "large");
+  const test::Faults full(
+      [&](std::string_view call) { return call == "write" && base::is_file(header) ? ENOSPC : 0; });
+  EXPECT_EQ(build_two(), 2);
+  EXPECT_THAT(warnings, testing::IsEmpty());
 }
 
 TEST_F(Trouble, AQuotaThatShowsOnlyAtClosePublishesNothing) {

@@ -97,23 +97,67 @@ TEST_F(RunCommand, PassesOnArgumentsStatusSignalsAndOtherAuditors) {
   tool.write("other.c", "unsigned la_version(unsigned version) { return version; }");
   shell(tool.path("."), "cc -shared other.c -o other.so");
   tool.environment["LD_AUDIT"] = tool.path("other.so");
-  EXPECT_EQ(tool.run({"run", build_path("bin/anysm"), "run", "printenv", "LD_AUDIT"}).out,
-            base::format("{}:{}\n", tool.path("other.so"),
-                         base::real_path(build_path("lib/libanysm_audit.so"))));
+  EXPECT_THAT(
+      base::split(tool.run({"run", build_path("bin/anysm"), "run", "printenv", "LD_AUDIT"}).out,
+                  ":"),
+      testing::ElementsAre(tool.path("other.so"),
+                           testing::StartsWith(base::real_path(build_path("lib")))));
 }
 
-TEST_F(RunCommand, MakesRoomForThreadStorageOnlyWhereItIsNeeded) {
-  SKIP_IF_SANITIZED("the tests set the tunable themselves");
-  tool.write("large.c", "__thread char large[800000]; char* own(void) { return large; }");
-  tool.write("main.c", "char* own(void); int main(void) { return *own(); }");
+TEST_F(RunCommand, LinkedHooksWorkWithEveryLinkerAndLeaveTheEnvironmentAlone) {
+  SKIP_IF_SANITIZED("the program has no sanitizer");
+  tool.write(
+      "first.c",
+      "#include <stdio.h>\n#include <stdlib.h>\n__attribute__((constructor)) void first(void) "
+      "{ puts(getenv(\"LD_AUDIT\") ? \"leaked\" : \"once\"); fflush(stdout); }");
+  shell(tool.path("."), "cc -shared -fPIC first.c -o libfirst.so");
+  for (const char* linker : {"bfd", "gold", "lld"}) {
+    build(
+        base::format("-fuse-ld={} -L\"$D\" -L\"$L\" -Wl,--no-as-needed,-rpath,\"$L\" -lcuda "
+                     "-lanysm_hooks ./libfirst.so",
+                     linker));
+    EXPECT_EQ(alone("./find"), "once\n" + hooked) << linker;
+  }
+}
+
+// Each library needs more thread-local storage, so the program starts more than once.
+TEST_F(RunCommand, MakesRoomForThreadStorageUnseen) {
+  SKIP_IF_SANITIZED("the program has no sanitizer");
+  tool.write("large.c", "__thread char NAME[SIZE]; char* FUNCTION(void) { return NAME; }");
+  tool.write("main.c", R"(
+    #include <elf.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include <string.h>
+    #include <sys/prctl.h>
+    char *one(void), *two(void);
+    int main(int count, char** words, char** variables) {
+      char name[17] = "";
+      prctl(PR_GET_NAME, name);
+      printf("%s %s %d\n", name, words[count - 1], *one() + *two());
+      for (; *variables; ++variables)
+        if (strstr(*variables, "TUNABLES") || strstr(*variables, "RESTART")) puts(*variables);
+      for (size_t* entry = (size_t*)variables + 1; *entry; entry += 2)
+        if (*entry == AT_PAGESZ) printf("%zu\n", entry[1]);
+    })");
+  tool.write("script", "#!" + tool.path("main") + '\n');
   shell(tool.path("."),
-        "cc -shared -fPIC -ftls-model=initial-exec large.c -o liblarge.so; "
-        "cc main.c -o main -L. -llarge '-Wl,-rpath,$ORIGIN'");
-  const ToolRun ran = tool.run({"run", "./main"});
-  EXPECT_EQ(ran.status, 0) << ran;
-  EXPECT_EQ(tool.run({"run", "printenv", "GLIBC_TUNABLES"}).out, "");
-  tool.environment["GLIBC_TUNABLES"] = "glibc.rtld.optional_static_tls=512";
-  EXPECT_THAT(tool.run({"run", "./main"}).err, HasSubstr("static TLS"));
+        base::format(
+            "F='-shared -fPIC -ftls-model=initial-exec large.c';"
+            "cc $F -DNAME=a -DSIZE=2632 -DFUNCTION=one -o libone.so;"
+            "cc $F -DNAME=b -DSIZE=800000 -DFUNCTION=two -o libtwo.so; chmod +x script;"
+            "F='main.c -L. -Wl,--no-as-needed -lone -ltwo -Wl,-rpath,$ORIGIN'; cc $F -o main;"
+            "cc $F -o linked -L'{0}' -Wl,-rpath,'{0}' -lanysm_hooks",
+            build_path("lib")));
+  const std::string run = base::format("'{}' run ", build_path("bin/anysm"));
+  for (const std::string command :
+       {"./main x", "./script x", "sh -c './main y; true'",
+        "env GLIBC_TUNABLES=glibc.malloc.perturb=1 ./main x",
+        "env GLIBC_TUNABLES=glibc.rtld.optional_static_tls=600 ./main x"}) {
+    EXPECT_EQ(alone(run + command), alone(command));
+  }
+  EXPECT_THAT(alone("env -u GLIBC_TUNABLES ./linked x"),
+              testing::MatchesRegex("linked x 0\n[0-9]+\n"));
 }
 
 TEST_F(RunCommand, SaysWhyItCannotStart) {

@@ -29,6 +29,8 @@ TEST_F(HooksCache, WarmedFromTheFileOrARecordingServesWithNoCompiler) {
   base::write_file(path("both.fatbin"), images[0] + images[1]);
   settings["ANYSM_RECORD"] = path("asked");
   run(hopper, program);
+  EXPECT_EQ(base::file_info(path("asked/") + base::list_folder(path("asked")).at(0))->permissions,
+            0600);
   settings["ANYSM_TOOLKITS"] = "none";
   settings["ANYSM_CACHE_ONLY"] = "1";
   for (const char* input : {"both.fatbin", "asked"}) {

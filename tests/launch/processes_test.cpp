@@ -168,9 +168,9 @@ TEST_F(FakeGpu, ForkedChildCompilesWithProcessesOfItsOwn) {
   });
 }
 
-void forbid_new_programs() {
+void forbid_calls(std::initializer_list<unsigned> calls) {
   std::vector<sock_filter> filter{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
-  for (const unsigned call : {SYS_execve, SYS_execveat, SYS_memfd_create}) {
+  for (const unsigned call : calls) {
     filter.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
     filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM));
   }
@@ -178,6 +178,21 @@ void forbid_new_programs() {
   const sock_fprog program{static_cast<unsigned short>(filter.size()), filter.data()};
   ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
   ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+}
+
+void forbid_new_programs() { forbid_calls({SYS_execve, SYS_execveat, SYS_memfd_create}); }
+
+TEST_F(FakeGpu, CompilerProcessRunsFromDiskWhereItMayNotFromMemory) {
+  isolated([&] {
+    base::make_folders(path("temporary"));
+    const ScopedEnv temporary("TMPDIR", path("temporary"));
+    forbid_calls({SYS_memfd_create});
+    const Runtime jit = runtime();
+    jit.compile(Spec().source(kEmptyKernel), {"90"});
+    EXPECT_NE(child_named(getpid(), "anysm-compiler"), 0);
+    EXPECT_THAT(base::list_folder(path("temporary")), IsEmpty());
+    EXPECT_THAT(warnings(), IsEmpty());
+  });
 }
 
 TEST_F(FakeGpu, HostThatMayNotStartProgramsCompilesInItself) {
@@ -191,6 +206,7 @@ TEST_F(FakeGpu, HostThatMayNotStartProgramsCompilesInItself) {
     forbid_new_programs();
     EXPECT_TRUE(runtime().compile(linked, {"90"}).code == expected);
     EXPECT_THAT(base::read_file("/proc/self/maps"), HasSubstr("libnvrtc"));
+    EXPECT_THAT(warnings(), testing::ElementsAre(HasSubstr("NVRTC and nvJitLink run inside it")));
     EXPECT_EQ(route_of(runtime(), linked), "cache source.cu native linked");
     EXPECT_TRUE(throws([&] { route_of(runtime(), Spec().source("oops")); }, ANYSM_ERROR_COMPILE));
   });

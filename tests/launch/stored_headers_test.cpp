@@ -116,6 +116,17 @@ TEST_F(StoredHeaders, AreNotUsedAfterAnEditToAnyKindOfHeader) {
   EXPECT_THAT(warnings(), IsEmpty());
 }
 
+TEST_F(StoredHeaders, AreNotWrittenForEachValueOfADefine) {
+  for (const char* value : {"1", "2", "3", "4"}) {
+    defined_ = value;
+    EXPECT_FALSE(uses_header(next_kernel()));
+    EXPECT_THAT(headers(), SizeIs(1));
+  }
+  EXPECT_FALSE(uses_header(next_kernel()));
+  EXPECT_THAT(headers(), SizeIs(2));
+  EXPECT_TRUE(uses_header(next_kernel()));
+}
+
 TEST_F(StoredHeaders, AreReplacedWhenTheyAreDamaged) {
   store_header();
   fs::resize_file(headers().at(0).path, 1 << 20);

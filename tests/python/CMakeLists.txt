@@ -23,6 +23,9 @@ set_tests_properties(python.doors PROPERTIES
 if(NOT WIN32)
   python_test(presenting python COST 100)
   python_test(frameworks python COST 100 SKIP_REGULAR_EXPRESSION "SKIPPED")
+  python_test(guest python COST 50 SKIP_REGULAR_EXPRESSION "SKIPPED"
+    ENVIRONMENT_MODIFICATION "ANYSM_TEST_BUILD=set:${PROJECT_BINARY_DIR}")
+  set_tests_properties(python.guest PROPERTIES ENVIRONMENT "${settings}")
   set(folders "$<TARGET_FILE_DIR:anysm_fake_runtime>:$<TARGET_FILE_DIR:anysm_fake_driver>")
   set_tests_properties(python.presenting python.frameworks PROPERTIES
     ENVIRONMENT "${settings};LD_LIBRARY_PATH=${folders};ANYSM_TOOLKIT_DIR=${ANYSM_TOOLKIT_DIR};ANYSM_LIBRARY_DIR=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}"

@@ -1,5 +1,6 @@
 #include "cache/remote_address.hpp"
 #include "remote/remote_fixture.hpp"
+#include "support/errors.hpp"
 
 namespace anysm::cache {
 namespace {
@@ -35,6 +36,31 @@ TEST_F(NoServer, BadSettingsAreExplained) {
     EXPECT_FALSE(Cache(options, fresh).get(test::numbered_key(0)));
     EXPECT_THAT(whole_log, testing::HasSubstr(phrase));
   }
+}
+
+// These only make requests, and send none.
+TEST(Secrets, GoInClearOnlyToThisMachineOrWhereTheUserAsks) {
+  const std::string hex(32, '0');
+  for (RemoteOptions remote :
+       std::vector<RemoteOptions>{{.url = "http://store.invalid", .token = "t"},
+                                  {.url = "http://127.0.0.1.invalid", .token = "t"},
+                                  {.url = "http://localhost@store.invalid"},
+                                  {.url = "http://store.invalid/a?sig=x"},
+                                  {.url = "s3://b",
+                                  .s3_endpoint = "http://store.invalid",
+                                  .s3_access_key = "a",
+                                  .s3_secret_key = "s",
+                                  .s3_session_token = "t"}}) {
+    EXPECT_TRUE(test::fails_with([&] { request_for(remote, hex); }, ANYSM_ERROR_INVALID_ARGUMENT,
+                                 {"in clear"}))
+        << remote.url;
+    remote.plain_token = true;
+    EXPECT_FALSE(request_for(remote, hex).avoids_proxy);
+  }
+  for (const char* url : {"http://localhost:1", "http://127.0.0.2", "http://me:pass@[::1]:1/a"})
+    EXPECT_TRUE(request_for({.url = url, .token = "t"}, hex).avoids_proxy) << url;
+  EXPECT_FALSE(request_for({.url = "https://store.invalid", .token = "t"}, hex).avoids_proxy);
+  EXPECT_FALSE(request_for({.url = "http://store.invalid"}, hex).avoids_proxy);
 }
 
 TEST(PublicUrl, HoldsNoSecret) {

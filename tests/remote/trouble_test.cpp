@@ -1,5 +1,8 @@
 // A store that is busy, broken for a while, or not a store at all.
+#include <thread>
+
 #include "remote/remote_fixture.hpp"
+#include "support/scoped_env.hpp"
 
 namespace anysm::cache {
 namespace {
@@ -52,6 +55,25 @@ TEST_F(Moody, ABusyStoreAndABrokenConnectionAreTriedAgain) {
   EXPECT_THAT(store.requests(), ElementsAre("PUT 503", "PUT 503", "PUT 200", "GET 503", "GET 200"));
   EXPECT_TRUE(node_of("/dropping").get(numbered_key(0)));
   EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_F(Moody, AStoreIsLeftAloneForAsLongAsItAsks) {
+  options.remote.timeout = milliseconds(100);
+  Cache node = node_of("/later-120");
+  EXPECT_FALSE(node.get(numbered_key(0)));
+  std::this_thread::sleep_for(milliseconds(700));  // which is longer than the usual pause
+  EXPECT_FALSE(node.get(numbered_key(1)));
+  EXPECT_THAT(store.requests(), ElementsAre("GET 429"));
+}
+
+TEST_F(Moody, ATokenForThisMachineGoesToNoProxy) {
+  const test::LoopbackPort refusing;
+  const test::ScopedEnv proxy("http_proxy", refusing.url());
+  const test::ScopedEnv no_exceptions("no_proxy", "none.invalid");
+  options.remote.token = "secret";
+  EXPECT_TRUE(node_of("/plain").upload(numbered_entry(0)));
+  options.remote.plain_token = true;
+  EXPECT_FALSE(node_of("/plain").upload(numbered_entry(1)));
 }
 
 TEST_F(Moody, AStoreThatStaysBusyIsGivenUpAndTriedAgainLater) {

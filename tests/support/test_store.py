@@ -5,6 +5,7 @@ A remote store on the loopback address. All of these share one set of entries:
 /plain      behaves
 /flaky      answers every third request, by chance, with 503
 /busy-N     answers its first N requests with 503
+/later-N    answers everything with 429, and asks to be left alone for N seconds
 /dropping   closes the connection at every other request
 /together-N answers no request until N are waiting, and with 403 if that never happens
 /sign-in    answers everything with success and a web page
@@ -52,7 +53,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
             )
         signed = fields["SignedHeaders"].split(";")
         if any(
-            name.startswith("x-amz-") and name not in signed for name in self.headers
+            name.startswith(("x-amz-", "content-type")) and name not in signed
+            for name in map(str.lower, self.headers)
         ):
             return 403, s3_error("AccessDenied")
         lines = [self.command, self.path, ""]
@@ -80,6 +82,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
             kind == "busy" and count <= int(number)
         ):
             return 503, b""
+        if kind == "later":
+            return 429, b""
         if mood == "dropping" and count % 2 == 1:
             return None, b""
         if mood == "sign-in":
@@ -114,6 +118,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.send_header(
                 "Content-Length", 5 << 30 if mood == "huge" else len(answer)
             )
+            if status == 429:
+                self.send_header("Retry-After", mood.rpartition("-")[2])
             self.end_headers()
             self.wfile.write(answer)
 

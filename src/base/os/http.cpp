@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #include <algorithm>
+#include <ctime>
 #include <thread>
 
 #include "base/os/platform.hpp"
@@ -16,6 +17,7 @@ namespace {
 
 #define ANYSM_CURL_FUNCTIONS(X) \
   X(global_init)                \
+  X(getdate)                    \
   X(easy_init)                  \
   X(multi_init)                 \
   X(multi_add_handle)           \
@@ -145,9 +147,10 @@ struct HttpTransfers::Transfer {
     set(CURLOPT_HEADERFUNCTION, &receive_header);
     set(CURLOPT_HEADERDATA, this);
 #if LIBCURL_VERSION_NUM >= 0x075700
-    // Or a time-out waits for the name server.
+    // Or a time-out waits for the name server. The thread that asks it then ends by itself.
     curl().easy_setopt(handle.get(), CURLOPT_QUICK_EXIT, 1L);
 #endif
+    if (request.avoids_proxy) set(CURLOPT_PROXY, "");
     if (!request.ca_file.empty()) {
       set(CURLOPT_CAINFO, request.ca_file.c_str());
       curl().easy_setopt(handle.get(), CURLOPT_CAPATH, nullptr);  // not every TLS library has one
@@ -170,7 +173,15 @@ struct HttpTransfers::Transfer {
     curl().easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &response.status);
     if (code != CURLE_OK && !has_enough) response.failure = transfer_error(code);
     response.was_cut_off = code == CURLE_GOT_NOTHING || code == CURLE_RECV_ERROR ||
-                           code == CURLE_SEND_ERROR || code == CURLE_PARTIAL_FILE;
+                           code == CURLE_SEND_ERROR || code == CURLE_PARTIAL_FILE ||
+                           code == CURLE_HTTP2 || code == CURLE_HTTP2_STREAM;
+    if (const auto asked = response.headers.find("retry-after"); asked != response.headers.end()) {
+      constexpr uint64_t kLongestWait = 3600;
+      const std::time_t left = curl().getdate(asked->second.c_str(), nullptr) - std::time(nullptr);
+      const uint64_t seconds =
+          parse_unsigned(asked->second).value_or(std::max<std::time_t>(left, 0));
+      response.retry_after = std::chrono::seconds(std::min(seconds, kLongestWait));
+    }
     return std::move(response);
   }
 

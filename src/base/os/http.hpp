@@ -25,6 +25,7 @@ struct HttpRequest {
   size_t max_response_size = 0;
   /// A body that starts otherwise, such as a web page, is cut off after its first 64 KiB.
   std::string_view expected_start;
+  bool avoids_proxy = false;  // whatever the environment names
 };
 
 struct HttpResponse {
@@ -33,7 +34,8 @@ struct HttpResponse {
   std::map<std::string, std::string> headers;  // by their names in lower case
   /// Set if no whole answer came: io or timeout. It holds no part of the request.
   std::optional<Error> failure;
-  bool was_cut_off = false;  // the failure is a connection that broke after it was made
+  std::chrono::seconds retry_after{};  // as the server asks; zero if it does not
+  bool was_cut_off = false;            // the failure is a connection that broke after it was made
 };
 
 /// Keeps connections open for further requests. Thread-safe.

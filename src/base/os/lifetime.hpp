@@ -7,6 +7,8 @@ namespace anysm::base {
 /// runs.
 void watch_for_exit();
 bool exit_has_begun();
+/// Makes that true now. Linux only.
+void note_exit();
 /// Differs in a forked child from what it was in the parent.
 unsigned fork_count();
 /// Rises in the parent with each fork from the first call on.

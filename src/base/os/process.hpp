@@ -12,8 +12,11 @@
 
 // Child processes. Each has no shell, no input, the C locale and none of the host's descriptors.
 // It is in a process group of its own, which the terminal's Ctrl-C does not reach, and it ends when
-// the host does, however that happens. Starting one does not copy the host's address space.
+// the host does, however that happens. Starting one does not copy the host's address space, and the
+// host's wait() does not see it.
 namespace anysm::base {
+
+class Child;
 
 struct Command {
   std::vector<std::string> arguments;  // the first is the program's path
@@ -27,7 +30,6 @@ enum class Addresses { random, fixed_if_allowed };
 /// out_of_memory if the system has run out of something, and io if it does not allow it.
 class Process {
  public:
-  /// It is killed when the thread that starts it ends.
   explicit Process(const Command& command);
   /// Starts a program that is held in memory, and that calls serve_host(). Any thread may use it.
   Process(const std::string& name, std::string_view program, Addresses addresses);
@@ -44,7 +46,7 @@ class Process {
   bool is_running();
   /// Kills it if it still runs, and gives its exit status, or minus the signal that ended it.
   /// Windows' exceptions count as the signals that they resemble.
-  /// Nothing if the host ignores SIGCHLD or has reaped the child.
+  /// Nothing if that was lost, as it can be where the system cannot hide the child from the host.
   std::optional<int> end();
   /// Its standard output and error since the last call, up to 64 MiB.
   std::string take_printed();
@@ -59,9 +61,12 @@ class Process {
   bool send_bytes(std::string_view bytes, const Deadline& deadline);
   bool receive_bytes(void* into, size_t size, const Deadline& deadline);
 
-  int id_ = 0;      // its number, or on Windows its handle; 0 once it has been reaped
-  Descriptor job_;  // Windows only
+  std::shared_ptr<Child> child_;  // Linux only
+  // Windows only.
+  int id_ = 0;  // its handle; 0 once it has ended
+  Descriptor job_;
   std::optional<int> status_;
+
   Descriptor output_;
   Descriptor channel_;
   std::string printed_;
@@ -80,10 +85,6 @@ ProcessResult run_process(const Command& command);
 /// environment. Throws Error: not_found, or io if it cannot be run.
 [[noreturn]] void become_program(std::vector<std::string> arguments,
                                  const std::map<std::string, std::string>& variables);
-
-/// The bytes of thread-local storage in the libraries that a program, which is looked for in PATH,
-/// loads as it starts. 0 if that cannot be told.
-uint64_t startup_thread_storage(const std::string& program);
 
 /// Whether the file's permissions and its file system let this process run it.
 bool may_execute(const std::string& path);

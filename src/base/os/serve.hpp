@@ -32,10 +32,13 @@ void delete_at_end(const std::string& folder);
 /// addresses; 0 if this process's addresses are not fixed.
 uint64_t settle_addresses();
 
+/// It gets a function that says whether the lock's file is still there.
+using CopysWork = std::function<void(const std::function<bool()>& has_lock)>;
+
 /// Runs `work` in a copy of this process, which has a low priority, holds the system's lock on
-/// a file with `label` in it, and goes on when this process and its host have ended. It is killed
+/// a file with `label` in it, and goes on when this process has ended. It is killed
 /// after two minutes. Gives its number; 0 if somebody else has the lock, or no copy can be made.
-int start_copy(const std::string& lock, std::string_view label, const std::function<void()>& work);
+int start_copy(const std::string& lock, std::string_view label, const CopysWork& work);
 /// Does nothing if it has ended.
 void kill_copy(int number);
 

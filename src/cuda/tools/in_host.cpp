@@ -1,5 +1,6 @@
 #include "cuda/tools/in_host.hpp"
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <future>
@@ -14,6 +15,8 @@
 
 namespace anysm::cuda {
 namespace {
+
+std::atomic<bool> has_run_in_host;
 
 using HostTask = std::packaged_task<compiler_process::Reply()>;
 
@@ -55,6 +58,7 @@ class HostCompilerThread {
 JobResult run_in_host(const Tool& tool, std::string_view subject, const compiler_process::Job& job,
                       const base::Deadline& deadline) {
   static auto* const thread = new base::PerProcess<HostCompilerThread>;  // it outlives exit
+  has_run_in_host = true;
   const unsigned forks = base::forks_made();
   HostTask task([job] { return compiler_process::run_job(job); });
   std::future<compiler_process::Reply> reply = task.get_future();
@@ -69,6 +73,15 @@ JobResult run_in_host(const Tool& tool, std::string_view subject, const compiler
     return {.failure = tool_failure(tool, subject, "the host forked during the compile")};
   }
   return {reply.get()};
+}
+
+std::optional<base::Error> in_host_warning() {
+  if (!has_run_in_host) return std::nullopt;
+  return base::Error(
+      ANYSM_ERROR_IO,
+      "this process may not start anysm's compiler program, so NVRTC and nvJitLink run "
+      "inside it, where a crash of theirs ends it and no time limit stops them",
+      "set TMPDIR to a folder whose files may be run, or allow the process to start programs");
 }
 
 }  // namespace anysm::cuda

@@ -9,4 +9,7 @@ namespace anysm::cuda {
 JobResult run_in_host(const Tool& tool, std::string_view subject, const compiler_process::Job& job,
                       const base::Deadline& deadline);
 
+/// What to tell the user, once run_in_host() has been called.
+std::optional<base::Error> in_host_warning();
+
 }  // namespace anysm::cuda

@@ -181,7 +181,8 @@ std::optional<NvrtcResult> run_nvrtc_with_stored_header(const Tool& tool, const 
   const bool names_files = has_option(job, "lineinfo") || has_option(job, "generate-line-info") ||
                            has_option(job, "G") || has_option(job, "device-debug");
   sent.working_folder = names_files ? base::real_path(".") : "/";
-  auto stored = start.store(stored_header_key(tool, start, sent, addresses), job.limit);
+  auto stored = start.store(base::hash(start.text), stored_header_key(tool, start, sent, addresses),
+                            job.limit);
   if (!stored) return std::nullopt;
   sent.stored = *stored;
   sent.stored.watched = start.on_disk;

@@ -37,8 +37,11 @@ struct SlowStart {
   base::Digest headers;              // of all in memory that it can reach
   std::vector<std::string> on_disk;  // the files and folders that it can reach
   /// Where the header with this key is, or is to be written if its `lock` is set. Nothing if there
-  /// is to be none. It may wait for a header that is being written.
-  std::function<std::optional<compiler_process::StoredHeader>(base::Digest, base::Limit)> store;
+  /// is to be none. It may wait for a header that is being written. `start` is the same for all
+  /// headers of this text.
+  std::function<std::optional<compiler_process::StoredHeader>(base::Digest start, base::Digest key,
+                                                              base::Limit)>
+      store;
 };
 
 struct NvrtcJob {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/os/lifetime.hpp"
 #include "base/os/process.hpp"
 #include "base/strings.hpp"
 #include "cuda/binary/cubin.hpp"
@@ -40,8 +41,11 @@ std::vector<std::string> words_for(const Tool& tool, const PtxasJob& job) {
 
 std::optional<Outcome> run_waiting_ptxas(const Tool& tool, const PtxasJob& job,
                                          WaitingPtxas& waiting, const base::Deadline& deadline) {
-  if (!job.may_be_followed || job.ptx.size() > kLargestSmallPtx || tool.is_script)
+  // For PTX with no kernel ptxas makes temporary files, and must get as far as deleting them.
+  if (!job.may_be_followed || job.ptx.size() > kLargestSmallPtx || tool.is_script ||
+      !contains(job.ptx, ".entry")) {
     return std::nullopt;
+  }
   const std::vector<std::string> words = words_for(tool, job);
   waiting.start(words);
   auto made = waiting.assemble(words, job.ptx, deadline);
@@ -58,13 +62,14 @@ Outcome run_ptxas(const Tool& tool, const PtxasJob& job, const base::Deadline& d
   base::Command command{words_for(tool, job), {&input, &output}};
   command.arguments.insert(command.arguments.begin() + 1, {input.path(), "-o", output.path()});
   base::Process process(command);
-  if (!process.wait(deadline)) return failed(deadline.error(tool.describe()));
+  if (!process.wait(deadline) || base::exit_has_begun())
+    return failed(deadline.error(tool.describe()));
   const std::optional<int> exit_status = process.end();
 
   Outcome outcome;
   read_verbose_log(replace_all(process.take_printed(), input.path(), job.name), outcome);
   const std::string subject = base::format("'{}'", job.name);
-  // The exit status is lost in a host that ignores SIGCHLD, so the output has to speak for itself.
+  // The exit status can be lost, so the output has to speak for itself.
   const int status = exit_status.value_or(0);
   if (status >= 0 && (contains(outcome.log, "error   :") || contains(outcome.log, "fatal   :"))) {
     if (tells_of_failure(outcome.log)) return failed(tool_failure(tool, subject, outcome.log));

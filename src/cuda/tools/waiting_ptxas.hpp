@@ -13,8 +13,8 @@ namespace anysm::cuda {
 
 /// ptxas spends two thirds of a small job before it opens its input, and a tenth on its exit. So
 /// for a host that makes one module after another, the next ptxas is started early and waits for
-/// its input, and its cubin is taken as soon as it is written. If no PTX comes, it ends by itself
-/// within a minute. Thread-safe.
+/// its input, which a file lease keeps it from opening. Its cubin is taken as soon as it is
+/// written. If no PTX comes, it ends by itself within a minute. Thread-safe.
 class WaitingPtxas {
  public:
   struct Assembled {
@@ -27,7 +27,7 @@ class WaitingPtxas {
   /// options.
   void start(const std::vector<std::string>& words);
   /// Also starts the next one. Nothing if none waited with these words, or if it gave no cubin for
-  /// whatever reason: it dies with the thread that started it, too.
+  /// whatever reason.
   std::optional<Assembled> assemble(const std::vector<std::string>& words, std::string_view ptx,
                                     const base::Deadline& deadline);
 

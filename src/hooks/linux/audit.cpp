@@ -12,37 +12,39 @@
 
 #include "hooks/linux/names.hpp"
 #include "hooks/linux/redirect.hpp"
+#include "hooks/linux/restart.hpp"
+#include "hooks/linux/thread_storage.hpp"
 
 namespace {
 
 using namespace anysm::hooks;
 
-// Marks the real driver's path, so that no other copy of this library replaces it again, and the
-// loader does not take it for the front's, which it knows by the plain path.
-constexpr const char* kMark = "/././";
-
 // The loader calls with its lock held.
 char driver_path[PATH_MAX];
 char answer[PATH_MAX];
+enum class Start { not_begun, loading, over } start = Start::not_begun;
 
 char* private_file(const char* name) {
   Dl_info self{};
   if (dladdr(answer, &self) == 0) return nullptr;
   const char* slash = std::strrchr(self.dli_fname, '/');
   if (slash == nullptr) return nullptr;
-  std::snprintf(answer, sizeof answer, "%.*s/%s/%s", static_cast<int>(slash - self.dli_fname),
-                self.dli_fname, kPrivateFolder, name);
+  // The copies for `anysm run` are in that folder themselves.
+  const bool is_beside =
+      std::strncmp(slash, "/libanysm_audit.", std::strlen("/libanysm_audit.")) == 0;
+  std::snprintf(answer, sizeof answer, "%.*s/%s%s%s", static_cast<int>(slash - self.dli_fname),
+                self.dli_fname, is_beside ? kPrivateFolder : "", is_beside ? "/" : "", name);
   return access(answer, R_OK) == 0 ? answer : nullptr;
 }
 
 // The loader would pass over any other file, and go on with its search.
 bool is_64_bit_library(const char* path) {
-  char start[5] = {};
+  char first[5] = {};
   const int file = open(path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
-  const bool is_read = read(file, start, sizeof start) == sizeof start;
+  const bool is_read = read(file, first, sizeof first) == sizeof first;
   close(file);
-  return is_read && std::memcmp(start, "\177ELF\2", sizeof start) == 0;
+  return is_read && std::memcmp(first, "\177ELF\2", sizeof first) == 0;
 }
 
 // A libcuda.so.1 may be only a loader of the real driver, as WSL's is. Given the front for that, it
@@ -76,8 +78,19 @@ extern "C" unsigned la_version(unsigned version) {
 }
 
 extern "C" unsigned la_objopen(link_map* map, Lmid_t lmid, uintptr_t* /*cookie*/) {
-  if (lmid == LM_ID_BASE) redirect_queries_at_start(*map);
+  if (lmid != LM_ID_BASE) return 0;
+  if (start == Start::not_begun) start = Start::loading;
+  if (start == Start::loading) make_room_for_thread_storage(*map);
+  redirect_queries_at_start(*map);
   return 0;
+}
+
+// The program's own namespace is first complete just before any of its code runs.
+extern "C" void la_activity(uintptr_t* cookie, unsigned flag) {
+  const bool is_of_program = reinterpret_cast<const link_map*>(*cookie)->l_name[0] == 0;
+  if (flag != LA_ACT_CONSISTENT || start != Start::loading || !is_of_program) return;
+  start = Start::over;
+  hide_restarts();
 }
 
 extern "C" char* la_objsearch(const char* name, uintptr_t* cookie, unsigned /*flag*/) {

@@ -189,5 +189,6 @@ def wrap_launcher(module: ModuleType) -> None:
 def reach_workers(inductor: ModuleType) -> None:
     """Inductor starts its workers with sys.path as their PYTHONPATH."""
     sys.path.insert(0, _anysm_hooks.FOLDER)
-    if "libanysm_audit" not in os.environ.get("LD_AUDIT", ""):
+    auditors = os.environ.get("LD_AUDIT", "")
+    if "libanysm_audit" not in auditors and "anysm/audit-" not in auditors:
         os.environ["ANYSM_INSTALL_HOOKS"] = "1"

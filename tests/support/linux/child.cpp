@@ -87,13 +87,21 @@ std::vector<std::string> status_of(int process) {
 
 }  // namespace
 
+static std::string name_of(int process) {
+  std::string name;
+  std::getline(std::ifstream(base::format("/proc/{}/comm", process)), name);
+  return name;
+}
+
 std::vector<int> children_of(int parent) {
   std::vector<int> children;
   for (const std::string& name : base::list_folder("/proc")) {
     const int process = static_cast<int>(base::parse_unsigned(name).value_or(0));
     const std::vector<std::string> status = status_of(process);
     if (status.size() > 1 && status[0] != "Z" && status[1] == std::to_string(parent)) {
-      children.push_back(process);
+      const std::vector<int> own =
+          name_of(process) == "anysm-keeper" ? children_of(process) : std::vector{process};
+      children.insert(children.end(), own.begin(), own.end());
     }
   }
   return children;
@@ -101,9 +109,7 @@ std::vector<int> children_of(int parent) {
 
 int child_named(int parent, const std::string& program) {
   for (const int child : children_of(parent)) {
-    std::string name;
-    std::getline(std::ifstream(base::format("/proc/{}/comm", child)), name);
-    if (name == program) return child;
+    if (name_of(child) == program) return child;
   }
   return 0;
 }

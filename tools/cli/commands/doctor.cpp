@@ -13,6 +13,7 @@
 #include "cli/output/table.hpp"
 #include "compile/tool_choice.hpp"
 #include "cuda/driver/driver_devices.hpp"
+#include "cuda/tools/in_host.hpp"
 #include "cuda/tools/nvjitlink.hpp"
 #include "cuda/tools/nvrtc.hpp"
 #include "cuda/tools/ptxas.hpp"
@@ -125,6 +126,7 @@ class Checkup {
         found.rejected.push_back({tool.path, error.cause(), tool.found_in});
       }
     }
+    if (const auto warning = cuda::in_host_warning()) note(*warning);
     Json& rejections = output_.json["rejected"] = Json::array();
     for (const cuda::Rejected& rejected : found.rejected) {
       rejections.push_back(

@@ -10,16 +10,11 @@
 namespace anysm::cli {
 namespace {
 
-std::string auditor_path() {
-  constexpr size_t kLongestForTheLoader = 254;
+std::string library_folder() {
   const std::string own_folder = base::parent_path(base::executable_path());
   for (const char* folder : {ANYSM_LIBRARY_FOLDER, "../lib"}) {  // installed, or where it was built
-    std::string path = base::normal_path(
-        base::join_path(base::join_path(own_folder, folder), "libanysm_audit.so"));
-    if (!base::is_file(path)) continue;
-    if (path.find(':') == std::string::npos && path.size() <= kLongestForTheLoader) return path;
-    throw base::Error(ANYSM_ERROR_IO, base::format("LD_AUDIT cannot hold the path '{}'", path),
-                      "move anysm to a folder with a shorter path, and no colon in it");
+    std::string path = base::normal_path(base::join_path(own_folder, folder));
+    if (base::is_file(base::join_path(path, "libanysm_audit.so"))) return path;
   }
   throw base::Error(
       ANYSM_ERROR_IO,
@@ -27,26 +22,23 @@ std::string auditor_path() {
       "install all of anysm, and keep its bin and lib folders together");
 }
 
+// tools/cmake/Hooks.cmake says why there is one for each of the loader's platforms.
+std::string auditor_path(const std::string& folder) {
+  constexpr size_t kLongestForTheLoader = 254;
+  const bool has_several = base::is_file(base::join_path(folder, "anysm/audit-x86_64.so"));
+  std::string path =
+      base::join_path(folder, has_several ? "anysm/audit-${PLATFORM}.so" : "libanysm_audit.so");
+  if (path.find(':') == std::string::npos && path.size() <= kLongestForTheLoader) return path;
+  throw base::Error(ANYSM_ERROR_IO, base::format("LD_AUDIT cannot hold the path '{}'", path),
+                    "move anysm to a folder with a shorter path, and no colon in it");
+}
+
 // Python starts by importing the first sitecustomize.py on its path. Ours then imports the user's.
-std::string python_path(const std::string& library_folder) {
-  std::string ours = base::join_path(library_folder, "anysm/python");
+std::string python_path(const std::string& libraries) {
+  std::string ours = base::join_path(libraries, "anysm/python");
   const std::string given = base::env("PYTHONPATH").value_or("");
   if (given.empty()) return ours;
   return given == ours || given.starts_with(ours + ':') ? given : ours + ':' + given;
-}
-
-// With an auditor, the loader sizes each thread's static TLS before it has seen the program's
-// libraries. It comes out of every thread's stack, so no more is added than they would get anyway.
-void reserve_thread_storage(const std::string& program,
-                            std::map<std::string, std::string>& variables) {
-  constexpr std::string_view kTunable = "glibc.rtld.optional_static_tls=";
-  constexpr uint64_t kUsualRoom = 512;
-  const std::string given = base::env("GLIBC_TUNABLES").value_or("");
-  if (given.find(kTunable) != std::string::npos) return;
-  const uint64_t needed = base::startup_thread_storage(program);
-  if (needed <= kUsualRoom) return;
-  variables["GLIBC_TUNABLES"] =
-      base::format("{}{}{}{}", given, given.empty() ? "" : ":", kTunable, needed + kUsualRoom);
 }
 
 class Run : public Command {
@@ -82,12 +74,12 @@ class Run : public Command {
     const std::string present = base::join(present_, ";");
     jit::PresentSetting::parse(present);
     std::vector<std::string> auditors = base::split(base::env("LD_AUDIT").value_or(""), ":");
-    const std::string ours = auditor_path();
+    const std::string folder = library_folder();
+    const std::string ours = auditor_path(folder);
     std::erase(auditors, ours);
     auditors.push_back(ours);
     std::map<std::string, std::string> variables{{"LD_AUDIT", base::join(auditors, ":")}};
-    reserve_thread_storage(output.program[0], variables);
-    variables["PYTHONPATH"] = python_path(base::parent_path(ours));
+    variables["PYTHONPATH"] = python_path(folder);
     if (!present.empty()) variables["ANYSM_PRESENT"] = present;
     if (report_) variables["ANYSM_REPORT"] = "1";
     if (assume_safe_) variables["ANYSM_ASSUME_SAFE"] = "1";

@@ -14,9 +14,9 @@ std::atomic<unsigned> forks_begun;
 
 }  // namespace
 
-void watch_for_exit() {
-  static_cast<void>(std::atexit([] { exit_seen = true; }));
-}
+void watch_for_exit() { static_cast<void>(std::atexit(note_exit)); }
+
+void note_exit() { exit_seen = true; }
 
 bool exit_has_begun() { return exit_seen.load(std::memory_order_relaxed); }
 

@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -12,6 +12,8 @@
 #include <utility>
 
 #include "base/os/linux/spawn.hpp"
+#include "base/os/system.hpp"
+#include "base/path.hpp"
 
 // A fork of the host may hold a child's pipe or socket open, so their end is not enough to wait
 // for: whenever they are quiet, the child itself is asked after.
@@ -38,6 +40,20 @@ Descriptor program_in_memory(const std::string& name, std::string_view program) 
   return file;
 }
 
+// It has no name by the time that it runs. Nothing may have it open for writing then.
+Descriptor program_on_disk(const std::string& name, std::string_view program,
+                           const std::string& folder) {
+  std::string path = join_path(folder, name + "-XXXXXX");
+  const Descriptor writing(mkostemp(path.data(), O_CLOEXEC));
+  if (!writing) throw start_error(name, errno);
+  Descriptor file = above_standard_streams(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
+  unlink(path.c_str());
+  if (!file || fchmod(writing.number(), 0700) != 0) throw start_error(name, errno);
+  if (!file_size_allowed(program.size())) throw start_error(name, EFBIG);
+  if (!writing.write_all(program)) throw start_error(name, errno);
+  return file;
+}
+
 }  // namespace
 
 Process::Process(const Command& command) {
@@ -48,11 +64,10 @@ Process::Process(const Command& command) {
   for (const ScratchFile* file : command.files) {
     if (file->descriptor() >= 0) child.kept.push_back(file->descriptor());
   }
-  id_ = spawn(child);
+  child_ = Child::start(child);
 }
 
 Process::Process(const std::string& name, std::string_view program, Addresses addresses) {
-  const Descriptor file = program_in_memory(name, program);
   const Descriptor output = open_output(output_, name);
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -60,12 +75,33 @@ Process::Process(const std::string& name, std::string_view program, Addresses ad
   }
   channel_ = above_standard_streams(ends[0]);
   const Descriptor channel = above_standard_streams(ends[1]);
-  id_ = spawn({.arguments = {name, std::to_string(process_id()), std::to_string(channel.number())},
-               .program = file.number(),
-               .output = output.number(),
-               .kept = {channel.number()},
-               .death_signal = kParentThreadEnded,
-               .fixed_addresses = addresses == Addresses::fixed_if_allowed});
+  Spawn child{.arguments = {name, std::to_string(channel.number())},
+              .output = output.number(),
+              .kept = {channel.number()},
+              .death_signal = kParentThreadEnded,
+              .fixed_addresses = addresses == Addresses::fixed_if_allowed};
+  // A system may forbid running files in memory, or those of some folders.
+  const auto start = [&](const Descriptor& file) {
+    child.program = file.number();
+    child_ = Child::start(child);
+  };
+  try {
+    start(program_in_memory(name, program));
+  } catch (const Error& refusal) {
+    if (refusal.code() != ANYSM_ERROR_IO) throw;
+    for (const std::string& folder :
+         {env("TMPDIR").value_or("/tmp"), user_cache_folder(), env("XDG_RUNTIME_DIR").value_or(""),
+          std::string("/var/tmp")}) {
+      try {
+        if (!is_absolute(folder)) continue;
+        start(program_on_disk(name, program, folder));
+        return;
+      } catch (const Error& error) {
+        if (error.code() != ANYSM_ERROR_IO) throw;
+      }
+    }
+    throw;
+  }
 }
 
 bool Process::wait(const Deadline& deadline, bool (*is_enough)(std::string_view)) {
@@ -81,27 +117,13 @@ bool Process::wait(const Deadline& deadline, bool (*is_enough)(std::string_view)
 bool Process::is_running() { return !reap(false); }
 
 std::optional<int> Process::end() {
-  if (is_running()) {  // so the number is still its own
-    kill(-id_, SIGKILL);
-    kill(id_, SIGKILL);
-    reap(true);
-  }
-  return status_;
+  child_->signal(SIGKILL);
+  reap(true);
+  return child_->status();
 }
 
 // Whether the child has ended.
-bool Process::reap(bool waits) {
-  if (id_ == 0) return true;
-  int status = 0;
-  pid_t found = 0;
-  do {
-    found = waitpid(id_, &status, waits ? 0 : WNOHANG);
-  } while (found < 0 && errno == EINTR);
-  if (found == 0) return false;
-  if (found > 0) status_ = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
-  id_ = 0;
-  return true;
-}
+bool Process::reap(bool waits) { return child_->has_ended(waits); }
 
 // Takes what is in the pipe. False at its end.
 bool Process::read_printed() {

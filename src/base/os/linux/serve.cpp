@@ -99,19 +99,25 @@ void send_message(const Descriptor& channel, std::string_view message) {
   }
 }
 
-// The signal also comes when only the thread that started us has ended; our parent is then the
-// same process as before.
-void wait_for_end_of_host(pid_t host, int channel) {
-  sigset_t wanted;
-  sigemptyset(&wanted);
-  sigaddset(&wanted, kParentThreadEnded);
+sigset_t signals_of_host() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, kParentThreadEnded);
+  sigaddset(&signals, SIGTERM);  // from a host that exits
+  return signals;
+}
+
+void wait_for_end_of_host(pid_t parent, int channel) {
+  const sigset_t wanted = signals_of_host();
   std::array<pollfd, 2> watched{
       {{channel, POLLRDHUP, 0}, {signalfd(-1, &wanted, SFD_NONBLOCK), POLLIN, 0}}};
   constexpr int kCheckMs = 1000;  // where the system has no such signal
-  while (getppid() == host && watched[0].revents == 0) {
+  while (getppid() == parent && watched[0].revents == 0) {
     poll(watched.data(), watched.size(), kCheckMs);
     signalfd_siginfo taken{};
-    while (read(watched[1].fd, &taken, sizeof taken) > 0) continue;
+    while (read(watched[1].fd, &taken, sizeof taken) > 0) {
+      if (taken.ssi_signo == SIGTERM) return;
+    }
   }
 }
 
@@ -126,6 +132,9 @@ void end_serving(int status) {
 }
 
 void serve_host(char** arguments, const std::function<Served(std::string_view)>& serve) {
+  const pid_t parent = getppid();
+  const sigset_t watched = signals_of_host();
+  pthread_sigmask(SIG_BLOCK, &watched, nullptr);
   prctl(PR_SET_NAME, arguments[0]);
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);
@@ -133,7 +142,7 @@ void serve_host(char** arguments, const std::function<Served(std::string_view)>&
   mallopt(M_ARENA_MAX, 1);
   // Until settle_addresses(), since a mapping for a large first message would move the library.
   if (has_fixed_addresses()) mallopt(M_MMAP_MAX, 0);
-  channel_number = std::atoi(arguments[2]);
+  channel_number = std::atoi(arguments[1]);
   const Descriptor channel(channel_number);
   const bool started = start_compiler_thread([&] {
     explain_crashes_of_this_thread();
@@ -144,7 +153,7 @@ void serve_host(char** arguments, const std::function<Served(std::string_view)>&
     }
   });
   if (!started) _exit(kExitOutOfMemory);
-  wait_for_end_of_host(std::atoi(arguments[1]), channel.number());
+  wait_for_end_of_host(parent, channel.number());
   end_serving(0);
 }
 
@@ -170,7 +179,7 @@ uint64_t settle_addresses() {
   return reinterpret_cast<uintptr_t>(fence);
 }
 
-int start_copy(const std::string& lock, std::string_view label, const std::function<void()>& work) {
+int start_copy(const std::string& lock, std::string_view label, const CopysWork& work) {
   constexpr int kLowPriority = 5;  // any lower, and a busy machine would never let it finish
   constexpr unsigned kLongestSeconds = 120;
   const Descriptor held(open(lock.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
@@ -193,7 +202,10 @@ int start_copy(const std::string& lock, std::string_view label, const std::funct
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
   alarm(kLongestSeconds);
-  work();
+  work([&] {
+    struct stat status {};
+    return fstat(held.number(), &status) == 0 && status.st_nlink > 0;
+  });
   _exit(0);
 }
 

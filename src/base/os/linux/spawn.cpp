@@ -1,23 +1,24 @@
 #include "base/os/linux/spawn.hpp"
 
 #include <fcntl.h>
-#include <sys/personality.h>
-#include <sys/prctl.h>
+#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <thread>
 
 #include "base/os/files.hpp"
 #include "base/os/linux/blocked_signals.hpp"
+#include "base/os/linux/keeper.hpp"
 #include "base/os/system.hpp"
+#include "base/per_process.hpp"
 #include "base/strings.hpp"
 
-// posix_spawn can neither tie a child's life to the host's nor run a file in memory, so this is
-// vfork. The child shares the host's memory until it runs its program: all is prepared beforehand,
-// and it makes nothing but system calls.
+// posix_spawn can neither hide a child from the host, nor tie its life to the host's, nor run a
+// file in memory. This is the host's side of what does.
 namespace anysm::base {
 namespace {
 
@@ -28,17 +29,6 @@ constexpr unsigned kEveryDescriptor = ~0U;
 constexpr const char* kHeapTunables =
     "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x1000000:glibc.malloc.mmap_threshold=0x2000000:"
     "glibc.malloc.trim_threshold=0x4000000";
-
-struct PreparedSpawn {
-  const Spawn& child;
-  std::string path;
-  std::vector<char*> arguments{};
-  std::vector<char*> environment{};
-  std::vector<int> spared{};  // ascending
-  unsigned last_descriptor = kEveryDescriptor;
-  pid_t host = getpid();
-  volatile int failure = 0;
-};
 
 // Before Linux 5.9 descriptors are closed one by one, so their range should be small.
 unsigned last_descriptor_to_close() {
@@ -51,96 +41,167 @@ unsigned last_descriptor_to_close() {
   return static_cast<unsigned>(highest + kMargin);
 }
 
-void close_descriptors(unsigned first, unsigned last) {
-  if (first > last || syscall(kCloseRange, first, last, 0) == 0) return;
-  for (unsigned number = first; number <= last; ++number) syscall(SYS_close, number);
-}
-
-void keep_only_own_descriptors(const PreparedSpawn& prepared) {
-  dup2(prepared.child.output, STDOUT_FILENO);
-  dup2(prepared.child.output, STDERR_FILENO);
-  close(STDIN_FILENO);
-  open("/dev/null", O_RDONLY);
-  for (const int number : prepared.child.kept) fcntl(number, F_SETFD, 0);
-  unsigned next = STDERR_FILENO + 1;
-  for (const int number : prepared.spared) {
-    close_descriptors(next, number - 1);
-    next = number + 1;
+std::vector<char*> environment_for_child(std::string& tunables) {
+  tunables = base::format("GLIBC_TUNABLES={}", kHeapTunables);
+  if (const auto own = env("GLIBC_TUNABLES")) tunables += ':' + *own;  // the later ones win
+  std::vector<char*> all{const_cast<char*>("LC_ALL=C"), tunables.data()};
+  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
+    const std::string_view text = *variable;
+    if (!text.starts_with("LC_ALL=") && !text.starts_with("GLIBC_TUNABLES="))
+      all.push_back(*variable);
   }
-  close_descriptors(next, prepared.last_descriptor);
+  all.push_back(nullptr);
+  return all;
 }
 
-// Ignoring a signal first discards one that came while the child was in the host's group.
-void reset_signals(int blocked) {
-  struct sigaction action {};
-  for (int number = 1; number < NSIG; ++number) {
-    for (const auto handler : {SIG_IGN, SIG_DFL}) {
-      action.sa_handler = handler;
-      sigaction(number, &action, nullptr);
-    }
+// Valgrind ends a program that makes such a process, where others only refuse it.
+bool may_have_keepers() {
+  return env("LD_PRELOAD").value_or("").find("vgpreload") == std::string::npos;
+}
+
+int stage_of(const Keeping& keeping) { return __atomic_load_n(&keeping.stage, __ATOMIC_ACQUIRE); }
+
+// For a short while only, since a keeper that is killed announces nothing.
+void await_stage_after(Keeping& keeping, int stage) {
+  const timespec pause{0, 10'000'000};
+  syscall(SYS_futex, &keeping.stage, FUTEX_WAIT_PRIVATE, stage, &pause);
+}
+
+// A keeper uses its memory and our code until it is reaped, so each is kept here until then.
+struct Children {
+  std::mutex mutex;
+  std::vector<std::shared_ptr<Child>> all;
+};
+std::atomic<PerProcess<Children>*> children_ever = nullptr;
+
+Children& children() {
+  static PerProcess<Children>* const each = children_ever = new PerProcess<Children>;
+  return each->get();
+}
+
+// What outlives the host goes to the system's first process, which in a container often never
+// reaps. This runs after all exit handlers. A precompiled header that is being written takes a
+// moment longer than its compile.
+__attribute__((destructor)) void end_children() {
+  constexpr double kPatienceSeconds = 5;
+  if (children_ever == nullptr) return;
+  note_exit();
+  const std::lock_guard lock(children().mutex);
+  for (const auto& child : children().all) child->signal(SIGTERM);
+  const Stopwatch watch;
+  for (const auto& child : children().all) {
+    while (!child->is_gone() && watch.seconds() < kPatienceSeconds)
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    child->abandon();
   }
-  sigset_t mask;
-  sigemptyset(&mask);
-  sigaddset(&mask, blocked);
-  sigprocmask(SIG_SETMASK, &mask, nullptr);
-}
-
-[[noreturn]] void become_program(PreparedSpawn& prepared) {
-  const Spawn& child = prepared.child;
-  setpgid(0, 0);
-  keep_only_own_descriptors(prepared);
-  reset_signals(child.death_signal);
-  prctl(PR_SET_PDEATHSIG, child.death_signal);
-  if (getppid() != prepared.host) _exit(127);
-  if (child.fixed_addresses) personality(personality(kAskPersonality) | ADDR_NO_RANDOMIZE);
-  char** const arguments = prepared.arguments.data();
-  // Valgrind runs a file in memory only by its path, and a host with no /proc has no such path.
-  execve(prepared.path.c_str(), arguments, prepared.environment.data());
-  if (child.program >= 0) {
-    syscall(SYS_execveat, child.program, "", arguments, prepared.environment.data(), AT_EMPTY_PATH);
-  }
-  prepared.failure = errno;
-  _exit(127);
-}
-
-[[gnu::noinline]] pid_t start_child(PreparedSpawn& prepared) {
-  const pid_t child = vfork();
-  if (child == 0) become_program(prepared);
-  if (child < 0) prepared.failure = errno;
-  return child;
 }
 
 }  // namespace
 
-int spawn(const Spawn& child) {
-  PreparedSpawn prepared{child, child.program < 0
-                                    ? child.arguments.front()
-                                    : base::format("/proc/self/fd/{}", child.program)};
-  for (const std::string& text : child.arguments) {
-    prepared.arguments.push_back(const_cast<char*>(text.c_str()));
-  }
-  prepared.arguments.push_back(nullptr);
-  prepared.environment.push_back(const_cast<char*>("LC_ALL=C"));
-  std::string tunables = base::format("GLIBC_TUNABLES={}", kHeapTunables);
-  if (const auto own = env("GLIBC_TUNABLES")) tunables += ':' + *own;  // the later ones win
-  prepared.environment.push_back(tunables.data());
-  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
-    const std::string_view text = *variable;
-    if (!text.starts_with("LC_ALL=") && !text.starts_with("GLIBC_TUNABLES=")) {
-      prepared.environment.push_back(*variable);
-    }
-  }
-  prepared.environment.push_back(nullptr);
-  prepared.spared = child.kept;
-  if (child.program >= 0) prepared.spared.push_back(child.program);
-  std::sort(prepared.spared.begin(), prepared.spared.end());
-  prepared.last_descriptor = last_descriptor_to_close();
+Child::Child() : keeping_(new Keeping) {}  // with no braces, which would touch its stacks
+
+Child::~Child() = default;
+
+std::shared_ptr<Child> Child::start(const Spawn& spawn) {
+  const std::string& name = spawn.arguments.front();
+  const std::string path =
+      spawn.program < 0 ? name : base::format("/proc/self/fd/{}", spawn.program);
+  std::vector<char*> arguments(spawn.arguments.size() + 1);
+  for (size_t at = 0; at < spawn.arguments.size(); ++at)
+    arguments[at] = const_cast<char*>(spawn.arguments[at].c_str());
+  std::string tunables;
+  const std::vector<char*> environment = environment_for_child(tunables);
+  std::vector<int> spared = spawn.kept;
+  if (spawn.program >= 0) spared.push_back(spawn.program);
+  std::ranges::sort(spared);
+
+  auto child = std::make_shared<Child>();
+  Keeping& keeping = *child->keeping_;
+  keeping.path = path.c_str();
+  keeping.arguments = arguments.data();
+  keeping.environment = environment.data();
+  keeping.program = spawn.program;
+  keeping.output = spawn.output;
+  keeping.spared = spared.data();
+  keeping.spared_count = spared.size();
+  keeping.last_descriptor = last_descriptor_to_close();
+  keeping.death_signal = spawn.death_signal;
+  keeping.fixed_addresses = spawn.fixed_addresses;
+  keeping.parent = getpid();
 
   const BlockedSignals blocked;
-  const pid_t id = start_child(prepared);
-  if (prepared.failure == 0) return id;
-  if (id > 0) waitpid(id, nullptr, 0);
-  throw start_error(child.arguments.front(), prepared.failure);
+  {
+    const std::lock_guard lock(children().mutex);
+    std::erase_if(children().all, [](const auto& other) { return other->is_gone(); });
+    children().all.reserve(children().all.size() + 1);
+    int id = may_have_keepers() ? start_keeper(keeping) : -EINVAL;
+    child->has_keeper_ = id > 0;
+    if (id < 0 && !is_shortage(-id)) id = start_without_keeper(keeping);
+    if (id < 0) throw start_error(name, -id);
+    child->id_ = id;
+    children().all.push_back(child);
+  }
+  while (child->has_keeper_ && stage_of(keeping) == Keeping::starting && !child->is_gone())
+    await_stage_after(keeping, Keeping::starting);
+  const int failure = __atomic_load_n(&keeping.failure, __ATOMIC_ACQUIRE);
+  if (failure == 0) return child;
+  child->has_ended(true);
+  throw start_error(name, failure);
+}
+
+// Whether our own child is gone. In a fork of the host, it never was that process's.
+bool Child::reap(bool waits) {
+  if (forks_ != fork_count()) return true;
+  const std::lock_guard lock(mutex_);
+  if (id_ == 0) return true;
+  int status = 0;
+  pid_t found = 0;
+  do {
+    found = waitpid(id_, &status, __WALL | (waits ? 0 : WNOHANG));
+  } while (found < 0 && errno == EINTR);
+  if (found == 0) return false;
+  if (found > 0) own_status_ = status;
+  id_ = 0;
+  return true;
+}
+
+bool Child::is_gone() { return reap(false); }
+
+bool Child::has_ended(bool waits) {
+  while (stage_of(*keeping_) != Keeping::ended) {
+    if (is_gone()) return true;
+    if (!waits) return false;
+    has_keeper_ ? await_stage_after(*keeping_, Keeping::running)
+                : std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+  if (keeping_->lingers == 0) reap(true);
+  return true;
+}
+
+void Child::signal(int number) {
+  if (is_gone()) return;
+  const std::lock_guard lock(mutex_);
+  if (id_ == 0) return;
+  __atomic_store_n(&keeping_->wanted_signal, number, __ATOMIC_RELEASE);
+  has_keeper_ ? kill(id_, SIGHUP) : kill(-id_, number);
+}
+
+void Child::abandon() {
+  if (is_gone()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    if (id_ != 0) kill(id_, SIGKILL);
+  }
+  reap(true);
+}
+
+std::optional<int> Child::status() {
+  if (forks_ != fork_count()) return std::nullopt;
+  const std::lock_guard lock(mutex_);
+  const std::optional<int> status =
+      stage_of(*keeping_) == Keeping::ended ? keeping_->status : own_status_;
+  if (!status) return std::nullopt;
+  return WIFEXITED(*status) ? WEXITSTATUS(*status) : -WTERMSIG(*status);
 }
 
 Error start_error(const std::string& program, int cause) {

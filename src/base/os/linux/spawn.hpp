@@ -1,19 +1,26 @@
 #pragma once
 
 #include <csignal>
+#include <memory>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/error.hpp"
 #include "base/os/descriptor.hpp"
+#include "base/os/lifetime.hpp"
 
 namespace anysm::base {
 
-/// What a child that outlives the thread that started it gets, blocked, when that thread ends.
+/// What a child that watches its parent gets, blocked, when its keeper ends. With no keeper it also
+/// comes when only the thread that started it ends.
 inline constexpr int kParentThreadEnded = SIGHUP;
 
 /// What makes personality() answer without changing anything.
 inline constexpr unsigned kAskPersonality = ~0U;
+
+struct Keeping;
 
 struct Spawn {
   std::vector<std::string> arguments;
@@ -24,8 +31,39 @@ struct Spawn {
   bool fixed_addresses = false;  // where the system allows
 };
 
-/// Gives the child's process number. Throws start_error().
-int spawn(const Spawn& child);
+/// A program that was started, under a keeper where the system allows: see keeper.hpp. Those that
+/// still run when the host exits are asked to end, and are reaped. Thread-safe.
+class Child {
+ public:
+  /// Throws start_error().
+  static std::shared_ptr<Child> start(const Spawn& spawn);
+
+  Child();
+  ~Child();
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  bool has_ended(bool waits);
+  /// Sends it to the program's process group, unless it has ended.
+  void signal(int number);
+  /// Once it has ended: its exit status, or minus the signal that ended it. Nothing if it had no
+  /// keeper, and the host has reaped it.
+  std::optional<int> status();
+  /// Whether its keeper has gone too, which first waits for what the program has left behind.
+  bool is_gone();
+  /// Leaves those to the system.
+  void abandon();
+
+ private:
+  bool reap(bool waits);
+
+  const std::unique_ptr<Keeping> keeping_;
+  const unsigned forks_ = fork_count();
+  bool has_keeper_ = false;
+  std::mutex mutex_;
+  int id_ = 0;  // the keeper's, or else the program's; 0 once that is reaped
+  std::optional<int> own_status_;
+};
 
 Error start_error(const std::string& program, int cause);
 

@@ -152,6 +152,7 @@ bool replace_file(const std::string& draft, const std::string& path) {
       DeleteFileW(wide_path(aside).c_str());
       return true;
     } else if (!move_file(aside, path, 0)) {
+      if (!is_file(path)) return false;       // the old content is kept, under that other name
       DeleteFileW(wide_path(aside).c_str());  // another writer's file has taken its place
     }
   }

@@ -169,8 +169,6 @@ void become_program(std::vector<std::string> arguments,
                            arguments[0]));
 }
 
-uint64_t startup_thread_storage(const std::string& /*program*/) { return 0; }
-
 bool may_execute(const std::string& path) { return is_file(path); }
 
 bool is_crash(int signal) { return signal == SIGSEGV || signal == SIGABRT; }

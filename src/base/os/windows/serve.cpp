@@ -100,8 +100,7 @@ void delete_at_end(const std::string& folder) {
 // Windows has no fixed addresses, so nothing asks for a copy of the process either.
 uint64_t settle_addresses() { return 0; }
 
-int start_copy(const std::string& /*lock*/, std::string_view /*label*/,
-               const std::function<void()>& /*work*/) {
+int start_copy(const std::string& /*lock*/, std::string_view /*label*/, const CopysWork& /*work*/) {
   return 0;
 }
 

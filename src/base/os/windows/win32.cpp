@@ -125,9 +125,13 @@ std::string system_message(DWORD code) {
   return message + " (error " + std::to_string(code) + ")";
 }
 
+// For SYSTEM, the older function gives a folder that others can write to, and so put a DLL beside
+// our program.
 std::string temporary_files_folder() {
-  return narrow_path(
-      filled_text([](wchar_t* text, DWORD size) { return GetTempPathW(size, text); }));
+  const auto newer = reinterpret_cast<decltype(&GetTempPathW)>(
+      reinterpret_cast<void*>(GetProcAddress(GetModuleHandleW(L"kernel32"), "GetTempPath2W")));
+  const auto get = newer != nullptr ? newer : GetTempPathW;
+  return narrow_path(filled_text([&](wchar_t* text, DWORD size) { return get(size, text); }));
 }
 
 std::string module_path(HMODULE module) {
