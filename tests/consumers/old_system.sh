@@ -26,6 +26,7 @@ int main(int, char** words) { return std::stoi(words[1]); }' | c++ -x c++ - -o o
 if on_old_system ./of_today 0 2>/dev/null; then fail "the old loader finds this system's libraries"; fi
 
 for library in prefix/lib/{,anysm/}*.so; do
+  if [[ $library == *-i686.so ]]; then continue; fi # for 32-bit children; it needs no library
   listed=$(on_old_system --list "$work/$library" 2>&1) || fail "$library: $listed"
   if [[ $listed == *"not found"* || $listed == *libstdc++* ]]; then fail "$library: $listed"; fi
 done
