@@ -1,32 +1,12 @@
 #include "compile/assemble.hpp"
 
 #include "base/strings.hpp"
+#include "compile/block_limits.hpp"
 #include "compile/result/list_contents.hpp"
 #include "cuda/binary/cubin.hpp"
 
 namespace anysm::compile {
 namespace {
-
-cuda::Outcome run_assembler(const PtxPlan& plan, BuildContext& context) {
-  const cuda::Tool& tool = *plan.assembler.tool;
-  const ptx::Module& module = *plan.job->module;
-  const arch::Sm sm = assembler_sm(*plan.fitted, context);
-  context.log.debug(base::format("assembling '{}' with {}", module.name(), tool.describe()));
-  if (tool.kind == cuda::ToolKind::ptxas) {
-    return context.assemble(tool, {.ptx = plan.fitted->text,
-                                   .name = module.name(),
-                                   .sm = sm,
-                                   .options = plan.job->options.for_ptxas(),
-                                   .may_be_followed = context.expects_more_ptx});
-  }
-  cuda::LinkJob link{{{cuda::LinkKind::ptx, module.name(), plan.fitted->text}},
-                     sm,
-                     plan.job->options.for_nvjitlink()};
-  for (const ptx::Outcome& outcome : plan.fitted->kernels) {
-    if (!outcome.error) link.expected_kernels.emplace_back(module.kernels()[outcome.kernel].name);
-  }
-  return context.link(tool, std::move(link));
-}
 
 // A function beside the kernels is one that the linker could not fit to its caller.
 bool is_whole_program(const std::string& cubin, const PtxPlan& plan) {
@@ -47,7 +27,10 @@ std::string with_input_lines(std::string log, const ptx::Fitted& fitted) {
 
 std::variant<Binary, Setback> assemble_with_tool(const PtxPlan& plan, BuildContext& context) {
   const cuda::Tool& tool = *plan.assembler.tool;
-  Attempt<cuda::Outcome> outcome = attempt([&] { return Attempt(run_assembler(plan, context)); });
+  Attempt<cuda::Outcome> outcome = attempt([&] {
+    return Attempt(
+        run_assembler(tool, *plan.job, *plan.fitted, assembler_sm(*plan.fitted, context), context));
+  });
   if (!outcome) return Setback{Setback::failed, outcome.error()};
   if (outcome->built()) {
     if (tool.kind == cuda::ToolKind::nvjitlink && !is_whole_program(outcome->code, plan))
@@ -93,12 +76,56 @@ Binary assemble_with_driver(const PtxPlan& plan, BuildContext& context) {
           arch::first_release_with(plan.fitted->isa), plan.job->options.for_driver()};
 }
 
+std::variant<Binary, Setback> assemble_within(BlockLimits limits, PtxPlan plan,
+                                              BuildContext& context) {
+  if (!limits.empty()) {
+    ptx::Goal goal = plan.job->goal(context, plan.assembler.isa);
+    goal.block_limits = std::move(limits);
+    plan.fitted =
+        std::make_shared<ptx::Fitted>(ptx::fit(*plan.job->module, goal, plan.job->selection));
+  }
+  return plan.assembler.tool != nullptr ? assemble_with_tool(plan, context)
+                                        : assemble_with_driver(plan, context);
+}
+
+// Lowered products nearly always need more registers, and take long to assemble, so they get their
+// limits first. Other kernels seldom do.
+std::variant<Binary, Setback> assemble_for_same_blocks(const PtxPlan& plan, BuildContext& context) {
+  const bool may_need_limits = context.output != Output::ptx && may_need_block_limits(plan);
+  if (may_need_limits && plan.fitted->imitates_tensor_cores)
+    return assemble_within(block_limits(plan, nullptr, context), plan, context);
+  std::variant<Binary, Setback> made = assemble_within({}, plan, context);
+  const auto* const binary = std::get_if<Binary>(&made);
+  if (!may_need_limits || binary == nullptr || binary->kind != Binary::Kind::cubin) return made;
+  const cuda::Cubin cubin = cuda::read_cubin(binary->code, plan.job->module->name());
+  BlockLimits limits = block_limits(plan, &cubin, context);
+  if (limits.empty()) return made;
+  return assemble_within(std::move(limits), plan, context);
+}
+
 }  // namespace
 
+cuda::Outcome run_assembler(const cuda::Tool& tool, const PtxJob& job, const ptx::Fitted& fitted,
+                            arch::Sm sm, BuildContext& context) {
+  const ptx::Module& module = *job.module;
+  context.log.debug(base::format("assembling '{}' with {}", module.name(), tool.describe()));
+  if (tool.kind == cuda::ToolKind::ptxas) {
+    return context.assemble(tool, {.ptx = fitted.text,
+                                   .name = module.name(),
+                                   .sm = sm,
+                                   .options = job.options.for_ptxas(),
+                                   .may_be_followed = context.expects_more_ptx});
+  }
+  cuda::LinkJob link{
+      {{cuda::LinkKind::ptx, module.name(), fitted.text}}, sm, job.options.for_nvjitlink()};
+  for (const ptx::Outcome& outcome : fitted.kernels) {
+    if (!outcome.error) link.expected_kernels.emplace_back(module.kernels()[outcome.kernel].name);
+  }
+  return context.link(tool, std::move(link));
+}
+
 std::variant<Binary, Setback> assemble(const PtxPlan& plan, BuildContext& context) {
-  std::variant<Binary, Setback> made = plan.assembler.tool != nullptr
-                                           ? assemble_with_tool(plan, context)
-                                           : assemble_with_driver(plan, context);
+  std::variant<Binary, Setback> made = assemble_for_same_blocks(plan, context);
   if (auto* const binary = std::get_if<Binary>(&made)) {
     binary->outcomes = outcomes_of(*plan.job->module, *plan.fitted);
     binary->is_all_known = plan.fitted->is_all_known;

@@ -19,6 +19,10 @@ std::variant<Binary, Setback> assemble(const PtxPlan& plan, BuildContext& contex
 Binary assemble_best(AssemblerChoice& choice, std::span<const Leeway> leeways,
                      BuildContext& context);
 
+/// One run of ptxas or nvJitLink. Throws as BuildContext::assemble() does.
+cuda::Outcome run_assembler(const cuda::Tool& tool, const PtxJob& job, const ptx::Fitted& fitted,
+                            arch::Sm sm, BuildContext& context);
+
 /// The SM to name to an assembler: the GPU's, with the suffix that the PTX needs.
 arch::Sm assembler_sm(const ptx::Fitted& fitted, const BuildContext& context);
 

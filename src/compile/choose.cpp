@@ -228,8 +228,6 @@ Attempt<PtxPlan> Chooser::plan_ptx(const Object& object, const Plan& plan, bool 
              spec_.flags, spec::assembler_options(object.input->options)};
   job.selection.leaves_traps = spec_.flags.is_image;
   job.selection.wants_text = plan.route != Plan::split;
-  // Source that compiles for an old GPU as it is may still have been written for a newer one.
-  job.warns_of_hazards = !is_shipped;
   // A compiler does not check inline PTX against the header that it writes, so the header counts
   // only for shipped PTX. The driver's rejection would come too late, and the binaries of a split
   // module never trust theirs.

@@ -18,7 +18,6 @@ ptx::Goal PtxJob::goal(const BuildContext& context, arch::Isa isa) const {
           .limit = context.limit,
           .is_declared_safe = kernels_named(options.safe_kernels, context.safe_kernels),
           .real_sm = context.target.sm,
-          .warns_of_hazards = warns_of_hazards,
           .allows_optix = is_result,
           .spilling_threads = options.twin_threads,
           .after_pass = context.after_pass};

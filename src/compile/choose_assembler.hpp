@@ -42,7 +42,6 @@ struct PtxJob {
   spec::AssemblerOptions options;
   /// Whether a header that fits is first taken on trust. A tool must be there to reject it.
   bool may_trust_header = false;
-  bool warns_of_hazards = false;
   /// If it is set, there is no other: the PTX goes to a link, or is the result itself.
   std::optional<Assembler> only{};
 };

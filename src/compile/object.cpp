@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
+#include "compile/choose_assembler.hpp"
 #include "cuda/find/toolchains.hpp"
 #include "ptx/survey/work.hpp"
 #include "spec/input_kind.hpp"
@@ -34,9 +35,11 @@ Attempt<const Object*> ObjectMaker::get(bool may_raise) {
 
 Attempt<Object> ObjectMaker::make() {
   if (form_.kind == spec::FormKind::source) {
-    const SourceUse use = !linked_          ? SourceUse::alone
-                          : spec_.flags.lto ? SourceUse::link_lto
-                                            : SourceUse::link;
+    // LTO-IR cannot be checked for code that needs the thread scheduling of sm_70.
+    const bool may_use_lto = spec_.flags.assume_safe || context_.target.feature_sm().number >= 70;
+    const SourceUse use = !linked_                         ? SourceUse::alone
+                          : spec_.flags.lto && may_use_lto ? SourceUse::link_lto
+                                                           : SourceUse::link;
     source_.emplace(input_, instantiations_, use, context_);
     const bool specific = context_.target.feature_sm().number >= 90 &&
                           (is_for_specific_sm_ || arch_tests().tests_specific_features());
@@ -100,13 +103,25 @@ Object ObjectMaker::from_ptx(const spec::InputForm& form) {
   return object;
 }
 
+// NVRTC's own cubin will not do then: the PTX must be mended, or some of its kernels refused.
+bool ObjectMaker::needs_thread_scheduling(const std::shared_ptr<const ptx::Module>& module) const {
+  if (context_.target.feature_sm().number >= 70 || spec_.flags.assume_safe) return false;
+  PtxJob job{module, ptx::Selection::for_linking(*module), spec_.flags,
+             spec::assembler_options(input_.options)};
+  job.selection.wants_text = false;
+  const ptx::Fitted fitted = ptx::fit(*module, job.goal(context_, module->isa()), job.selection);
+  return fitted.why_lowered || fitted.first_refusal();
+}
+
 Attempt<Object> ObjectMaker::from_source(Attempt<CompiledSource> source) const {
   if (!source) return source.error();
   CompiledSource& compiled = *source;
   Object object{&input_, &form_};
   if (compiled.kind == cuda::NvrtcOutput::ptx) {
     object.ptx = std::make_shared<ptx::Module>(
-        ptx::Module::parse(std::move(compiled.code), form_.name + ".ptx"));
+        ptx::Module::parse(std::move(compiled.code), form_.name + ".ptx", true));
+  } else if (compiled.cubin_ptx && needs_thread_scheduling(compiled.cubin_ptx)) {
+    object.ptx = std::move(compiled.cubin_ptx);
   } else {
     if (compiled.kind == cuda::NvrtcOutput::cubin)
       object.cubin = cuda::read_cubin(compiled.code, form_.name);
@@ -172,7 +187,7 @@ std::vector<const spec::InputForm*> forms_in_order(const spec::Input& input, arc
 
 ptx::Module index_ptx(const spec::InputForm& form, arch::Sm gpu) {
   constexpr arch::Sm kVolta{70};
-  ptx::Module module = ptx::Module::parse(spec::ptx_text(form), form.name);
+  ptx::Module module = ptx::Module::parse(spec::ptx_text(form), form.name, form.is_generated_ptx());
   if (!form.is_generated_ptx() || gpu.number < kVolta.number ||
       module.target().number >= kVolta.number || ptx::needs_threads_in_step(module)) {
     return module;

@@ -61,6 +61,7 @@ class ObjectMaker {
 
  private:
   Attempt<Object> make();
+  bool needs_thread_scheduling(const std::shared_ptr<const ptx::Module>& module) const;
   Attempt<Object> from_source(Attempt<CompiledSource> source) const;
   Object from_ptx(const spec::InputForm& form);
   Attempt<Object> from_cubin();

@@ -19,11 +19,18 @@ struct Pass {
 
 // Thread scheduling is checked before the rules, whose own loops and shuffles are known to be safe.
 constexpr Pass kPasses[] = {
-    {"parse", [](Fitting& /*fitting*/) {}}, {"line-info", fit_line_info},
-    {"directives", fit_directives},         {"scheduling", check_scheduling},
-    {"reconvergence", reconverge},          {"rules", apply_rules},
-    {"parameters", copy_parameters},        {"reserved-memory", reserve_shared_memory},
-    {"spill-layout", lay_out_spill},        {"spill", spill},
+    {"parse", [](Fitting& /*fitting*/) {}},
+    {"line-info", fit_line_info},
+    {"directives", fit_directives},
+    {"exits", order_exits},
+    {"scheduling", check_scheduling},
+    {"reconvergence", reconverge},
+    {"rules", apply_rules},
+    {"parameters", copy_parameters},
+    {"reserved-memory", reserve_shared_memory},
+    {"spill-layout", lay_out_spill},
+    {"spill", spill},
+    {"block-limit", limit_block},
 };
 
 constexpr uint64_t kMostStaticSharedBytes = 227 << 10;  // on any GPU
@@ -91,6 +98,7 @@ class Fitter {
     for (const size_t kernel : kernels) {
       Outcome& outcome = result_.kernels.emplace_back(judge({&index_.kernel_symbols[kernel], 1}));
       outcome.kernel = kernel;
+      outcome.lacks_block_limit = reports_.at(index_.kernel_symbols[kernel]).lacks_block_limit;
       keeps_debug &= !outcome.error;
     }
     result_.library = judge(library);
@@ -135,7 +143,7 @@ class Fitter {
             demands_.on(id),
             spin_loops_,
             report,
-            !selection_.is_linked && !index_.has_debug_sections,
+            selection_.is_linked,
             is_twin() ? &spill_layout_ : nullptr};
   }
 
@@ -172,7 +180,7 @@ class Fitter {
 
   const Obstacle* obstacle_of(SymbolId root) {
     const Findings& found = findings_.of(root);
-    const bool is_enforced = demands_.of_root(root).scheduling == Demands::enforced;
+    const bool is_enforced = demands_.of_root(root).checks_scheduling;
     return Findings::worse(found.obstacle, is_enforced ? found.hazard : nullptr);
   }
 
@@ -197,10 +205,6 @@ class Fitter {
       kept.merge(found);
       if (obstacle != nullptr && !result_.why_lowered)
         result_.why_lowered = refusal(index_, goal_, *obstacle, root);
-      if (demands_.of_root(root).scheduling == Demands::warned_of && is_refused(found.hazard) &&
-          warned_of_.insert(found.hazard).second)
-        result_.hazards.push_back(
-            {.error = refusal(index_, goal_, *found.hazard, root), .obstacle = *found.hazard});
     }
     if (is_twin() && !roots.empty()) {
       kept.rules.add_spilling();
@@ -257,7 +261,6 @@ class Fitter {
                               [this](Node id) { return own_findings(id); }};
   std::vector<SymbolId> kept_;
   RuleSet rules_;
-  std::set<const Obstacle*> warned_of_;
   ModuleWriter writer_;
   Fitted result_;
 };

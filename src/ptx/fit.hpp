@@ -57,6 +57,8 @@ struct Outcome {
   std::optional<base::Error> error{};
   std::optional<Obstacle> obstacle{};  // what `error` tells of
   LaunchNeeds needs{};
+  /// Nothing bounds its registers, so they decide how large a block it can have.
+  bool lacks_block_limit = false;
 };
 
 /// From this line of the output on, lines follow the input's from `input`.
@@ -83,8 +85,6 @@ struct Fitted {
   bool imitates_tensor_cores = false;
   /// Something was lowered or refused that a newer ISA has on this GPU.
   bool is_limited_by_isa = false;
-  /// See Goal::warns_of_hazards. Each is listed once.
-  std::vector<Outcome> hazards;
 
   /// Plain ASCII, without comments.
   std::string text;

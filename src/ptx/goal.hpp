@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string_view>
 
 #include "arch/sm.hpp"
@@ -33,14 +34,13 @@ struct Goal {
   std::function<bool(std::string_view symbol)> is_declared_safe{};
   /// The GPU that will really run the code, where `sm` is an older one that is being rehearsed.
   arch::Sm real_sm{};
-  /// Code that was compiled for a GPU below sm_70 is never refused for its thread scheduling. With
-  /// this it is analysed all the same, for warnings.
-  bool warns_of_hazards = false;
   /// Whether the result is for OptiX, whose calls then stay as they are. CUDA has none of them.
   bool allows_optix = false;
   /// If it is not 0, the one selected kernel becomes its own twin, for blocks of up to this many
   /// threads. A twin keeps the shared memory that does not fit in global memory.
   unsigned spilling_threads = 0;
+  /// The most threads that the blocks of some kernels may have, unless those say so themselves.
+  std::map<std::string_view, unsigned> block_limits{};
   /// Is shown each function after each pass, to print or verify it.
   std::function<void(std::string_view pass, const Function& function)> after_pass{};
 };

@@ -210,7 +210,9 @@ class Resolver {
     append_all(input.options, options_.nvrtc);
     if (input.source() == nullptr) return;
     InputForm source = *input.source();
-    bool changed = !options_.nvrtc.empty();
+    bool changed = std::ranges::any_of(options_.nvrtc, [](const std::string& option) {
+      return !option.starts_with("--safe-kernel=");
+    });
     for (const Header& header : snapshot_source({source.name, "", {}, headers_}).snapshot.headers) {
       const auto same_name = [&](const Header& own) { return own.name == header.name; };
       const auto own = std::find_if(source.headers.begin(), source.headers.end(), same_name);

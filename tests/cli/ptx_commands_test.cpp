@@ -12,7 +12,7 @@ constexpr const char* kTwoKernelsPtx = R"(.version 9.0
 .target sm_90
 .address_size 64
 .visible .entry easy(.param .u64 out) { .reg .b32 r; match.any.sync.b32 r, r, -1; ret; }
-.visible .entry hard() { cp.async.bulk.commit_group; ret; }
+.visible .entry hard() { fence.proxy.tensormap::generic.release.gpu; ret; }
 )";
 
 TEST(LowerCommand, TakesTheVariantAndTheNamesThatCompileDoes) {
@@ -100,7 +100,7 @@ TEST(InspectCommand, ShowsLimitsKernelsAndParameters) {
   EXPECT_EQ(run.json["lowest_sm"]["line"], 5);
   EXPECT_EQ(run.json["kernels"][0]["parameters"][0]["size"], 8);
   EXPECT_THAT(tool.run({"inspect", "two.ptx"}).out,
-              testing::HasSubstr("line 5: cp.async.bulk.commit_group"));
+              testing::HasSubstr("line 5: fence.proxy.tensormap::generic.release.gpu"));
 }
 
 TEST(InspectCommand, ReadsAFileSavedOnWindowsAndRefusesACutOne) {

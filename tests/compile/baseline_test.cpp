@@ -65,7 +65,11 @@ TEST_F(Builder, EmbeddedPtxGetsTheSchedulingOfTheGpu) {
   for (const spec::SpecInput& package :
        {spec::SpecInput{old_package}, text_input("new.anysm", test::package_of(lock))}) {
     EXPECT_THAT(build(package, 90).binaries.at(0).code, testing::HasSubstr(".target sm_70"));
-    EXPECT_THAT(build(package, 61).binaries.at(0).code, testing::HasSubstr(".target sm_35"));
+    EXPECT_THAT([&] { build(package, 61); },
+                testing::ThrowsMessage<base::Error>(testing::HasSubstr("waits on memory")));
+    EXPECT_THAT(
+        build(spec::Spec{"", {package}, {}, {"--safe-kernel=answer"}}, {{61}}).binaries.at(0).code,
+        testing::HasSubstr(".target sm_35"));
   }
 }
 

@@ -12,7 +12,6 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::Field;
 using testing::HasSubstr;
-using testing::IsEmpty;
 
 // nanosleep needs sm_70, so with it this is code for that SM.
 constexpr const char* kLocks = R"(
@@ -31,16 +30,44 @@ spec::Spec locks(std::vector<std::string> options) {
   return spec;
 }
 
-TEST_F(Builder, SourceForAnOldGpuIsAnalysedAndStillBuilds) {
-  const BuiltModule built = build(locks({"-DPAUSE="}), {{61}});
-  EXPECT_EQ(built.verdict, Verdict::native);
-  EXPECT_EQ(built.first_refused(), nullptr);
-  ASSERT_EQ(built.warnings.size(), 2U);
-  EXPECT_THAT(built.warnings[1].text, AllOf(HasSubstr("sm_61"), HasSubstr("waits on memory")));
-  EXPECT_EQ(built.warnings[0].cause, built.warnings[1].cause);
-  EXPECT_THAT(build(locks({"-DPAUSE="}), {{70}}).warnings, IsEmpty());
-  EXPECT_THAT(build(locks({"-DPAUSE=", "--safe-kernel=first"}), {{61}}).warnings,
-              ElementsAre(Field(&Warning::text, HasSubstr("'second'"))));
+TEST_F(Builder, SourceThatMayHangOnAnOldGpuIsRefusedThere) {
+  EXPECT_THAT(
+      [&] { build(locks({"-DPAUSE="}), {{61}}); },
+      testing::ThrowsMessage<base::Error>(AllOf(HasSubstr("sm_61"), HasSubstr("waits on memory"))));
+  EXPECT_EQ(build(locks({"-DPAUSE="}), {{70}}).first_refused(), nullptr);
+  EXPECT_EQ(build(locks({"-DPAUSE=", "--safe-kernel=first"}), {{61}}).first_refused()->symbol,
+            "second");
+  EXPECT_EQ(build(locks({"-DPAUSE=", "--safe-kernel=*"}), {{61}}).verdict, Verdict::native);
+
+  spec::Spec linked = locks({"-DPAUSE="});
+  linked.inputs.push_back(text_input("other.cu", "__device__ int other() { return 1; }"));
+  linked.flags.lto = true;
+  EXPECT_THAT([&] { build(linked, {{61}}); },
+              testing::ThrowsMessage<base::Error>(HasSubstr("waits on memory")));
+}
+
+TEST_F(Builder, ALoweredKernelTakesTheBlocksThatItTookAsWritten) {
+  const auto registers_with = [&](int tiles) {
+    spec::Spec spec{"", {text_input("tiles.cu", R"(
+#if __CUDA_ARCH__ < 800
+#error
+#endif
+__global__ void k(const unsigned* in, float* out, int steps) {
+  float c[TILES][4] = {};
+  _Pragma("unroll 1") for (const unsigned* at = in + threadIdx.x; steps-- > 0; at += 4096) {
+    const unsigned a0 = at[0], a1 = at[32], a2 = at[64], a3 = at[96];
+    _Pragma("unroll") for (int t = 0; t < TILES; ++t)
+      asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+          : "+f"(c[t][0]), "+f"(c[t][1]), "+f"(c[t][2]), "+f"(c[t][3])
+          : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(at[128 + 64 * t]), "r"(at[160 + 64 * t]));
+  }
+  _Pragma("unroll") for (int i = 0; i < 4 * TILES; ++i) out[i * 1024 + threadIdx.x] = c[i / 4][i % 4];
+})")}};
+    spec.options = {"-DTILES=" + std::to_string(tiles)};
+    return cuda::read_cubin(build(spec, {{61}}).binaries.at(0).code, "k").kernels.at(0).registers;
+  };
+  EXPECT_LE(registers_with(8), 64U);
+  EXPECT_THAT(registers_with(20), AllOf(testing::Gt(80U), testing::Le(128U)));
 }
 
 TEST_F(Builder, OneKernelCanBeDeclaredSafe) {

@@ -11,9 +11,10 @@ function(anysm_cross_suite name)
     ENVIRONMENT "WINEPATH=$<TARGET_FILE_DIR:anysm_fake_driver>")
 endfunction()
 
-foreach(suite arch base cache)
+foreach(suite arch cache)
   anysm_cross_suite(${suite})
 endforeach()
+anysm_cross_suite(base WITHOUT Process.IsNotSeenByTheHostsWait*) # QEMU allows no keeper
 # These start ptxas hundreds of times, or have large inputs.
 anysm_cross_suite(ptx WITHOUT Requirements.Agree* Cutting.Random* Spelling.Changes*
   Safety.LibraryCode* Safety.TakesFunctionsWithVeryMany*)

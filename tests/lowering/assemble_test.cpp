@@ -44,12 +44,13 @@ TEST_P(EveryForm, IsLoweredAndAssembles) {
   for (size_t i = 0; i < outcomes.size(); ++i) {
     const Form& form = all_forms()[i];
     // The GPU's own mbarrier is used wherever there is one, and ISA 7.0 cannot ask for its parity.
-    const bool lacks_parity =
-        goal.isa == arch::Isa{7, 0} && form.body.find(".parity") != std::string::npos;
+    const auto has = [&](const char* word) { return form.body.find(word) != std::string::npos; };
+    const bool lacks_parity = goal.isa == arch::Isa{7, 0} && has(".parity") && !has("_tx");
+    const bool may_be_in_cluster = goal.sm.number >= 90 && (has("_tx") || has(".bulk"));
     const bool lacks_system_scope = goal.sm.number < 60 && form.body.starts_with("atom.sys");
-    EXPECT_EQ(
-        outcomes[i].verdict == ptx::Verdict::refused,
-        lacks_parity || lacks_system_scope || (goal.sm.number < 50 && is_refused_on_kepler(form)))
+    EXPECT_EQ(outcomes[i].verdict == ptx::Verdict::refused,
+              lacks_parity || may_be_in_cluster || lacks_system_scope ||
+                  (goal.sm.number < 50 && is_refused_on_kepler(form)))
         << form.body << '\n'
         << (outcomes[i].error ? outcomes[i].error->what() : "");
   }
@@ -70,7 +71,7 @@ INSTANTIATE_TEST_SUITE_P(Goals, EveryForm,
 
 TEST(FormTable, UsesEveryRule) {
   std::set<std::string> used;
-  for (const std::string& text : {module_of(all_forms()), module_of(tensor_forms(), "sm_90")}) {
+  for (const std::string& text : {module_of(all_forms()), module_of(tensor_forms(), "sm_120a")}) {
     const ptx::Module module = ptx::Module::parse(text, "forms.ptx");
     for (const int sm : {37, 50, 75, 80}) {
       for (const auto& outcome : test::assess(module, form_goal(sm, {7, 0})).kernels) {

@@ -15,7 +15,7 @@ namespace {
 
 std::string lowered_forms() {
   std::string all;
-  for (const std::string& text : {module_of(all_forms()), module_of(tensor_forms(), "sm_90")}) {
+  for (const std::string& text : {module_of(all_forms()), module_of(tensor_forms(), "sm_120a")}) {
     const ptx::Module module = ptx::Module::parse(text, "forms.ptx");
     for (const ptx::Goal& goal : std::vector<ptx::Goal>{{{37}, {7, 8}},
                                                         {{50}, {8, 8}},
@@ -55,7 +55,7 @@ TEST(Generation, RisesWheneverTheCodeForACorpusChanges) {
     for (const int sm : {61, 90}) outputs += built_case(name, sm);
   }
   EXPECT_EQ(base::format("{} {}", jit::kGeneration, base::hash(outputs).hex()),
-            "3 3103d62d985a43b0e9b1c65b4309dd62")
+            "3 4b902b76e9ce9ac3df45d47bad1e75df")
       << "If only the corpus has changed, update the digest. Otherwise raise kGeneration too, and "
          "if the old code could be wrong, say which in jit/entry/known_faults.cpp";
 }

@@ -93,10 +93,8 @@ TEST(Refusal, CoversWhatHasNoFaithfulForm) {
   for (const std::string_view text : {
            "wmma.load.a.sync.aligned.row.m8n8k32.s4 {%r1}, [%rd3]",
            "wgmma.fence.sync.aligned",
-           "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%r1], 16",
-           "mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%r1]",
-           "cp.async.bulk.commit_group",
-           "cp.async.bulk.prefetch.L2.global.L2::cache_hint [%rd1], 16, %rd2",
+           "cp.async.bulk.prefetch.tensor.1d.L2.global [%rd1, {%r1}]",
+           "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%rd1], [%r1], 16",
            "ld.relaxed.cluster.shared::cluster.b32 %r1, [%r2]",
            "atom.shared::cluster.add.f64 %rd1, [%r2], %rd1",
            "red.async.relaxed.cluster.global.add.u32 [%rd1], 1",

@@ -31,7 +31,7 @@ class EveryProduct : public testing::TestWithParam<ptx::Goal> {};
 
 TEST_P(EveryProduct, IsLoweredAndAssembles) {
   EXPECT_TRUE(assembles(
-      lowered_for(module_of(tensor_forms(), "sm_90"), GetParam().sm.number, GetParam().isa)));
+      lowered_for(module_of(tensor_forms(), "sm_120a"), GetParam().sm.number, GetParam().isa)));
 }
 
 INSTANTIATE_TEST_SUITE_P(Goals, EveryProduct,

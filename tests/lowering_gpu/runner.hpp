@@ -9,11 +9,6 @@
 
 namespace anysm::test {
 
-struct KernelOutput {
-  std::vector<Record> results;
-  std::vector<Record> memory;
-};
-
 /// Hands PTX to the driver as it is, and runs it on the first GPU.
 class PtxRunner {
  public:

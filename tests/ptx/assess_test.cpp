@@ -73,8 +73,8 @@ TEST(Assess, NamesFeatureLineKernelAndBothSms) {
   const auto on_ampere = [](const std::string& body, const std::string& directives = "") {
     return first_outcome(module_of(kernel_of("k", body, directives), "sm_90a"), goal_of("sm_80"));
   };
-  EXPECT_TRUE(is_refused(on_ampere("\ncp.async.bulk.commit_group;"), ANYSM_ERROR_UNSUPPORTED,
-                         {"TMA", "k.ptx:5", "sm_90", "sm_80"}));
+  EXPECT_TRUE(is_refused(on_ampere("\nfence.proxy.tensormap::generic.release.gpu;"),
+                         ANYSM_ERROR_UNSUPPORTED, {"TMA", "k.ptx:5", "sm_90", "sm_80"}));
   EXPECT_TRUE(
       is_refused(on_ampere("mov.u32 r, %clusterid.x;"), ANYSM_ERROR_UNSUPPORTED, {"clusters"}));
   EXPECT_TRUE(is_refused(on_ampere("", ".explicitcluster"), ANYSM_ERROR_UNSUPPORTED,
@@ -84,11 +84,12 @@ TEST(Assess, NamesFeatureLineKernelAndBothSms) {
 }
 
 TEST(Assess, NamesTheOutermostSourceLine) {
-  const ptx::Module module = module_of(
-      ".file 1 \"mine.cu\"\n.file 2 \"library.h\"\n" +
-      kernel_of("k",
-                ".loc 1 12 3\n.loc 2 50 1, function_name a, inlined_at 1 12 3\n"
-                ".loc 2 90 1, function_name b, inlined_at 2 50 1\ncp.async.bulk.commit_group;"));
+  const ptx::Module module =
+      module_of(".file 1 \"mine.cu\"\n.file 2 \"library.h\"\n" +
+                kernel_of("k",
+                          ".loc 1 12 3\n.loc 2 50 1, function_name a, inlined_at 1 12 3\n"
+                          ".loc 2 90 1, function_name b, inlined_at 2 50 "
+                          "1\nfence.proxy.tensormap::generic.release.gpu;"));
   EXPECT_TRUE(is_refused(first_outcome(module, goal_of("sm_75")), ANYSM_ERROR_UNSUPPORTED,
                          {"k.ptx:9", "mine.cu:12"}));
 }
@@ -117,9 +118,10 @@ TEST(Assess, LeavesWhatItDoesNotKnowToTheAssembler) {
 }
 
 TEST(Assess, ARefusedKernelLeavesTheOthersAlone) {
-  const ptx::Module module =
-      module_of(".global .u32 state;\n.visible .func hard() { cp.async.bulk.commit_group; }\n" +
-                kernel_of("bad", "call hard; st.global.u32 [state], r;") + kernel_of("good", ""));
+  const ptx::Module module = module_of(
+      ".global .u32 state;\n.visible .func hard() { fence.proxy.tensormap::generic.release.gpu; "
+      "}\n" +
+      kernel_of("bad", "call hard; st.global.u32 [state], r;") + kernel_of("good", ""));
   const ptx::Fitted assessment = test::assess(module, goal_of("sm_61"));
   EXPECT_TRUE(is_refused(assessment.kernels[0], ANYSM_ERROR_UNSUPPORTED,
                          {"kernel 'bad'", "function 'hard'", "k.ptx:5"}));

@@ -24,6 +24,7 @@ TEST_P(Pass, TurnsTheFileBeforeIntoTheFileAfter) {
   std::istringstream(before) >> slashes >> sm >> isa;
   ptx::Goal goal = goal_of(sm, isa);
   if (GetParam().starts_with("spill")) goal.spilling_threads = 256;
+  if (GetParam() == "block-limit") goal.block_limits = {{"k", 512}};
   std::string after;
   goal.after_pass = [&](std::string_view pass, const ptx::Function& function) {
     ptx::verify(function);

@@ -24,6 +24,8 @@ void check_by_name(const std::string& text, bool is_optimised = true) {
       EXPECT_EQ(std::count(outcome.rules.begin(), outcome.rules.end(), "reconvergence"),
                 name.starts_with("rejoins_"))
           << name;
+      EXPECT_EQ(std::ranges::count(outcome.rules, "block width check"), name.starts_with("rows_"))
+          << name;
     }
   }
 }

@@ -29,12 +29,14 @@ TEST(Twin, ReachesSharedMemoryOnlyByPlainAccessesOnEachSm) {
           ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {x0, x1}, [r];
           stmatrix.sync.aligned.m8n8.x2.shared.b16 [r], {x0, x1};
           wmma.load.a.sync.aligned.row.m16n16k16.shared.f16 {x0, x1, x2, x3, x4, x5, x6, x7}, [r], 16;
+          red.shared.add.f32 [r], x0; atom.relaxed.cta.add.f32 x1, [d], x0;
           mbarrier.init.shared.b64 [tile+8], 32; mbarrier.arrive.shared.b64 d, [tile+8];)"));
   for (const char* sm : {"sm_61", "sm_75", "sm_86", "sm_90", "sm_120"}) {
     const ptx::Fitted twin = twin_of(module, sm);
     ASSERT_FALSE(twin.first_refusal()) << twin.first_refusal()->what();
     EXPECT_TRUE(assembles(twin)) << sm;
-    for (const char* hidden : {"cp.async", "ldmatrix", "stmatrix", "wmma", "mbarrier"})
+    for (const char* hidden :
+         {"cp.async", "ldmatrix", "stmatrix", "wmma", "mbarrier", "shared.add.f32", "cta.add.f32"})
       EXPECT_THAT(twin.text, Not(HasSubstr(hidden))) << sm;
     EXPECT_EQ(twin.kernels.at(0).needs.leading_shared_bytes, 128U);
   }
@@ -60,8 +62,8 @@ TEST(Twin, BorrowsStateAndCopiesTables) {
 TEST(Twin, IsRefusedWhereAnAddressCannotBeTranslated) {
   for (const char* body :
        {"mapa.shared::cluster.u32 r, r, 0;", "ld.shared::cluster.u32 r, [r];", "future.b32 r, r;",
-        "red.shared.add.f32 [r], r;", "cp.async.bulk.global.shared::cta.bulk_group [d], [r], 16;",
-        "mov.u32 r, %total_smem_size;", "t: .callprototype ()_ (); call d, (), t;"}) {
+        "cp.async.bulk.global.shared::cta.bulk_group [d], [r], 16;", "mov.u32 r, %total_smem_size;",
+        "t: .callprototype ()_ (); call d, (), t;"}) {
     try {
       twin_of(module_of(kernel_of("k", body)), "sm_90");
       ADD_FAILURE() << body;

@@ -49,26 +49,6 @@ void note_raised_sources(const Objects& objects, arch::Sm gpu, BuiltModule& buil
   built.reason = base::join(notes, "; ");
 }
 
-// PTX from source was analysed as it was fitted. NVRTC's own cubin needs its PTX read for this.
-void warn_of_scheduling(const Plan& plan, const spec::BuildFlags& flags,
-                        const BuildContext& context, BuiltModule& built) {
-  for (size_t at = 0; context.target.feature_sm().number < 70 && at < plan.ptx.size(); ++at) {
-    const Object& object = *plan.branches.objects[at];
-    std::vector<Warning> warnings;
-    if (plan.ptx[at]) {
-      warnings = scheduling_warnings(*plan.ptx[at]->fitted);
-    } else if (const auto& module = object.cubin_ptx) {
-      PtxJob job{module, ptx::Selection::for_linking(*module),
-                 flags,  spec::assembler_options(object.input->options),
-                 false,  true};
-      job.selection.wants_text = false;
-      warnings =
-          scheduling_warnings(ptx::fit(*module, job.goal(context, module->isa()), job.selection));
-    }
-    built.warnings.insert(built.warnings.end(), warnings.begin(), warnings.end());
-  }
-}
-
 // A module's options go to every input, so they have done their work if any of them is source.
 void warn_of_unused_options(const Objects& objects, const spec::ResolvedSpec& spec,
                             base::Log& log) {
@@ -125,7 +105,6 @@ void describe(const Plan& plan, const spec::ResolvedSpec& spec, BuildContext& co
     outcomes.insert(outcomes.end(), binary.outcomes.begin(), binary.outcomes.end());
   }
   warn_of_unused_options(objects, spec, context.log);
-  warn_of_scheduling(plan, spec.flags, context, built);
   note_raised_sources(objects, context.target.feature_sm(), built);
   built.take_outcomes(outcomes);
   report_other_forms(plan, built, context.log);

@@ -30,13 +30,4 @@ Warning passed_guard(const std::string& guard, arch::Sm sm, arch::Sm gpu) {
               gpu.name(), sm.name(), guard)};
 }
 
-std::vector<Warning> scheduling_warnings(const ptx::Fitted& fitted) {
-  std::vector<Warning> warnings;
-  for (const ptx::Outcome& hazard : fitted.hazards)
-    warnings.push_back(
-        {hazard.obstacle->kind == ptx::Obstacle::waiting_loop ? "spin loop" : "divergent meeting",
-         hazard.error->what()});
-  return warnings;
-}
-
 }  // namespace anysm::compile

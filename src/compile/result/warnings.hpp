@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "compile/result/built_module.hpp"
-#include "ptx/fit.hpp"
 
 // What a user should know about code that builds all the same.
 namespace anysm::compile {
@@ -15,8 +14,5 @@ namespace anysm::compile {
 void add_guards_in(std::string_view log, std::vector<std::string>& guards);
 /// That the source was compiled for `sm`, to get past a guard that stops it on the GPU.
 Warning passed_guard(const std::string& guard, arch::Sm sm, arch::Sm gpu);
-
-/// Of Fitted::hazards.
-std::vector<Warning> scheduling_warnings(const ptx::Fitted& fitted);
 
 }  // namespace anysm::compile

@@ -86,7 +86,7 @@ void assemble_again(SourceResult& result, const SourceJob& job, const cuda::Tool
 std::shared_ptr<const ptx::Module> index_if_possible(const std::string& text, const SourceJob& job,
                                                      base::Log& log) {
   try {
-    return std::make_shared<ptx::Module>(ptx::Module::parse(text, ptx_name(job)));
+    return std::make_shared<ptx::Module>(ptx::Module::parse(text, ptx_name(job), true));
   } catch (const base::Error& error) {
     log.info("going without an index of NVRTC's PTX: " + error.cause());
     return nullptr;

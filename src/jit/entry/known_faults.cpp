@@ -66,6 +66,13 @@ bool is_unsound_on_old_gpu(const OldEntry& entry) {
   return entry.gpu.number < 75 && entry.built.input != compile::BuiltFrom::cubin;
 }
 
+// Source was built for a GPU below sm_70 although its threads could hang or miss each other there.
+bool was_built_despite_hazard(const OldEntry& entry) {
+  return std::ranges::any_of(entry.built.warnings, [](const compile::Warning& warning) {
+    return cuda::contains(warning.text, "may hang or go wrong on");
+  });
+}
+
 bool has_wrong_standard_headers(const OldEntry& entry) {
   return entry.has_input(has_source) && entry.mentions({"pow", "numeric_limits"});
 }
@@ -172,7 +179,7 @@ constexpr Fault kFaults[] = {
     {2, has_pascals_scheduling},  {2, lacks_branch},
     {2, mixes_architectures},     {2, dropped_options},
     {2, has_wrong_lowering},      {2, copies_variable},
-    {2, dropped_grid_dependency},
+    {2, dropped_grid_dependency}, {2, was_built_despite_hazard},
 };
 
 }  // namespace

@@ -22,7 +22,12 @@ Arms& Analysed::arms() {
 const Divergence& Analysed::divergence(Caution caution) {
   const Flow& current = flow();
   std::optional<Divergence>& known = divergences_.at(static_cast<size_t>(caution));
-  return known ? *known : known.emplace(current, calls_, caution);
+  return known ? *known : known.emplace(current, calls_, caution, has_whole_rows_);
+}
+
+void Analysed::assume_whole_rows() {
+  has_whole_rows_ = true;
+  for (auto& one : divergences_) one.reset();
 }
 
 Unit::Unit(const Index& index, base::Limit limit)
@@ -74,6 +79,7 @@ Effects Unit::own_effects(Node symbol) {
   return {.polls = may_do_anything,
           .tells_lanes_apart = true,
           .writes = may_do_anything,
+          .releases = may_do_anything,
           .meets = may_do_anything};
 }
 

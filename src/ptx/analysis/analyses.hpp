@@ -26,6 +26,9 @@ class Analysed {
   Arms& arms();
   /// Which values and branches differ among the threads of a warp.
   const Divergence& divergence(Caution caution);
+  /// Whether the block is taken to be whole warps wide. The code must then check that.
+  bool has_whole_rows() const { return has_whole_rows_; }
+  void assume_whole_rows();
   const CallEffects& calls() const { return calls_; }
 
   Function function;
@@ -34,6 +37,7 @@ class Analysed {
   const CallEffects& calls_;
   const base::Deadline& deadline_;
   uint32_t version_ = 0;
+  bool has_whole_rows_ = false;
   std::optional<Flow> flow_;
   std::optional<Arms> arms_;
   std::array<std::optional<Divergence>, 2> divergences_;

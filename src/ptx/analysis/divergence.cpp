@@ -8,22 +8,24 @@ namespace {
 // Each round follows one more branch on a value that only an earlier branch made differ.
 constexpr int kMostRounds = 16;
 
-std::optional<Spread> initial_spread(const Value& value, Caution caution) {
+std::optional<Spread> initial_spread(const Value& value, bool has_whole_rows) {
   if (value.is_input) return Spread::varying();
   if (!value.is_special) return std::nullopt;
   if (value.name == "%laneid") return Spread{.stride = 1, .known_bits = 32};
   if (value.name == "%tid.x") return Spread{.stride = 1, .known_bits = 5};
   if (value.name == "%ntid.x") return Spread{.known_bits = 5};
-  const bool varies = value.name.starts_with("%lanemask") ||
-                      (value.name.starts_with("%tid") && caution == Caution::strict);
+  const bool varies =
+      value.name.starts_with("%lanemask") || (value.name.starts_with("%tid") && !has_whole_rows);
   return varies ? Spread::varying() : Spread::uniform();
 }
 
 }  // namespace
 
-Divergence::Divergence(const Flow& flow, const CallEffects& calls, Caution caution)
+Divergence::Divergence(const Flow& flow, const CallEffects& calls, Caution caution,
+                       bool has_whole_rows)
     : flow_(flow), calls_(calls), caution_(caution), is_pending_(flow.steps().size(), true) {
-  for (const Value& value : flow.values()) spreads_.push_back(initial_spread(value, caution));
+  for (const Value& value : flow.values())
+    spreads_.push_back(initial_spread(value, has_whole_rows));
   // In this order a value is written before it is read. Dead blocks stay pending for ever.
   for (const BlockId block : flow.graph().order()) {
     for (StepId id = flow.blocks()[block].begin; id < flow.blocks()[block].end; ++id)
@@ -78,11 +80,14 @@ bool Divergence::parts_lanes(BlockId block) const {
   return branch != nullptr && !are_uniform(branch->reads);
 }
 
-Spread Divergence::base_named(std::string_view name, bool is_pointer) const {
-  const auto next = static_cast<uint32_t>(bases_.size() + 1);
-  return {.base = bases_.try_emplace(name, next).first->second,
-          .is_pointer = is_pointer,
-          .known_bits = 32};
+Spread Divergence::base_named(std::string_view name, bool is_variable) const {
+  const auto [place, is_new] = bases_.try_emplace(name, static_cast<uint32_t>(bases_.size() + 1));
+  if (is_new) is_variable_.push_back(is_variable);
+  return {.base = place->second, .is_pointer = is_variable, .known_bits = 32};
+}
+
+bool Divergence::are_distinct(const Spread& a, const Spread& b) const {
+  return a.base != b.base && is_variable_[a.base] && is_variable_[b.base];
 }
 
 Spread Divergence::of(const Step& step, size_t operand) const {

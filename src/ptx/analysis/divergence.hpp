@@ -14,7 +14,8 @@ namespace anysm::ptx {
 /// The spread of every value of a function, and so which branches may part a warp.
 class Divergence {
  public:
-  Divergence(const Flow& flow, const CallEffects& calls, Caution caution);
+  /// With `has_whole_rows`, `threadIdx.y` and `.z` are the same in all lanes of a warp.
+  Divergence(const Flow& flow, const CallEffects& calls, Caution caution, bool has_whole_rows);
 
   Spread of(ValueId value) const { return spreads_[value].value_or(Spread::uniform()); }
   /// Of a register, a number, a variable, or an address in brackets.
@@ -23,10 +24,12 @@ class Divergence {
   /// Whether a value comes, in a few steps, from a number that no two lanes share in any shape of
   /// block.
   bool comes_from_rank(const Values& values, int depth = 4) const;
+  /// Whether two addresses cannot be in one object. A parameter may point to any.
+  bool are_distinct(const Spread& a, const Spread& b) const;
 
  private:
   bool are_uniform(const Values& values) const;
-  Spread base_named(std::string_view name, bool is_pointer) const;
+  Spread base_named(std::string_view name, bool is_variable) const;
   bool is_row_number(const Values& values, int depth) const;
   bool is_rank_in_block(const Step& step) const;
   Spread result_of(const Step& step) const;
@@ -40,6 +43,7 @@ class Divergence {
   std::vector<bool> is_pending_;  // by step
   std::vector<StepId> pending_;
   mutable std::map<std::string_view, uint32_t> bases_;
+  mutable std::vector<bool> is_variable_{false};  // by base
 };
 
 /// The values that differ among lanes because of the paths that these took: those that are set on

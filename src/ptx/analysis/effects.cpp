@@ -14,6 +14,7 @@ void Effects::merge(const Effects& other) {
   tells_lanes_apart |= other.tells_lanes_apart;
   swaps |= other.swaps;
   writes |= other.writes;
+  releases |= other.releases;
   meets |= other.meets;
   meets_at_barrier |= other.meets_at_barrier;
   meets_all_lanes |= other.meets_all_lanes;
@@ -32,6 +33,7 @@ Effects effects_of(const Flow& flow) {
     effects.tells_lanes_apart |= tells_lanes_apart(step);
     effects.swaps |= is_swap(step);
     effects.writes |= writes_memory(step);
+    effects.releases |= is_signal(step) && may_release(flow, step);
     effects.meets |= is_meeting(step);
     effects.meets_at_barrier |= is_block_barrier(step);
     effects.meets_all_lanes |= is_lane_barrier(step);
@@ -70,9 +72,11 @@ bool is_count(const Flow& flow, const Step& step) {
 
 bool is_pause(const Step& step) { return step.instruction.has(pauses); }
 
+// Lanes that arrive at one mbarrier together do so in one phase, since the ISA allows no arrival in
+// the next before a wait has seen this one end. So only the count in their states differs.
 bool tells_lanes_apart(const Step& step) {
   return step.is("atom elect") || is_matrix_step(step) ||
-         (step.is("mbarrier") && is_signal(step)) ||
+         (step.is("mbarrier") && step.instruction.has("pending_count")) ||
          (step.is("ld") && step.address && step.instruction.has("local"));
 }
 
@@ -98,13 +102,27 @@ bool writes_memory(const Step& step) {
 
 bool is_signal(const Step& step) {
   const Instruction& instruction = step.instruction;
-  if (step.is("mbarrier cp")) return instruction.has("arrive") || instruction.has("arrive_drop");
+  if (step.is("mbarrier cp")) {
+    return std::ranges::any_of(instruction.modifiers(), [](std::string_view modifier) {
+      return is_one_of(modifier, "arrive arrive_drop complete_tx mbarrier::complete_tx::bytes");
+    });
+  }
   return instruction.has(is_atomic) ||
          (step.is("st") &&
           std::any_of(instruction.modifiers().begin(), instruction.modifiers().end(),
                       [](std::string_view modifier) {
                         return is_one_of(modifier, "volatile relaxed release mmio cg wt");
                       }));
+}
+
+bool may_release(const Flow& flow, const Step& step, std::optional<uint32_t> free) {
+  if (!writes_memory(step) || !step.is("st atom red")) return false;
+  const Instruction& instruction = step.instruction;
+  if (instruction.has("and") || instruction.has("xor") || instruction.has("dec")) return true;
+  const std::optional<uint32_t> value = flow.constant(step, step.operands.size() - 1);
+  if (instruction.has("add")) return value > uint32_t{INT32_MAX};
+  const bool replaces = step.is("st") || instruction.has("exch") || instruction.has("cas");
+  return replaces && value && (!free || value == free);
 }
 
 std::optional<size_t> mask_operand(const Step& step) {

@@ -17,6 +17,7 @@ struct Effects {
   bool tells_lanes_apart = false;  // its result may differ among lanes whose arguments do not
   bool swaps = false;              // atom.cas
   bool writes = false;             // to memory that others see
+  bool releases = false;           // as when a lock is given back
   bool meets = false;              // lanes, in any way
   bool meets_at_barrier = false;
   bool meets_all_lanes = false;    // with a full mask
@@ -51,6 +52,9 @@ bool is_meeting(const Step& step);
 bool writes_memory(const Step& step);
 /// Whether it writes in a way that is meant for another thread's poll.
 bool is_signal(const Step& step);
+/// Whether it writes as one does who gives a lock back: it stores a constant, clears bits or counts
+/// down. With `free`, no other constant counts.
+bool may_release(const Flow& flow, const Step& step, std::optional<uint32_t> free = std::nullopt);
 /// For an instruction at which the lanes of a mask meet, the operand with that mask.
 std::optional<size_t> mask_operand(const Step& step);
 

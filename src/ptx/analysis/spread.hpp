@@ -9,10 +9,9 @@
 // How a value differs among the lanes of a warp.
 namespace anysm::ptx {
 
-/// Both take a row of a block to be whole warps where that only makes values more alike.
+/// Both take a row of more than 32 threads to be whole warps.
 enum class Caution : uint8_t {
-  /// For refusals that rest on lanes parting: `threadIdx.y` is the same in a warp, and whatever is
-  /// added to `threadIdx.x` is a multiple of 32.
+  /// For refusals that rest on lanes parting: what is added to `threadIdx.x` is a multiple of 32.
   lenient,
   /// For proofs that lanes stay together.
   strict,

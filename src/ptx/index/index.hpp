@@ -62,6 +62,7 @@ struct Symbol {
 struct Index {
   std::string text;
   std::string name;
+  bool is_from_source = false;
   arch::Isa isa;
   arch::Sm target;
   std::vector<std::string_view> target_options;  // "debug", "texmode_independent"
@@ -94,7 +95,7 @@ struct Index {
   std::vector<SymbolId> linkable() const;
 };
 
-/// Fills in all but `text` and `name`.
+/// Fills in all but `text`, `name` and `is_from_source`.
 void build_index(Index& index);
 
 }  // namespace anysm::ptx

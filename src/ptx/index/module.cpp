@@ -64,7 +64,7 @@ std::vector<SymbolId> Index::linkable() const {
   return ids;
 }
 
-Module Module::parse(std::string text, std::string name) {
+Module Module::parse(std::string text, std::string name, bool is_from_source) {
   if (text.size() > kMaxTextSize) {
     throw base::Error(ANYSM_ERROR_LIMIT,
                       base::format("'{}' has {} bytes of PTX, and the limit is {}", name,
@@ -74,6 +74,7 @@ Module Module::parse(std::string text, std::string name) {
   auto index = std::make_unique<Index>();
   index->text = std::move(text);
   index->name = std::move(name);
+  index->is_from_source = is_from_source;
   build_index(*index);
   return Module(std::move(index));
 }

@@ -50,7 +50,8 @@ class Module {
  public:
   /// `text` has been through base::clean_text; `name` is for messages. Time and memory are linear
   /// in the text. Throws Error (bad_ptx, limit) with the file, line and cause.
-  static Module parse(std::string text, std::string name);
+  /// PTX that anysm compiled from source may have been written for any GPU, whatever its target.
+  static Module parse(std::string text, std::string name, bool is_from_source = false);
 
   Module(Module&& other) noexcept;
   Module& operator=(Module&& other) noexcept;

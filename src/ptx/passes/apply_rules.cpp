@@ -10,6 +10,8 @@
 namespace anysm::ptx {
 namespace {
 
+const Requirement kTransactions{{90}, {8, 0}, "an mbarrier that counts transactions"};
+
 bool becomes_call(const Instruction& instruction) {
   if (!instruction.has(may_be_called)) return instruction.is("call");
   if (instruction.has("f64")) return !instruction.has("ftz");
@@ -27,6 +29,23 @@ size_t longest_run(const Instruction& instruction) {
 bool awaits_copies(const Instruction& instruction) {
   return instruction.is("mbarrier") || (instruction.is("cp") && !instruction.has("commit_group") &&
                                         longest_run(instruction) == 1);
+}
+
+// Ampere's mbarrier counts no transactions, so code that does gets anysm's own in all instructions.
+// A kernel without calls decides by itself. Other functions may share a barrier, so their module
+// decides; and in a link none can.
+bool needs_plain_barriers(const Fitting& fitting) {
+  const Function& function = fitting.code.function;
+  const int sm = fitting.limits.goal().sm.number;
+  if (sm < 80 || sm >= 90 || function.text().find("mbarrier") == std::string::npos) return false;
+  const bool is_alone =
+      function.is_kernel() && std::ranges::none_of(function.statements(), [](const Statement& one) {
+        return one.kind == Statement::operation && one.instruction.is("call");
+      });
+  if (!is_alone && fitting.is_linked) return false;
+  const std::string& text = is_alone ? function.text() : function.index().text;
+  return text.find("complete_tx") != std::string::npos ||
+         text.find(".expect_tx") != std::string::npos;
 }
 
 // Instructions that are lowered together, at the place of the last. The earlier ones are moved down
@@ -79,7 +98,8 @@ class RuleApplier {
       : fitting_(fitting),
         function_(fitting.code.function),
         limits_(fitting.limits),
-        report_(fitting.report) {}
+        report_(fitting.report),
+        has_plain_barriers_(needs_plain_barriers(fitting)) {}
 
   void run() {
     for (size_t at = 0; at < function_.statements().size(); ++at) {
@@ -104,7 +124,8 @@ class RuleApplier {
     if (is_new) is_admitted->second = fitting_.admit(*instruction.requirement);
     const bool may_race =
         fitting_.demands.narrow_stores_are_atomic && is_narrow_shared_store(instruction);
-    const bool must_be_plain = fitting_.spill != nullptr && hides_shared_accesses(instruction);
+    const bool must_be_plain = (fitting_.spill != nullptr && hides_shared_accesses(instruction)) ||
+                               (has_plain_barriers_ && uses_mbarrier(instruction));
     if (is_admitted->second && !may_race && !must_be_plain) return;
     if (longest_run(instruction) == 1) return lower_together({&instruction, 1}, {&at, 1});
     Run& run = runs_[instruction.is("cp") ? 0 : 1];
@@ -125,9 +146,11 @@ class RuleApplier {
     };
     std::map<std::pair<const Mnemonic*, size_t>, size_t> times;
     for (const Run& run : ended_) ++times[shape(run)];
+    // In code that is to be linked or debugged, calls pass values through memory.
+    const bool calls_are_cheap = !fitting_.is_linked && !function_.index().has_debug_sections;
     Subroutines subroutines;
     for (const Run& run : ended_) {
-      const bool may_call = fitting_.calls_are_cheap && times[shape(run)] >= kManyTimes;
+      const bool may_call = calls_are_cheap && times[shape(run)] >= kManyTimes;
       lower_together(run.instructions, run.statements, may_call ? &subroutines : nullptr);
     }
     for (auto& [name, definition] : subroutines) report_.declarations.insert(std::move(definition));
@@ -152,7 +175,9 @@ class RuleApplier {
     const Obstacle::Kind kind = lowered ? Obstacle::lowered : lack;
     if (!report_.obstacle ||
         std::pair(kind, run[0].line) < std::pair(report_.obstacle->kind, report_.obstacle->line))
-      report_.add(fitting_.obstacle(kind, requirement, statements[0], run[0].mnemonic->text()));
+      report_.add(fitting_.obstacle(
+          kind, has_plain_barriers_ && uses_mbarrier(run[0]) ? kTransactions : requirement,
+          statements[0], run[0].mnemonic->text()));
     if (!lowered) return;
 
     report_.rules.merge(lowered->rules);
@@ -169,13 +194,15 @@ class RuleApplier {
   // Rules write for the lowest header, so as not to raise it. But tensor cores are worth a higher
   // one, and an mbarrier must be the GPU's own in all instructions or in none.
   LowerContext context_for(const Instruction& instruction, Subroutines* subroutines) const {
-    const bool uses_all = instruction.is("mma wmma mbarrier") || instruction.has("mbarrier");
+    const bool uses_all =
+        instruction.is("mma wmma") || instruction.has("bulk") || uses_mbarrier(instruction);
     const Header header = uses_all ? limits_.ceiling() : limits_.floor();
     LowerContext context{.function = function_,
                          .sm = header.target,
                          .isa = header.isa,
                          .subroutines = subroutines,
-                         .needs_plain_accesses = fitting_.spill != nullptr};
+                         .needs_plain_accesses = fitting_.spill != nullptr,
+                         .needs_plain_barriers = has_plain_barriers_};
     const int fragment_sm = std::max(function_.index().target.number, limits_.goal().sm.number);
     if (fragment_sm >= 70) context.fragment_sm = fragment_sm;
     return context;
@@ -185,6 +212,7 @@ class RuleApplier {
   Function& function_;
   const Limits& limits_;
   Report& report_;
+  bool has_plain_barriers_;
   std::unordered_map<const Requirement*, bool> admitted_;
   std::array<Run, 2> runs_;  // of copies, and of products
   std::vector<Run> ended_;

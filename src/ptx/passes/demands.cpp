@@ -49,16 +49,15 @@ void DemandFinder::add(std::span<const SymbolId> roots) {
         (facts.has_narrow_generic_atomic && facts.has_generic_shared_pointer);
     const bool is_safe = goal.assume_safe || (roots.size() == 1 && goal.is_declared_safe &&
                                               goal.is_declared_safe(index_.symbols[roots[0]].name));
-    if (!is_safe && goal.warns_of_hazards) asked.scheduling = Demands::warned_of;
-    if (!is_safe && (index_.target.number >= 70 || facts.is_for_volta))
-      asked.scheduling = Demands::enforced;
+    asked.checks_scheduling =
+        !is_safe && (index_.is_from_source || index_.target.number >= 70 || facts.is_for_volta);
   }
   for (const SymbolId root : roots) of_roots_.try_emplace(root, asked);
   for (std::vector<SymbolId> pending(roots.begin(), roots.end()); !pending.empty();) {
     const SymbolId id = pending.back();
     pending.pop_back();
     const auto [known, is_new] = on_symbols_.try_emplace(id);
-    const Demands both{std::max(known->second.scheduling, asked.scheduling),
+    const Demands both{known->second.checks_scheduling || asked.checks_scheduling,
                        known->second.narrow_stores_are_atomic || asked.narrow_stores_are_atomic};
     if (std::exchange(known->second, both) == both && !is_new) continue;
     pending.insert(pending.end(), index_.symbols[id].references.begin(),

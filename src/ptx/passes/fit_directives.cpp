@@ -1,5 +1,6 @@
 // The passes for all that is not an instruction: line information, hints, and the attributes of
 // functions and variables.
+#include "base/strings.hpp"
 #include "ptx/index/source_lines.hpp"
 #include "ptx/ir/directives.hpp"
 #include "ptx/passes/passes.hpp"
@@ -50,6 +51,21 @@ void fit_directives(Fitting& fitting) {
     text.append(copied, statement.text.data() + statement.text.size());
     function.respell(at, trim_spaces(text));
   }
+}
+
+// Twins and lowered kernels need more registers, which must not keep their blocks from launching.
+void limit_block(Fitting& fitting) {
+  Function& function = fitting.code.function;
+  if (!fitting.has_body || !function.is_kernel()) return;
+  const std::string_view head = function.statements()[0].text;
+  for (const char* bound : {".maxntid", ".reqntid", ".maxnreg"}) {
+    if (head.find(bound) != std::string_view::npos) return;
+  }
+  const Goal& goal = fitting.limits.goal();
+  const auto limit = goal.block_limits.find(function.signature().name);
+  const unsigned threads = limit != goal.block_limits.end() ? limit->second : goal.spilling_threads;
+  fitting.report.lacks_block_limit = threads == 0;
+  if (threads != 0) function.respell(0, base::format("{} .maxntid {}", head, threads));
 }
 
 }  // namespace anysm::ptx

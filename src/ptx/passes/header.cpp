@@ -31,7 +31,7 @@ Limits::Limits(const Index& index, const Goal& goal)
       floor_{can_keep(index.target.plain()) ? index.target.plain() : ceiling_,
              std::min(goal.isa, std::max(index.isa, kIsaForRules))},
       is_proven_((goal.trust_header || means_other_things(index)) && index.isa <= goal.isa &&
-                 can_keep(index.target)) {}
+                 can_keep(index.target) && !(index.is_from_source && goal.sm.number < 70)) {}
 
 bool Limits::can_keep(arch::Sm sm) const {
   if (!arch::ptx_runs_on(sm, goal_.sm)) return false;

@@ -18,9 +18,7 @@ namespace anysm::ptx {
 
 /// What the kernels that reach a function ask of it.
 struct Demands {
-  enum Scheduling : uint8_t { unchecked, warned_of, enforced };
-
-  Scheduling scheduling = unchecked;
+  bool checks_scheduling = false;
   /// Below sm_70 a 16-bit atomic rewrites its whole word, which in shared memory could undo a store
   /// to the other half.
   bool narrow_stores_are_atomic = false;
@@ -43,6 +41,7 @@ struct Report {
   /// It has calls, or instructions that the assembler turns into calls.
   bool needs_subroutines = false;
   bool has_unknown_instruction = false;
+  bool lacks_block_limit = false;  // as in Outcome
   /// Something was lowered or refused that a newer ISA has on this GPU.
   bool is_limited_by_isa = false;
 };
@@ -50,15 +49,19 @@ struct Report {
 /// Tells which calls lead to a loop that spins on memory.
 class SpinLoops {
  public:
-  explicit SpinLoops(Unit& unit);
-  bool are_reached_by(const Step& call) { return closure_.of(unit_.callee_of(call)).any; }
-
- private:
   struct Found {
-    void merge(const Found& other) { any |= other.any; }
-    bool any = false;
+    void merge(const Found& other) {
+      waits |= other.waits;
+      probes |= other.probes;
+    }
+    bool waits = false;
+    bool probes = false;  // as in Wait::is_probe
   };
 
+  explicit SpinLoops(Unit& unit);
+  Found reached_by(const Step& call) { return closure_.of(unit_.callee_of(call)); }
+
+ private:
   Unit& unit_;
   Closure<Found> closure_;
 };
@@ -89,8 +92,7 @@ struct Fitting {
   Demands demands;
   SpinLoops& spin_loops;
   Report& report;
-  /// False in code that is to be linked or debugged, whose calls pass values through memory.
-  bool calls_are_cheap = false;
+  bool is_linked = false;
   SpillLayout* spill = nullptr;  // only in a twin
   // From one pass to a later one:
   std::vector<Edit> rerouting{};
@@ -99,6 +101,7 @@ struct Fitting {
 
 void fit_line_info(Fitting& fitting);
 void fit_directives(Fitting& fitting);
+void order_exits(Fitting& fitting);
 void check_scheduling(Fitting& fitting);
 void reconverge(Fitting& fitting);
 void apply_rules(Fitting& fitting);
@@ -106,5 +109,6 @@ void copy_parameters(Fitting& fitting);
 void reserve_shared_memory(Fitting& fitting);
 void lay_out_spill(Fitting& fitting);
 void spill(Fitting& fitting);
+void limit_block(Fitting& fitting);
 
 }  // namespace anysm::ptx

@@ -113,13 +113,6 @@ bool hides_addresses(const Instruction& instruction) {
          std::ranges::any_of(instruction.modifiers(), is_shared_space);
 }
 
-// In global memory this addition flushes subnormal values to zero, and in shared memory it does
-// not.
-bool would_flush(const Instruction& instruction) {
-  return instruction.is("atom red") && instruction.has("add") && instruction.has("f32") &&
-         !instruction.has("global");
-}
-
 class Spiller {
  public:
   explicit Spiller(Fitting& fitting)
@@ -153,7 +146,7 @@ class Spiller {
   }
 
   void take(const Instruction& instruction, size_t at) {
-    if (hides_addresses(instruction) || would_flush(instruction))
+    if (hides_addresses(instruction))
       refuse(fitting_, instruction.line, instruction.mnemonic->text());
     if (instruction.is("exit") || (instruction.is("ret") && function_.is_kernel()))
       return add(Edit::before, at, leave_slot(instruction.guard));
@@ -328,13 +321,6 @@ void spill(Fitting& fitting) {
   fitting.report.declarations.insert(base::format(
       ".extern .shared .align {} .b8 {}[]; .visible .const .align 8 .b8 {}[{}];", layout.alignment,
       kArray, kSpillControl, sizeof(SpillControl) + 8 * layout.needs.borrowed_variables.size()));
-  // The twin needs more registers, which must not keep its block from launching.
-  const std::string_view head = function.statements()[0].text;
-  const std::string_view bounds = head.substr(std::min(head.rfind(')'), head.size()));
-  if (bounds.find("ntid") == std::string_view::npos &&
-      bounds.find(".maxnreg") == std::string_view::npos)
-    function.respell(0,
-                     base::format("{} .maxntid {}", head, fitting.limits.goal().spilling_threads));
 }
 
 }  // namespace anysm::ptx

@@ -49,6 +49,23 @@ std::vector<Form> barrier_forms() {
                     "mbarrier.arrive.shared.b64 state, [gate];"
                     "wait: mbarrier.test_wait.shared.b64 done, [gate], state; @!done bra wait; "
                     "ld.shared.b32 d, [shot];"),
+      with_mbarrier("mov.b32 d, 0; mov.b32 f, 0; again:"
+                    "cp.async.bulk.shared::<cluster|cta>.global.mbarrier::complete_tx::bytes [sa], "
+                    "[ia], 32, [gate];"
+                    "mbarrier.arrive.expect_tx.release.cta.shared::cta.b64 _, [gate], 32;"
+                    "and.b32 g, f, 1; wait: mbarrier.try_wait.parity.shared.b64 done, [gate], g; "
+                    "@!done bra wait;"
+                    "ld.shared.b32 b, [shot+16]; add.s32 d, d, b; bar.sync 0; add.s32 f, f, 1;"
+                    "setp.lt.s32 done, f, 3; @done bra again;"),
+      with_mbarrier(
+          "mbarrier.expect_tx.relaxed.cta.shared.b64 [gate], 48; mbarrier.arrive.b64 state, [at];"
+          "bar.sync 0; mbarrier.test_wait.b64 p, [at], state; bar.sync 0;"
+          "mbarrier.complete_tx.relaxed.cta.b64 [at], 48;"
+          "bar.sync 0; mbarrier.test_wait.b64 p2, [at], state;"),
+      {Inputs::integers,
+       "cp.async.bulk.prefetch.L2.global [ia], 32; st.shared.b32 [sa+20], a; fence.proxy.async;"
+       "cp.async.bulk.global.shared::cta.bulk_group [ga], [sa+16], 16; cp.async.bulk.commit_group;"
+       "cp.async.bulk.wait_group.read 0; cp.async.bulk.wait_group 0; ld.global.b32 d, [ga+4];"},
       {Inputs::integers,
        "fence.mbarrier_init.release.cluster; isspacep.shared::cluster p, sg; "
        "isspacep.shared::cluster p2, ga;"},

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -49,6 +51,21 @@ std::string module_of(const std::vector<Form>& forms);
 /// The same for one form or its stand-in, for sm_90.
 std::string native_module_of(Form form);
 inline constexpr unsigned kFormBlock = 256;
+
+/// The 32 bytes that a thread has in each array.
+using Record = std::array<uint64_t, 4>;
+
+struct Workload {
+  std::vector<Record> inputs;
+  std::vector<Record> memory;
+  /// Threads in a block; each block still has kFormBlock records.
+  unsigned block = kFormBlock;
+};
+
+struct KernelOutput {
+  std::vector<Record> results;
+  std::vector<Record> memory;
+};
 
 // The table's parts.
 std::vector<Form> warp_forms();

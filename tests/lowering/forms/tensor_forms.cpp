@@ -32,6 +32,34 @@ void add_dense_forms(std::vector<TensorForm>& forms) {
   forms.push_back({"mma", 8, 8, 4, "f64", "f64", "f64", "f64", ".rz"});
 }
 
+void add_narrow_forms(std::vector<TensorForm>& forms) {
+  for (const auto& [m, k] : {std::pair(8, 32), {16, 32}, {16, 64}}) {
+    forms.push_back({"mma", m, 8, k, "s32", "s4", "s4", "s32"});
+    forms.push_back({"mma", m, 8, k, "s32", "u4", "s4", "s32", ".satfinite"});
+    for (const char* operation : {".and", ".xor"})
+      forms.push_back({"mma", m, 8, 4 * k, "s32", "b1", "b1", "s32", operation});
+  }
+  int selector = 0;
+  const auto add_scaled = [&](int k, const char* a, const char* b, const char* kind, int blocks,
+                              const char* scale) {
+    forms.push_back({"mma", 16, 8, k, "f32", a, b, "f32",
+                     base::format(".kind::{}.block_scale.scale_vec::{}X", kind, blocks), "row",
+                     "col", selector++ % 4, 1, blocks, scale});
+  };
+  for (const auto& [a, b] :
+       {std::pair("e2m1", "e2m1"), {"e3m2", "e2m3"}, {"e4m3", "e2m1"}, {"e2m3", "e5m2"}}) {
+    const char* const sum = selector == 1 ? "f16" : "f32";
+    forms.push_back({"mma", 16, 8, 32, sum, a, b, sum, ".kind::f8f6f4"});
+    add_scaled(32, a, b, "mxf8f6f4", 1, "ue8m0");
+  }
+  forms.push_back(
+      {"mma.sp::ordered_metadata", 16, 8, 64, "f32", "e2m1", "e3m2", "f32", ".kind::f8f6f4"});
+  add_scaled(64, "e2m1", "e2m1", "mxf4", 2, "ue8m0");
+  add_scaled(64, "e2m1", "e2m1", "mxf4nvf4", 2, "ue8m0");
+  add_scaled(64, "e2m1", "e2m1", "mxf4nvf4", 4, "ue4m3");
+  add_scaled(64, "e2m1", "e2m1", "mxf4nvf4", 4, "ue4m3");
+}
+
 void add_sparse_forms(std::vector<TensorForm>& forms) {
   const auto add = [&](int k, const char* sum, const char* a, const char* b, int selector) {
     forms.push_back({selector % 2 == 0 ? "mma.sp" : "mma.sp::ordered_metadata", 16, 8, k, sum, a, b,
@@ -75,9 +103,8 @@ class TensorKernel {
       const std::string b = load("b", form_.b_type, form_.b_elements(), kOffsetOfB + at);
       const std::string c = load("c", form_.c_type, form_.c_elements(), kOffsetOfC + at);
       const std::vector<std::string> d = declare("d", form_.d_type, form_.c_elements());
-      products +=
-          base::format("{} {{{}}}, {}, {}, {}{};\n", form_.mnemonic(), base::join(d, ", "), a, b, c,
-                       form_.is_sparse() ? base::format(", metadata, {}", form_.selector) : "");
+      products += base::format("{} {{{}}}, {}, {}, {}{};\n", form_.mnemonic(), base::join(d, ", "),
+                               a, b, c, last_operands());
       stores += access("d", form_.d_type, d, at);
     }
     for (int time = 0; time < form_.repeats; ++time) text_ += products + stores;
@@ -85,6 +112,13 @@ class TensorKernel {
   }
 
  private:
+  std::string last_operands() const {
+    if (form_.is_sparse()) return base::format(", metadata, {}", form_.selector);
+    if (form_.blocks == 0) return "";
+    return base::format(", metadata, {{{0}, {1}}}, scales, {{{0}, {2}}}", form_.scale_byte(),
+                        form_.selector % 2, form_.selector);
+  }
+
   static const char* register_type(const std::string& type) {
     return type == "f64" ? "f64" : type == "f32" ? "f32" : "b32";
   }
@@ -93,7 +127,7 @@ class TensorKernel {
                                    int elements) {
     const bool has_copies = form_.opcode == "wmma" && type == "f16" && matrix < "c";
     std::vector<std::string> names(has_copies ? 8
-                                              : elements * std::min(bytes_of_type(type), 4) / 4);
+                                              : elements * std::min(form_.bits_of(type), 32) / 32);
     for (std::string& name : names) name = base::format("x{}", registers_++);
     text_ += base::format(".reg .{} {};\n", register_type(type), base::join(names, ", "));
     return names;
@@ -112,7 +146,7 @@ class TensorKernel {
                           stores ? "store" : "load", matrix, order, form_.m, form_.n, form_.k, type,
                           stores ? '[' + address + "], " + list : list + ", [" + address + ']');
     }
-    const size_t width = std::max(bytes_of_type(type), 4);
+    const size_t width = std::max(form_.bits_of(type) / 8, 4);
     std::string text = base::format("mad.wide.u32 at, lane, {}, {};\n", width * names.size(),
                                     stores ? "to" : "from");
     for (size_t at = 0; at < names.size(); ++at) {
@@ -137,33 +171,37 @@ class TensorKernel {
 
 constexpr std::string_view kTensorKernelStart =
     R"((.param .u64 in, .param .u64 out, .param .u64 memory) {
-.reg .b64 from, to, at; .reg .b32 lane, block, metadata;
+.reg .b64 from, to, at; .reg .b32 lane, block, metadata, scales;
 mov.u32 lane, %laneid; mov.u32 block, %ctaid.x;
 ld.param.u64 from, [in]; mad.wide.u32 from, block, 8192, from;
 ld.param.u64 to, [out]; mad.wide.u32 to, block, 8192, to;
 ld.param.u64 at, [memory]; mad.wide.u32 at, block, 8192, at; mad.wide.u32 at, lane, 4, at;
-ld.global.b32 metadata, [at];
+ld.global.b32 metadata, [at]; ld.global.b32 scales, [at+128];
 )";
 
 }  // namespace
 
-int bytes_of_type(const std::string& type) {
-  return type.ends_with("64") ? 8 : type.ends_with("32") ? 4 : type.ends_with("16") ? 2 : 1;
+int TensorForm::bits_of(const std::string& type) const {
+  if (type.starts_with('e')) return options.starts_with(".kind::mxf4") ? 4 : 8;
+  return std::stoi(type.substr(type.find_first_of("123468")));
 }
 
 std::string TensorForm::mnemonic() const {
   const std::string types = opcode == "wmma" && a_type == "f16"
                                 ? base::format("{}.{}", d_type, c_type)
                                 : base::format("{}.{}.{}.{}", d_type, a_type, b_type, c_type);
-  return base::format("{}.sync.aligned.m{}n{}k{}.{}.{}{}.{}",
-                      opcode == "wmma" ? "wmma.mma" : opcode, m, n, k, a_order, b_order, options,
-                      types);
+  const bool counts_bits = a_type == "b1";
+  const std::string end = counts_bits ? options + ".popc" : blocks != 0 ? '.' + scale_type : "";
+  return base::format("{}.sync.aligned.m{}n{}k{}.{}.{}{}.{}{}",
+                      opcode == "wmma" ? "wmma.mma" : opcode, m, n, k, a_order, b_order,
+                      counts_bits ? "" : options, types, end);
 }
 
 const std::vector<TensorForm>& tensor_forms() {
   static const std::vector<TensorForm> kForms = [] {
     std::vector<TensorForm> forms;
-    for (const auto add : {add_dense_forms, add_sparse_forms, add_wmma_forms}) add(forms);
+    for (const auto add : {add_dense_forms, add_narrow_forms, add_sparse_forms, add_wmma_forms})
+      add(forms);
     return forms;
   }();
   return kForms;

@@ -1,5 +1,5 @@
 // Each kernel's name says what the safety analysis must find in it: waits_, meets_, rejoins_ or
-// safe_.
+// safe_; or rows_, if it is safe where each row of the block is whole warps.
 #define KERNEL extern "C" __global__ void
 constexpr unsigned kAll = 0xffffffff;
 
@@ -273,3 +273,119 @@ KERNEL safe_halves(int* out) {
     out[200] = __shfl_up_sync(0xffff0000, out[threadIdx.x], 1);
   }
 }
+
+KERNEL waits_for_a_free_slot(int* slots, int* total) {
+  unsigned at = threadIdx.x;
+  while (atomicCAS(&slots[at % 4], 0, 1) != 0) ++at;
+  atomicAdd(total, 1);
+  atomicExch(&slots[at % 4], 0);
+}
+
+__device__ __noinline__ unsigned take_slot(unsigned* bits, unsigned at) {
+  while (atomicOr(bits + at % 2, 1) & 1) ++at;
+  return at % 2;
+}
+KERNEL waits_for_a_slot_in_callee(unsigned* bits) {
+  atomicAnd(bits + take_slot(bits, threadIdx.x), ~1u);
+}
+
+KERNEL waits_for_flag_of_two_names(volatile int* reads, int* writes) {
+  if (threadIdx.x == 0) {
+    while (*reads == 0) {
+    }
+  } else {
+    *writes = 1;
+  }
+}
+
+KERNEL waits_around_syncwarp(volatile int* turn) {
+  while (*turn != threadIdx.x) __syncwarp();
+  *turn = threadIdx.x + 1;
+}
+
+KERNEL waits_before_a_vote(int* lock, int rounds) {
+  for (int round = 0; round < rounds;) {
+    if (atomicCAS(lock, 0, 1) != 0) continue;
+    round += __any_sync(__activemask(), round >= 0);
+    atomicExch(lock, 0);
+  }
+}
+
+KERNEL meets_by_rows(int* out) {
+  if (threadIdx.y == 0) {
+    out[threadIdx.x] = __shfl_xor_sync(kAll, out[threadIdx.x], 16);
+  } else {
+    atomicAdd(out + 16 + threadIdx.x, __shfl_xor_sync(kAll, 7 * threadIdx.x, 16));
+  }
+}
+
+KERNEL rejoins_after_lanes_leave(int* out, const int* in, int n) {
+  __shared__ int sums[32];
+  if (threadIdx.x % 2 == 1) {
+    int sum = 0;
+    for (int i = 0; i < n; ++i) sum += in[i];
+    sums[threadIdx.x] = sum;
+    return;
+  }
+  __syncwarp();
+  out[threadIdx.x] = sums[threadIdx.x + 1];
+}
+
+KERNEL safe_when_leavers_write_what_none_reads(int* out, const int* in, int n) {
+  if (threadIdx.x >= n) {
+    atomicAdd(out, 1);
+    return;
+  }
+  __syncthreads();
+  out[threadIdx.x] = in[threadIdx.x];
+}
+
+#ifndef __CUDACC_DEBUG__
+KERNEL safe_table_of_counts(int2* table, int key) {
+  int slot = (key + threadIdx.x) & 255;
+  for (int old; (old = atomicCAS(&table[slot].x, -1, key)) != -1 && old != key;)
+    slot = (slot + 1) & 255;
+  atomicAdd(&table[slot].y, 1);
+}
+
+KERNEL safe_lock_within_a_round(volatile int* sum, int* lock) {
+  const unsigned group = __activemask();
+  bool done = false;
+  while (__ballot_sync(group, done) != group) {
+    if (!done && atomicExch(lock, 1) == 0) {
+      *sum += threadIdx.x;
+      __threadfence();
+      atomicExch(lock, 0);
+      done = true;
+    }
+  }
+}
+
+KERNEL rows_take_jobs(int* next, int jobs, const int* sizes) {
+  __shared__ volatile int board[8][33];
+  volatile int* mine = board[threadIdx.y];
+  while (true) {
+    if (threadIdx.x == 0) mine[32] = atomicAdd(next, 1);
+    __syncwarp();
+    int at = mine[32];
+    if (at >= jobs) return;
+    for (int total = 0; total < 100; total += mine[31]) {
+      __syncwarp();
+      mine[threadIdx.x] = sizes[at++ * 32 + threadIdx.x];
+      __syncwarp();
+    }
+  }
+}
+
+KERNEL safe_phases(int* out, int rounds) {
+  __shared__ unsigned long long gate;
+  const auto at = (unsigned)__cvta_generic_to_shared(&gate);
+  for (int round = 0; round < rounds; ++round) {
+    asm volatile(
+        "{ .reg .pred p; .reg .b64 s; mbarrier.arrive.shared.b64 s, [%0]; again:"
+        " mbarrier.test_wait.shared.b64 p, [%0], s; @!p bra again; }" ::"r"(at)
+        : "memory");
+    out[threadIdx.x] += round;
+  }
+}
+#endif

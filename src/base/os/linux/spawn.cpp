@@ -138,6 +138,7 @@ std::shared_ptr<Child> Child::start(const Spawn& spawn) {
     child->has_keeper_ = id > 0;
     if (id < 0 && !is_shortage(-id)) id = start_without_keeper(keeping);
     if (id < 0) throw start_error(name, -id);
+    if (!child->has_keeper_) setpgid(id, id);  // an emulator does not wait for the child to do so
     child->id_ = id;
     children().all.push_back(child);
   }

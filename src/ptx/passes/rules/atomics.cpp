@@ -42,7 +42,20 @@ std::string swap_loop(Rewrite& r, int bits, std::string_view update) {
   return old;
 }
 
-// The same for 16 bits, through the word that holds them.
+// In a twin, whose shared memory may really be global.
+bool add_single(Rewrite& r) {
+  if (!take_atomic_location(r, 1)) return false;
+  r.let("value", r.operands().back());
+  r.emit(r.instruction().has("shared") ? "mov.pred %p_shared, 1;"
+                                       : "isspacep.shared %p_shared, $at;");
+  const std::string old = swap_loop(
+      r, 32,
+      "@%p_shared add.rn.f32 $new, $old, $value; @!%p_shared add.rn.ftz.f32 $new, $old, $value;");
+  r.set_result("b32", atomic_result(r), old);
+  return true;
+}
+
+// A swap loop for 16 bits, through the word that holds them.
 std::optional<std::string> half_word_loop(Rewrite& r, const Pointer& at, std::string_view update) {
   // Before sm_50 a shared atomic is a locked load and store, which would undo a plain store to the
   // other half of the word.
@@ -144,6 +157,8 @@ bool lower_vector_atomic(Rewrite& r) {
 }
 
 bool lower_atomic_add(Rewrite& r) {
+  if (!r.instruction().has("global") && !r.goal_has("atom.add.f32") && r.take("f32"))
+    return r.take("add") && add_single(r);
   const std::string_view type = r.take_any({"f64", "f16", "bf16", "f16x2", "bf16x2"});
   if (type.empty() || !r.take("add") || (type != "f64" && !r.take("noftz"))) return false;
   const auto at = take_atomic_location(r, 1);

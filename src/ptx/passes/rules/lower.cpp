@@ -80,12 +80,20 @@ bool lower_into(Lowered& out, std::span<const Instruction> run, const Statement&
 }  // namespace
 
 bool hides_shared_accesses(const Instruction& instruction) {
-  return instruction.is("ldmatrix stmatrix wmma mbarrier cp");
+  return instruction.is("ldmatrix stmatrix wmma mbarrier cp") ||
+         (instruction.is("atom red") && instruction.has("add") && instruction.has("f32") &&
+          !instruction.has("global"));
+}
+
+bool uses_mbarrier(const Instruction& instruction) {
+  return instruction.is("mbarrier") || instruction.has("mbarrier") ||
+         instruction.has("mbarrier::complete_tx::bytes");
 }
 
 bool LowerContext::has(const Instruction& instruction, const Requirement& requirement) const {
   return is_met(requirement, sm, isa) &&
-         !(needs_plain_accesses && hides_shared_accesses(instruction));
+         !(needs_plain_accesses && hides_shared_accesses(instruction)) &&
+         !(needs_plain_barriers && uses_mbarrier(instruction));
 }
 
 bool RuleSet::imitates_tensor_cores() const {
@@ -99,6 +107,7 @@ std::vector<std::string> RuleSet::names() const {
   std::vector<std::string> used;
   if (bits_[0]) used.emplace_back("reconvergence");
   if (bits_[1]) used.emplace_back("spilled shared memory");
+  if (bits_[2]) used.emplace_back("block width check");
   for (size_t rule = 0; rule < rules::rule_table().size(); ++rule) {
     if (bits_[rule + kFirstRule]) used.emplace_back(rules::rule_table()[rule].name);
   }

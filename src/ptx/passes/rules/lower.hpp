@@ -1,13 +1,13 @@
 #pragma once
 
 #include <bitset>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <map>
 #include "arch/sm.hpp"
 #include "arch/versions.hpp"
 #include "ptx/ir/function.hpp"
@@ -15,13 +15,14 @@
 // The way into the rules, which replace an instruction that a GPU lacks with ones that it has.
 namespace anysm::ptx {
 
-/// The rules that were used. Reports list the rerouting of branches and spilling among them.
+/// The rules that were used. Reports list the changes of other passes among them.
 class RuleSet {
  public:
   /// By its place in the table of rules.
   void add(size_t rule) { bits_.set(rule + kFirstRule); }
   void add_reconvergence() { bits_.set(0); }
   void add_spilling() { bits_.set(1); }
+  void add_row_check() { bits_.set(2); }
   void merge(const RuleSet& other) { bits_ |= other.bits_; }
   bool empty() const { return bits_.none(); }
   bool imitates_tensor_cores() const;
@@ -29,7 +30,7 @@ class RuleSet {
   std::vector<std::string> names() const;
 
  private:
-  static constexpr size_t kFirstRule = 2;
+  static constexpr size_t kFirstRule = 3;
 
   std::bitset<128> bits_;
 };
@@ -51,13 +52,18 @@ struct LowerContext {
   Subroutines* subroutines = nullptr;
   /// Whether the goal is taken to lack all that hides_shared_accesses().
   bool needs_plain_accesses = false;
+  /// The same for all that uses_mbarrier().
+  bool needs_plain_barriers = false;
 
   bool has(const Instruction& instruction, const Requirement& requirement) const;
 };
 
 /// Whether it may use shared memory, and is not a load, a store or an atomic. Products by `wmma`
-/// count, since they must agree with its loads on the layout.
+/// count, since they must agree with its loads on the layout. So does an atomic addition of .f32,
+/// which flushes subnormal values in global memory and keeps them in shared memory.
 bool hides_shared_accesses(const Instruction& instruction);
+
+bool uses_mbarrier(const Instruction& instruction);
 
 struct Lowered {
   /// One `{ }` scope, whose names hide none that the instruction uses.

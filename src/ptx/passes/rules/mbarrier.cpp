@@ -1,15 +1,22 @@
-// `mbarrier` without transactions. Ampere has the object, and lacks some ways to use it. Older GPUs
-// get two words in its place: the pending count, and then the expected count with the phase in its
-// top bit. The state that an arrival returns is the object as it was before.
+// `mbarrier`. Ampere has the object, and lacks some ways to use it. Older GPUs get 64 bits of
+// anysm's own in its place, and so does Ampere in code that counts transactions. From the lowest
+// up, they are the pending count, the expected count, the phase, and the bytes that are still
+// expected, which may be fewer than none. The state that an arrival returns is the object as it was
+// before.
 #include "ptx/passes/rules/operands.hpp"
 #include "ptx/passes/rules/rules.hpp"
 
 namespace anysm::ptx::rules {
 namespace {
 
-bool has_mbarrier(const Rewrite& r) { return r.goal_has("mbarrier.init.b64"); }
+constexpr int kCountBits = 20;
+constexpr uint64_t kCountMask = (uint64_t{1} << kCountBits) - 1;
+constexpr int kPhaseBit = 2 * kCountBits;
+constexpr int kBytesShift = kPhaseBit + 1;
+/// One in both counts.
+constexpr uint64_t kOneMember = (uint64_t{1} << kCountBits) + 1;
 
-bool has_clusters(const Rewrite& r) { return r.goal_has("fence.acq_rel.cluster"); }
+bool has_mbarrier(const Rewrite& r) { return r.goal_has("mbarrier.init.b64"); }
 
 // The GPU has clusters, and only the ISA is too old. The barrier may be another block's, so the
 // operands stay as they are, and the order is never weaker or narrower than it was.
@@ -39,32 +46,50 @@ bool keep_cluster_order(Rewrite& r, std::string_view operation) {
 // Sets $space. Every form is taken as a release or an acquire within the block, which is the
 // default, and on these GPUs a cluster is one block.
 bool take_mbarrier_modifiers(Rewrite& r) {
-  r.let("space", r.take_any({"shared", "shared::cta"}).empty() ? "" : ".shared");
+  const bool is_shared = !r.take_any({"shared", "shared::cta"}).empty() ||
+                         (!r.goal_has_clusters() && r.take("shared::cluster"));
+  r.let("space", is_shared ? ".shared" : "");
   r.take_any({"relaxed", "acquire", "release"});
   r.take_any({"cta", "cluster"});
   return r.take("b64");
 }
 
-// Leaves the state in %d_state.
-void arrive_by_swap(Rewrite& r, std::string_view count, bool drops) {
+// Leaves the state in %d_state. `bytes` is added to those that are expected.
+void change_by_swap(Rewrite& r, std::string_view arrivals, bool drops,
+                    std::string_view bytes = "0") {
   r.emit(R"(
     mov.b32 %r_count, $1;
+    mul.wide.s32 %d_change, %r_count, -$2;
+    mov.b32 %r_count, $3;
+    cvt.u64.u32 %d_new, %r_count;
+    shl.b64 %d_new, %d_new, $4;
+    add.s64 %d_change, %d_change, %d_new;
     fence.acq_rel.cta;
-    ld.volatile$space.b64 %d_state, $at;
-  %L_retry:
-    mov.b64 {%r_pending, %r_expected}, %d_state;
-    sub.s32 %r_pending, %r_pending, %r_count;)",
-         count);
-  if (drops) r.emit("sub.s32 %r_expected, %r_expected, %r_count;");
+    ld.volatile$space.b64 %d_state, $at;)",
+         arrivals, drops ? kOneMember : 1, bytes, kBytesShift);
   r.emit(R"(
-    setp.eq.s32 %p_last, %r_pending, 0;
-    @%p_last and.b32 %r_pending, %r_expected, 0x7fffffff;
-    @%p_last xor.b32 %r_expected, %r_expected, 0x80000000;
-    mov.b64 %d_new, {%r_pending, %r_expected};
+  %L_retry:
+    add.s64 %d_new, %d_state, %d_change;
+    and.b64 %d_open, %d_new, $1;
+    setp.eq.b64 %p_last, %d_open, 0;
+    bfe.u64 %d_open, %d_new, $2, $2;
+    xor.b64 %d_open, %d_open, $3;
+    @%p_last xor.b64 %d_new, %d_new, %d_open;
     atom$space.cas.b64 %d_seen, $at, %d_state, %d_new;
     setp.ne.b64 %p_lost, %d_seen, %d_state;
     mov.b64 %d_state, %d_seen;
-    @%p_lost bra %L_retry;)");
+    @%p_lost bra %L_retry;)",
+         static_cast<int64_t>(UINT64_MAX << kBytesShift | kCountMask), kCountBits,
+         uint64_t{1} << kPhaseBit);
+}
+
+// `expect_tx` and `complete_tx` by themselves.
+bool lower_transaction(Rewrite& r, bool completes) {
+  if (!r.name_operands({"at", "bytes"})) return false;
+  const std::string bytes = r.fresh('r');
+  r.emit("mov.b32 $1, $bytes; mul.lo.s32 $1, $1, $2;", bytes, completes ? -1 : 1);
+  change_by_swap(r, "0", false, bytes);
+  return true;
 }
 
 bool lower_arrival(Rewrite& r, std::string_view operation) {
@@ -73,7 +98,9 @@ bool lower_arrival(Rewrite& r, std::string_view operation) {
   if (!is_counted && !r.name_operands({"state", "at"})) return false;
   r.let("arrive", operation);
   if (!has_mbarrier(r)) {
-    arrive_by_swap(r, is_counted ? r.operands()[2].text : "1", operation == "arrive_drop");
+    const bool expects = is_counted && r.take("expect_tx");
+    change_by_swap(r, is_counted && !expects ? r.operands()[2].text : "1",
+                   operation == "arrive_drop", expects ? r.operands()[2].text : "0");
   } else if (!may_complete) {
     if (!is_counted) return false;
     r.emit("mbarrier.$arrive.noComplete$space.b64 %d_state, $at, $count;");
@@ -100,13 +127,16 @@ bool lower_phase_test(Rewrite& r) {
     r.emit("mbarrier.test_wait$1$space.b64 $done, $at, $phase;", parity);
     return true;
   }
-  r.emit(parity.empty() ? "mov.b64 %d_state, $phase; mov.b64 {%r_pending, %r_phase}, %d_state;"
-                        : "shl.b32 %r_phase, $phase, 31;");
+  r.emit(parity.empty() ? "mov.b64 %d_state, $phase;"
+                        : "mov.b32 %r_phase, $phase; cvt.u64.u32 %d_state, %r_phase; shl.b64 "
+                          "%d_state, %d_state, $1;",
+         kPhaseBit);
   r.emit(R"(
     ld.acquire.cta$space.b64 %d_now, $at;
-    mov.b64 {%r_pending, %r_expected}, %d_now;
-    xor.b32 %r_phase, %r_phase, %r_expected;
-    setp.lt.s32 $done, %r_phase, 0;)");
+    xor.b64 %d_now, %d_now, %d_state;
+    and.b64 %d_now, %d_now, $1;
+    setp.ne.b64 $done, %d_now, 0;)",
+         uint64_t{1} << kPhaseBit);
   return true;
 }
 
@@ -115,41 +145,47 @@ bool lower_phase_test(Rewrite& r) {
 bool lower_mbarrier(Rewrite& r) {
   const std::string_view operation = r.take_any(
       {"init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait", "pending_count"});
-  if (has_clusters(r) && has_mbarrier(r)) return keep_cluster_order(r, operation);
+  if (r.goal_has_clusters() && has_mbarrier(r)) return keep_cluster_order(r, operation);
   if (!take_mbarrier_modifiers(r)) return false;
   if (operation.starts_with("arrive")) return lower_arrival(r, operation);
   if (operation.ends_with("wait")) return lower_phase_test(r);
   if (has_mbarrier(r)) return false;
+  if (operation.empty()) {
+    const std::string_view transaction = r.take_any({"expect_tx", "complete_tx"});
+    return !transaction.empty() && lower_transaction(r, transaction == "complete_tx");
+  }
   if (operation == "init" && r.name_operands({"at", "count"})) {
     r.emit(R"(
       mov.b32 %r_count, $count;
-      mov.b64 %d_new, {%r_count, %r_count};
-      st.volatile$space.b64 $at, %d_new;)");
+      mul.wide.u32 %d_new, %r_count, $1;
+      st.volatile$space.b64 $at, %d_new;)",
+           kOneMember);
     return true;
   }
   if (operation == "pending_count" && r.name_operands({"count", "state"})) {
-    r.emit("cvt.u32.u64 $count, $state;");
+    r.emit("cvt.u32.u64 %r_count, $state; and.b32 $count, %r_count, $1;", kCountMask);
     return true;
   }
   return operation == "inval" && r.operands().size() == 1;
 }
 
-// The copies are done already. Without `.noinc` the arrival cancels its own increment.
+// It comes after the copies have ended. Without `.noinc` the arrival cancels its own increment.
 bool lower_copy_arrival(Rewrite& r) {
   if (has_mbarrier(r) || !r.take("async") || !r.take("mbarrier") || !r.take("arrive")) return false;
   if (!take_mbarrier_modifiers(r) || !r.name_operands({"at"})) return false;
+  if (r.goal_has("cp.async.wait_all")) r.emit("cp.async.wait_all;");
   if (r.take("noinc")) {
-    arrive_by_swap(r, "1", false);
+    change_by_swap(r, "1", false);
   } else {
     r.emit("fence.acq_rel.cta;");
   }
   return true;
 }
 
-// Whatever uses the asynchronous proxy is refused, so there is nothing to order against.
+// Whatever uses the asynchronous proxy is refused, or done by ordinary accesses.
 bool lower_proxy_fence(Rewrite& r) {
   if (r.take("mbarrier_init") && r.take("release") && r.take("cluster")) {
-    r.emit("fence.acq_rel.$1;", has_clusters(r) ? "cluster" : "cta");
+    r.emit("fence.acq_rel.$1;", r.goal_has_clusters() ? "cluster" : "cta");
     return r.operands().empty();
   }
   r.take_any({"global", "shared", "shared::cta", "shared::cluster"});

@@ -1,4 +1,4 @@
-// `mma` and `mma.sp`.
+// `mma`: dense, sparse, with block scales, and as Volta has it.
 #include <algorithm>
 
 #include "ptx/passes/rules/fragments.hpp"
@@ -10,9 +10,10 @@ namespace {
 
 // Takes all but `.sp`. `steps` counts those of B.
 std::optional<ProductForm> take_mma_form(Rewrite& r) {
-  ProductForm form;
+  ProductForm form{.is_of_kind = r.take("kind::f8f6f4") || r.instruction().has("block_scale")};
   const std::string_view shape =
-      r.take_any({"m8n8k4", "m8n8k16", "m16n8k4", "m16n8k8", "m16n8k16", "m16n8k32", "m16n8k64"});
+      r.take_any({"m8n8k4", "m8n8k16", "m8n8k32", "m8n8k128", "m16n8k4", "m16n8k8", "m16n8k16",
+                  "m16n8k32", "m16n8k64", "m16n8k128", "m16n8k256"});
   if (shape.empty() || !r.take("sync") || !r.take("aligned") ||
       r.take_any({"row", "col"}) != "row" || !r.take("col") || !take_product_types(r, form)) {
     return std::nullopt;
@@ -41,9 +42,12 @@ std::vector<Product> read_products(Rewrite& r, const ProductForm& form, size_t a
   return products;
 }
 
-bool multiply_run(Rewrite& r, const ProductForm& form, std::vector<Product> products) {
+bool multiply_run(Rewrite& r, const ProductForm& form, std::vector<Product> products,
+                  const BlockScales* scales = nullptr) {
   if (products.empty()) return false;
-  const std::vector<Registers> results = multiply(r, form, std::move(products));
+  const std::vector<Registers> results =
+      scales != nullptr ? multiply_with_scales(r, form, *scales, std::move(products))
+                        : multiply(r, form, std::move(products));
   for (size_t at = 0; at < results.size(); ++at) {
     if (!set_results(r, r.run()[at].operands[0], form.d_type, results[at])) return false;
   }
@@ -180,6 +184,26 @@ bool lower_mma(Rewrite& r) {
   return form && multiply_run(r, *form, read_products(r, *form, form->steps, 4));
 }
 
+bool lower_scaled_mma(Rewrite& r) {
+  const std::string_view kind = r.take_any({"kind::mxf8f6f4", "kind::mxf4", "kind::mxf4nvf4"});
+  BlockScales scales{r.take_any({"ue8m0", "ue4m3"}), 1, kind != "kind::mxf8f6f4"};
+  if (scales.is_packed) scales.blocks = r.take("scale_vec::4X") ? 4 : 2;
+  r.take(scales.is_packed ? "scale_vec::2X" : "scale_vec::1X");
+  std::optional<ProductForm> form = take_mma_form(r);
+  if (!r.take("block_scale") || kind.empty() || scales.type.empty() || !form ||
+      form->c_type != "f32" || form->d_type != "f32" || element_bits(form->a_type) != 8 ||
+      (scales.is_packed && (form->a_type != "e2m1" || form->b_type != "e2m1"))) {
+    return false;
+  }
+  if (scales.is_packed) form->steps /= 2;
+  const auto has_selectors = [](const Instruction& one) {
+    return one.operands.size() == 8 && vector_elements(one.operands[5]).size() == 2 &&
+           vector_elements(one.operands[7]).size() == 2;
+  };
+  return form->steps == 2 && std::ranges::all_of(r.run(), has_selectors) &&
+         multiply_run(r, *form, read_products(r, *form, 2, 8), &scales);
+}
+
 bool lower_sparse_mma(Rewrite& r) {
   const std::string_view sparsity = r.take_any({"sp", "sp::ordered_metadata"});
   if (sparsity.empty()) return false;
@@ -193,6 +217,7 @@ bool lower_sparse_mma(Rewrite& r) {
     for (const Instruction& one : r.run()) r.emit("$1 $2;", unordered, operand_list(one.operands));
     return true;
   }
+  if (element_bits(form->a_type) < 8) return false;
   std::vector<Product> products = read_products(r, *form, form->steps / 2, 6);
   SparseRows rows(r, *form);
   for (size_t at = 0; at < products.size(); ++at)

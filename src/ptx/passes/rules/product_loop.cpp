@@ -22,8 +22,10 @@ class ProductRound {
       for (size_t column = 0; column < 2; ++column) {
         const Registers& b = fetch(product.b[step], column);
         for (size_t at = 0; at < a.size(); ++at)
-          r_.emit("$1 $2 $3, $4, $5, $3;", guards[at], multiply_add(), product.c[2 * half + column],
-                  a[at], b[at]);
+          r_.emit(form_.a_type == "b1"
+                      ? "$2 %r_bits, $4, $5; popc.b32 %r_bits, %r_bits; add.s32 $3, $3, %r_bits;"
+                      : "$1 $2 $3, $4, $5, $3;",
+                  guards[at], multiply_add(), product.c[2 * half + column], a[at], b[at]);
       }
     }
   }
@@ -32,6 +34,7 @@ class ProductRound {
   static constexpr size_t kRow = 2;  // beside the columns 0 and 1
 
   std::string multiply_add() const {
+    if (form_.a_type == "b1") return base::format("{}.b32", form_.operation);
     if (form_.c_type == "s32")
       return base::format("dp4a.{}32.{}32", form_.a_type[0], form_.b_type[0]);
     return base::format("fma{}.{}", form_.rounding.empty() ? ".rn" : form_.rounding, form_.c_type);
@@ -99,12 +102,13 @@ class ProductRound {
 };
 
 void emit_loop(Rewrite& r, const ProductForm& form, const std::vector<Product>& products) {
+  r.let("round", r.fresh('L'));
   r.emit(R"(
     mov.u32 %r_lane, %laneid;
     and.b32 %r_columns, %r_lane, 3;
     shl.b32 %r_columns, %r_columns, 3;
     mov.b32 %r_round, 0;
-  %L_round:
+  $round:
     .pragma "nounroll";
     add.s32 %r_left, %r_columns, %r_round;
     add.s32 %r_right, %r_left, 4;)");
@@ -115,7 +119,7 @@ void emit_loop(Rewrite& r, const ProductForm& form, const std::vector<Product>& 
   r.emit(R"(
     add.s32 %r_round, %r_round, 1;
     setp.ne.s32 %p_more, %r_round, 4;
-    @%p_more bra.uni %L_round;)");
+    @%p_more bra.uni $round;)");
 }
 
 // The registers of some products, each once: all sums, and then the factors.
@@ -171,8 +175,9 @@ void multiply_in_loop(Rewrite& r, const ProductForm& form, const std::vector<Pro
   if (!r.is_repeated() || products.size() * products[0].c.size() * bits > kMostPassedBits)
     return emit_loop(r, form, products);
   const ProductRegisters registers(products);
-  const std::string key = base::format("{} {} {}{} {} {}", form.a_type, form.b_type, form.c_type,
-                                       form.rounding, form.halves, registers.pattern());
+  const std::string key =
+      base::format("{} {} {}{}{} {} {}", form.a_type, form.b_type, form.c_type, form.rounding,
+                   form.operation, form.halves, registers.pattern());
   r.call(key, bits, registers.sums(), registers.factors(),
          [&](Rewrite& body, std::span<const std::string> names) {
            emit_loop(body, form, registers.renamed(products, names));

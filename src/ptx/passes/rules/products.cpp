@@ -11,7 +11,7 @@
 namespace anysm::ptx::rules {
 namespace {
 
-bool is_fp8(std::string_view type) { return is_one_of(type, "e4m3 e5m2"); }
+constexpr std::string_view kByteFloats = "e4m3 e5m2 e3m2 e2m3 e2m1";
 
 std::string_view register_type(std::string_view type) {
   return is_one_of(type, "f32 f64") ? type : "b32";
@@ -25,14 +25,15 @@ std::string copy_of(Rewrite& r, std::string_view operand, std::string_view type)
 
 std::string mnemonic_for(const ProductForm& form) {
   const int word_elements = std::max(32 / element_bits(form.a_type), 1);
-  return base::format("mma.sync.aligned.m{}n8k{}.row.col{}.{}.{}.{}.{}", 8 * form.halves,
+  return base::format("mma.sync.aligned.m{}n8k{}.row.col{}.{}.{}.{}.{}{}", 8 * form.halves,
                       4 * word_elements * form.steps, form.rounding, form.c_type, form.a_type,
-                      form.b_type, form.c_type);
+                      form.b_type, form.c_type,
+                      form.operation.empty() ? "" : base::format(".{}.popc", form.operation));
 }
 
 // The largest tensor instruction of the goal into which the form divides.
 std::optional<ProductForm> largest_piece(const Rewrite& r, const ProductForm& form) {
-  const bool has_eight_rows = is_one_of(form.a_type, "s8 u8 f64");
+  const bool has_eight_rows = is_one_of(form.a_type, "s8 u8 s4 u4 b1 f64");
   constexpr std::array<std::pair<size_t, size_t>, 4> kShapes{{{2, 4}, {2, 2}, {2, 1}, {1, 1}}};
   for (const auto& [halves, steps] : kShapes) {
     if (halves > form.halves || steps > form.steps) continue;
@@ -63,31 +64,6 @@ void multiply_in_pieces(Rewrite& r, const ProductForm& form, const ProductForm& 
   }
 }
 
-// Each word becomes two of .f16: its even bytes and its odd ones. Both factors are permuted alike
-// along k, so no lane needs another's.
-void widen_factors(Rewrite& r, ProductForm& form, std::vector<Product>& products) {
-  std::map<std::pair<std::string, std::string_view>, std::array<std::string, 2>> widened;
-  const auto widen = [&](Registers& words, std::string_view type, size_t in_step) {
-    Registers pairs;
-    for (size_t at = 0; at < 2 * words.size(); ++at) {
-      const std::string& word = words[at / (2 * in_step) * in_step + at % in_step];
-      const auto [place, is_new] = widened.try_emplace({word, type});
-      if (is_new) {
-        place->second = {widen_fp8_pair(r, type, word, 0), widen_fp8_pair(r, type, word, 1)};
-      }
-      pairs.push_back(place->second[at / in_step % 2]);
-    }
-    words = std::move(pairs);
-  };
-  for (Product& product : products) {
-    widen(product.a, form.a_type, form.halves);
-    widen(product.b, form.b_type, 1);
-    widen(product.present, "e5m2", form.halves);
-  }
-  form.a_type = form.b_type = "f16";
-  form.steps *= 2;
-}
-
 // Sets %p_special in all lanes if any has an infinity or a NaN in B.
 void find_special_values(Rewrite& r, std::string_view type, const std::vector<Product>& products) {
   const uint32_t exponents = type == "f16" ? 0x7c007c00 : type == "bf16" ? 0x7f807f80 : 0x7f800000;
@@ -108,22 +84,45 @@ void find_special_values(Rewrite& r, std::string_view type, const std::vector<Pr
     vote.sync.any.pred %p_special, %p_special, -1;)");
 }
 
+// Turing counts only the bits that differ. Twice those in common are all that are set, less these.
+void count_common_bits(Rewrite& r, const ProductForm& by_xor,
+                       const std::vector<Product>& products) {
+  const std::string zero = copy_of(r, "0", "b32");
+  for (const Product& product : products) {
+    Registers set;
+    Registers different;
+    for (size_t at = 0; at < product.c.size(); ++at) {
+      set.push_back(copy_of(r, "0", "b32"));
+      different.push_back(copy_of(r, "0", "b32"));
+    }
+    multiply_on_tensor_cores(r, by_xor,
+                             {{product.a, Registers(product.b.size(), zero), set},
+                              {Registers(product.a.size(), zero), product.b, set},
+                              {product.a, product.b, different}});
+    for (size_t at = 0; at < product.c.size(); ++at) {
+      r.emit("sub.s32 $2, $2, $3; shr.u32 $2, $2, 1; add.s32 $1, $1, $2;", product.c[at], set[at],
+             different[at]);
+    }
+  }
+}
+
 void accumulate(Rewrite& r, const ProductForm& form, const std::vector<Product>& products) {
-  const std::optional<ProductForm> piece = largest_piece(r, form);
-  const bool is_volta =
-      form.a_type == "f16" && r.goal_has("mma.sync.aligned.m8n8k4.col.row.f32.f16.f16.f32");
-  if (!piece && !is_volta) return multiply_in_loop(r, form, products);
+  if (!fits_tensor_cores(r, form)) {
+    ProductForm other = form;
+    if (form.a_type == "bf16") other.a_type = other.b_type = "f16";
+    if (form.operation == "and") other.operation = "xor";
+    if (!products[0].present.empty() || !fits_tensor_cores(r, other))
+      return multiply_in_loop(r, form, products);
+    return form.a_type == "bf16" ? multiply_bf16_as_f16(r, form, products)
+                                 : count_common_bits(r, other, products);
+  }
   // A dense instruction would multiply the zeros of a sparse A by an infinity, and give a NaN.
   const bool needs_fallback = !products[0].present.empty();
   if (needs_fallback) {
     find_special_values(r, form.a_type, products);
     r.emit("@%p_special bra.uni %L_exactly;");
   }
-  if (piece) {
-    multiply_in_pieces(r, form, *piece, products);
-  } else {
-    multiply_on_volta(r, form, products);
-  }
+  multiply_on_tensor_cores(r, form, products);
   if (!needs_fallback) return;
   r.emit("bra.uni %L_multiplied; %L_exactly:");
   multiply_in_loop(r, form, products);
@@ -163,15 +162,30 @@ Registers finish_sums(Rewrite& r, const ProductForm& form, const Registers& c, R
 }  // namespace
 
 int element_bits(std::string_view type) {
-  if (is_one_of(type, "s8 u8 e4m3 e5m2")) return 8;
+  if (type == "b1") return 1;
+  if (is_one_of(type, "s4 u4")) return 4;
+  if (is_one_of(type, "s8 u8") || is_one_of(type, kByteFloats)) return 8;
   if (is_one_of(type, "f16 bf16")) return 16;
   return is_one_of(type, "tf32 f32 s32") ? 32 : type == "f64" ? 64 : 0;
+}
+
+bool fits_tensor_cores(const Rewrite& r, const ProductForm& form) {
+  return largest_piece(r, form) ||
+         (form.a_type == "f16" && r.goal_has("mma.sync.aligned.m8n8k4.col.row.f32.f16.f16.f32"));
+}
+
+void multiply_on_tensor_cores(Rewrite& r, const ProductForm& form,
+                              const std::vector<Product>& products) {
+  const std::optional<ProductForm> piece = largest_piece(r, form);
+  return piece ? multiply_in_pieces(r, form, *piece, products)
+               : multiply_on_volta(r, form, products);
 }
 
 bool take_product_types(Rewrite& r, ProductForm& form) {
   std::vector<std::string_view> types;
   for (std::string_view type = "?"; !type.empty(); types.push_back(type)) {
-    type = r.take_any({"f16", "bf16", "tf32", "f32", "f64", "e4m3", "e5m2", "s8", "u8", "s32"});
+    type = r.take_any({"f16", "bf16", "tf32", "f32", "f64", "e4m3", "e5m2", "e3m2", "e2m3", "e2m1",
+                       "s8", "u8", "s4", "u4", "b1", "s32"});
   }
   types.pop_back();
   if (r.opcode() == "wmma" && types.size() == 2) types.insert(types.begin() + 1, 2, "f16");
@@ -186,8 +200,10 @@ bool take_product_types(Rewrite& r, ProductForm& form) {
   };
   form.saturates = form.d_type == "s32" && r.take("satfinite");
   if (form.d_type == "f64") form.rounding = r.take_option({"rn", "rz", "rm", "rp"});
-  return are("f16", "f16 f32") || are("e4m3 e5m2", "f16 f32") || are("bf16", "f32") ||
-         are("tf32", "f32") || are("s8 u8", "s32") || are("f64", "f64");
+  if (form.a_type == "b1" && r.take("popc")) form.operation = r.take_any({"and", "xor"});
+  return are("f16", "f16 f32") || are(form.is_of_kind ? kByteFloats : "e4m3 e5m2", "f16 f32") ||
+         are("bf16", "f32") || are("tf32", "f32") || are("s8 u8", "s32") || are("s4 u4", "s32") ||
+         (are("b1", "s32") && !form.operation.empty()) || are("f64", "f64");
 }
 
 Registers OperandCopies::of(const Operand& operand, std::string_view type, size_t count) {
@@ -217,7 +233,8 @@ std::vector<Registers> multiply(Rewrite& r, ProductForm form, std::vector<Produc
   const bool keeps_halves = form.d_type == "f16" && form.a_type == "f16" && !is_sparse &&
                             largest_piece(r, form).has_value();
   if (are_halves && !keeps_halves) form.c_type = "f32";
-  if (is_fp8(form.a_type) && (is_sparse || !largest_piece(r, form)))
+  const bool can_widen = is_one_of(form.a_type, kByteFloats) || element_bits(form.a_type) == 4;
+  if (can_widen && (is_sparse || form.is_of_kind || !largest_piece(r, form)))
     widen_factors(r, form, products);
 
   std::vector<Registers> results;

@@ -26,7 +26,11 @@ struct ProductForm {
   size_t halves = 2;  // of 8 rows each
   size_t steps = 1;
   bool saturates = false;
-  std::string rounding{};  // of .f64, with its dot
+  std::string rounding{};        // of .f64, with its dot
+  std::string_view operation{};  // of .b1: "and" or "xor"
+  /// It has Blackwell's `.kind`. Ada's FP8 products keep too few bits of a sum to stand in for
+  /// that.
+  bool is_of_kind = false;
 };
 
 /// d = a * b + c. All are registers of the rule's own.
@@ -38,7 +42,7 @@ struct Product {
   Registers present{};
 };
 
-/// 0 for a type that no rule multiplies.
+/// 0 for a type that no rule multiplies. FP4 and FP6 have a byte each.
 int element_bits(std::string_view type);
 /// Takes the four types, in the order of `mma`, and the modifiers that go with them. False unless
 /// they make a product that can be lowered.
@@ -63,6 +67,31 @@ bool set_results(Rewrite& r, const Operand& operand, std::string_view type,
 
 /// Computes independent products with the best that the goal has. Returns the `d` of each.
 std::vector<Registers> multiply(Rewrite& r, ProductForm form, std::vector<Product> products);
+
+/// What `.block_scale` multiplies the factors by.
+struct BlockScales {
+  std::string_view type;
+  size_t blocks = 1;  // along k
+  /// Whether the factors are FP4 with two to a byte.
+  bool is_packed = false;
+};
+/// The same as multiply(), with the scales that the operands of the run's instructions name.
+std::vector<Registers> multiply_with_scales(Rewrite& r, const ProductForm& form,
+                                            const BlockScales& scales,
+                                            std::vector<Product> products);
+
+/// Makes each word two of a type that is twice as wide: 4-bit integers become bytes, and floats of
+/// a byte become .f16.
+void widen_factors(Rewrite& r, ProductForm& form, std::vector<Product>& products);
+
+/// Whether the goal has tensor cores for this form, and the way to use them. The products are added
+/// to their `c`, in place.
+bool fits_tensor_cores(const Rewrite& r, const ProductForm& form);
+void multiply_on_tensor_cores(Rewrite& r, const ProductForm& form,
+                              const std::vector<Product>& products);
+/// The same for .bf16, on tensor cores for .f16 wherever its values allow.
+void multiply_bf16_as_f16(Rewrite& r, const ProductForm& form,
+                          const std::vector<Product>& products);
 
 /// Adds the products to their `c`, in place, by shuffles and FMAs in one loop. The accumulators are
 /// not .f16, and the factors not FP8.

@@ -54,6 +54,7 @@ class Rewrite {
   int fragment_sm() const { return context_.fragment_sm; }
   /// Whether the goal has an instruction, such as "atom.cas.b16".
   bool goal_has(std::string_view text) const;
+  bool goal_has_clusters() const { return goal_has("fence.acq_rel.cluster"); }
   /// The width of one of the new registers or of the run's: 1 for a predicate, and 0 for any other
   /// text.
   int register_bits(std::string_view name) const;

@@ -36,6 +36,7 @@ std::span<const Rule> rule_table() {
       {"atom.cas.b16", Opcodes("atom"), lower_short_cas},
       {"256-bit ld/st", Opcodes("ld st"), split_wide_access},
       {"cp.async", Opcodes("cp"), lower_async_copy, true},
+      {"cp.async.bulk", Opcodes("cp"), lower_bulk_copy},
 
       {"match.any", Opcodes("match"), lower_match_any},
       {"match.all", Opcodes("match"), lower_match_all},
@@ -46,6 +47,7 @@ std::span<const Rule> rule_table() {
       {"stmatrix", Opcodes("stmatrix"), lower_stmatrix},
       {"movmatrix", Opcodes("movmatrix"), lower_movmatrix},
       {"mma", Opcodes("mma"), lower_mma, true, true},
+      {"mma.block_scale", Opcodes("mma"), lower_scaled_mma, true, true},
       {"mma.sp", Opcodes("mma"), lower_sparse_mma, true, true},
       {"mma.m8n8k4", Opcodes("mma"), lower_volta_mma, true, true},
 

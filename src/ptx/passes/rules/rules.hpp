@@ -51,6 +51,9 @@ bool split_wide_access(Rewrite& r);
 // async_copy.cpp
 bool lower_async_copy(Rewrite& r);
 
+// bulk_copy.cpp
+bool lower_bulk_copy(Rewrite& r);
+
 // warp.cpp
 bool lower_match_any(Rewrite& r);
 bool lower_match_all(Rewrite& r);
@@ -65,6 +68,7 @@ bool lower_movmatrix(Rewrite& r);
 
 // mma.cpp
 bool lower_mma(Rewrite& r);
+bool lower_scaled_mma(Rewrite& r);
 bool lower_sparse_mma(Rewrite& r);
 bool lower_volta_mma(Rewrite& r);
 

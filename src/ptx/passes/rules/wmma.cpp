@@ -306,7 +306,9 @@ bool lower_wmma_product(Rewrite& r) {
   const std::string_view shape = take_wmma_shape(r);
   const std::string_view a_order = r.take_any({"row", "col"});
   const std::string_view b_order = r.take_any({"row", "col"});
-  if (!r.take("mma") || b_order.empty() || !take_product_types(r, form)) return false;
+  if (!r.take("mma") || b_order.empty() || !take_product_types(r, form) ||
+      element_bits(form.a_type) < 8)
+    return false;
   const auto a = fragment_layout(r, shape, "a", a_order, form.a_type);
   const auto b = fragment_layout(r, shape, "b", b_order, form.b_type);
   const auto c = fragment_layout(r, shape, "c", "", form.c_type);

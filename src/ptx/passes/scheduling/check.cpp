@@ -1,56 +1,105 @@
 // The passes that find code which needs the independent thread scheduling of sm_70, and that mend
 // it where moving branches is enough. docs/scheduling.md says what they see and what they cannot.
+#include <algorithm>
+
 #include "base/strings.hpp"
 #include "ptx/passes/passes.hpp"
 #include "ptx/passes/scheduling/hazards.hpp"
 
 namespace anysm::ptx {
+namespace {
+
+bool is_checked(const Fitting& fitting) {
+  const std::optional<Obstacle>& earlier = fitting.report.hazard;
+  return fitting.demands.checks_scheduling && fitting.has_body &&
+         (!earlier || earlier->kind == Obstacle::lowered);
+}
+
+void report(Fitting& fitting, Obstacle::Kind kind, const Hazard& hazard) {
+  const Step& step = fitting.code.flow().steps()[hazard.step];
+  fitting.report.hazard = fitting.obstacle(kind, {{70}}, step.statement,
+                                           step.instruction.mnemonic->text() + hazard.detail);
+}
+
+void report_mended(Fitting& fitting) {
+  fitting.report.hazard->kind = Obstacle::lowered;
+  fitting.report.hazard->requirement.feature = "lanes to meet";
+}
+
+// Those that no moving of branches can cure. True if one was reported.
+bool has_lasting_hazard(Fitting& fitting, const std::vector<Wait>& waits) {
+  const std::optional<Hazard> wait = find_endless_wait(fitting.code, waits);
+  const std::optional<Hazard> hazard = wait ? wait : find_divergent_meeting(fitting.code);
+  if (hazard) report(fitting, wait ? Obstacle::waiting_loop : Obstacle::divergent_meeting, *hazard);
+  return hazard.has_value();
+}
+
+}  // namespace
 
 SpinLoops::SpinLoops(Unit& unit)
     : unit_(unit), closure_(unit.call_graph(), [&unit](Node symbol) {
+        Found found;
         Analysed* const body = unit.body_of(symbol);
-        return Found{body != nullptr && !find_waits(*body).empty()};
+        for (const Wait& wait : body != nullptr ? find_waits(*body) : std::vector<Wait>())
+          (wait.is_probe ? found.probes : found.waits) = true;
+        return found;
       }) {}
 
+void order_exits(Fitting& fitting) {
+  if (!is_checked(fitting)) return;
+  const EarlyExits exits = find_early_exits(fitting.code);
+  if (!exits.first) return;
+  report(fitting, Obstacle::divergent_meeting, *exits.first);
+  if (exits.edits.empty()) return;
+  fitting.code.function.edit(exits.edits);
+  report_mended(fitting);
+  fitting.report.rules.add_reconvergence();
+}
+
 void check_scheduling(Fitting& fitting) {
-  if (fitting.demands.scheduling == Demands::unchecked || !fitting.has_body) return;
+  if (!is_checked(fitting)) return;
   Analysed& code = fitting.code;
   const Flow& flow = code.flow();
-  const auto report = [&](Obstacle::Kind kind, const Hazard& hazard) {
-    const Step& step = flow.steps()[hazard.step];
-    fitting.report.hazard = fitting.obstacle(kind, {{70}}, step.statement,
-                                             step.instruction.mnemonic->text() + hazard.detail);
-  };
-  std::vector<Wait> waits = find_waits(code);
+  std::vector<Wait> waits;       // calls first, since the loops in them are the innermost
   std::vector<StepId> together;  // where lanes that the analysis takes to be together must be so
   for (StepId at = 0; at < flow.steps().size(); ++at) {
     const Step& step = flow.steps()[at];
     if (!flow.graph().has(step.block)) continue;
-    if (step.is("call") && fitting.spin_loops.are_reached_by(step)) waits.push_back({at});
+    const SpinLoops::Found loops =
+        step.is("call") ? fitting.spin_loops.reached_by(step) : SpinLoops::Found();
+    if (loops.waits || loops.probes) waits.push_back({at, kNoNode, !loops.waits});
     if (is_meeting(step) || (step.is("call") && code.calls()(step).meets)) together.push_back(at);
   }
-  for (const Wait& wait : waits) together.push_back(wait.step);
-  if (together.empty()) return;
+  std::ranges::copy(find_waits(code), std::back_inserter(waits));
+  for (const Wait& wait : waits) {
+    if (!wait.is_probe) together.push_back(wait.step);
+  }
+  if (together.empty() && waits.empty()) return;
 
-  if (const auto wait = find_endless_wait(code, waits))
-    return report(Obstacle::waiting_loop, *wait);
-  if (const auto meeting = find_divergent_meeting(code))
-    return report(Obstacle::divergent_meeting, *meeting);
+  if (has_lasting_hazard(fitting, waits)) {
+    if (!expects_whole_rows(flow)) return;
+    code.assume_whole_rows();
+    if (has_lasting_hazard(fitting, waits)) return;
+    report_mended(fitting);
+  }
   const std::vector<EarlyMeeting> early = find_early_meetings(code, together);
   if (early.empty()) return;
   const uint32_t line = flow.branch_of(early[0].branch)->instruction.line;
-  report(Obstacle::divergent_meeting,
+  report(fitting, Obstacle::divergent_meeting,
          {early[0].step, base::format(", which lanes that part on line {} reach apart", line)});
-  if (fitting.demands.scheduling == Demands::enforced)
-    fitting.rerouting = rejoin_lanes(code, early).value_or(std::vector<Edit>());
+  fitting.rerouting = rejoin_lanes(code, early).value_or(std::vector<Edit>());
 }
 
 void reconverge(Fitting& fitting) {
-  if (fitting.rerouting.empty()) return;
-  fitting.code.function.edit(fitting.rerouting);
-  fitting.report.hazard->kind = Obstacle::lowered;
-  fitting.report.hazard->requirement.feature = "lanes to meet";
-  fitting.report.rules.add_reconvergence();
+  if (!fitting.rerouting.empty()) {
+    fitting.code.function.edit(fitting.rerouting);
+    report_mended(fitting);
+    fitting.report.rules.add_reconvergence();
+  }
+  if (fitting.code.has_whole_rows()) {
+    fitting.code.function.edit(std::array{check_of_whole_rows()});
+    fitting.report.rules.add_row_check();
+  }
 }
 
 }  // namespace anysm::ptx

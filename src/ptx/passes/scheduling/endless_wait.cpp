@@ -3,8 +3,8 @@
 // wait is safe if on that way they could write nothing that it depends on.
 #include <algorithm>
 #include <map>
-
 #include <unordered_set>
+
 #include "base/strings.hpp"
 #include "ptx/passes/scheduling/hazards.hpp"
 
@@ -15,10 +15,14 @@ namespace {
 struct Polled {
   std::string_view space;  // empty for a generic address
   Spread address = Spread::varying();
+  bool is_probe = false;
+  bool is_atomic = false;
+  std::optional<uint32_t> expected{};  // by a probe's compare-and-swap
 
   auto key() const {
     const uint32_t lane = address.stride == 0 ? 0 : address.low / address.stride % 32;
-    return std::tuple(space, address.base, address.stride, address.known_bits, lane);
+    return std::tuple(space, address.base, address.stride, address.known_bits, lane, is_probe,
+                      is_atomic, expected);
   }
 };
 
@@ -28,16 +32,38 @@ std::string_view space_of(const Step& step) {
   return instruction.has("global") ? "global" : "";
 }
 
+// Two pointers may be names of one array. It is taken for two if its elements differ in size, and
+// is harmless if each lane keeps to its own.
+bool are_arrays_by_lane(Spread a, const Spread& b) {
+  if (a.base == 0 || b.base == 0 || a.base == b.base || a.stride == 0 || b.stride == 0)
+    return false;
+  a.base = b.base;
+  return a.stride != b.stride || stay_in_own_lanes(a, b);
+}
+
 class WaitCheck {
  public:
-  WaitCheck(const Flow& flow, const CallEffects& calls, Arms& arms, const Divergence& divergence)
-      : flow_(flow), graph_(flow.graph()), calls_(calls), arms_(arms), divergence_(divergence) {
+  explicit WaitCheck(Analysed& code)
+      : flow_(code.flow()),
+        graph_(flow_.graph()),
+        calls_(code.calls()),
+        arms_(code.arms()),
+        divergence_(code.divergence(Caution::strict)) {
+    for (const Value& value : flow_.values())
+      has_rows_ |= !code.has_whole_rows() && (value.name == "%tid.y" || value.name == "%tid.z");
     find_lone_blocks();
+    find_next_meetings();
   }
 
   Polled polled_by(const Wait& wait) const {
     const Step& step = flow_.steps()[wait.step];
-    return step.address ? Polled{space_of(step), divergence_.of(step, *step.address)} : Polled{};
+    Polled polled{.is_probe = wait.is_probe};
+    if (!step.address) return polled;
+    polled.space = space_of(step);
+    polled.address = divergence_.of(step, *step.address);
+    polled.is_atomic = wait.is_probe && step.is("atom");
+    if (wait.is_probe && is_swap(step)) polled.expected = flow_.constant(step, 2);
+    return polled;
   }
 
   // The waits all read the same kind of place.
@@ -46,9 +72,16 @@ class WaitCheck {
     std::unordered_set<BlockId> searched;
     arms_.restart();
     for (const Wait& wait : waits) {
+      // Lanes that have found their place stand still at the end of the function that probes.
+      if (wait.is_probe && wait.loop == kNoNode && !is_lone_[flow_.steps()[wait.step].block]) {
+        if (const auto write = write_after(wait.step, polled, searched))
+          return hazard_of(wait, *write);
+      }
       for (const uint32_t arm : arms_.take_all(flow_.steps()[wait.step].block)) {
         const BlockId branch = arms_[arm].branch;
-        if (!divergence_.parts_lanes(branch) || is_lone_[branch]) continue;
+        if (!divergence_.parts_lanes(branch) || is_lone_[branch] ||
+            joins_in_round(branch, wait.loop))
+          continue;
         // Lanes that compete for something in the loop are taking a lock.
         const bool competes = leaves(branch, wait.loop);
         for (const BlockId next : graph_.successors(branch)) {
@@ -67,6 +100,29 @@ class WaitCheck {
     return graph_.is_in_loop(branch, loop) &&
            !std::all_of(next.begin(), next.end(),
                         [&](BlockId to) { return graph_.is_in_loop(to, loop); });
+  }
+
+  // The lanes of both arms then get their turn in every round. It takes a meeting to be sure of
+  // that, since the assembler may otherwise move an arm out of the loop.
+  bool joins_in_round(BlockId branch, BlockId loop) const {
+    const BlockId meeting = next_meetings_[graph_.join_of(branch)];
+    if (loop == kNoNode || meeting == kNoNode || !graph_.is_in_loop(branch, loop) ||
+        !graph_.is_in_loop(meeting, loop))
+      return false;
+    return std::ranges::all_of(graph_.predecessors(loop), [&](BlockId from) {
+      return !graph_.is_in_loop(from, loop) || graph_.dominators().dominates(meeting, from);
+    });
+  }
+
+  void find_next_meetings() {
+    next_meetings_.assign(graph_.size(), kNoNode);
+    for (const Step& step : flow_.steps()) {
+      if (is_meeting(step) && !step.guard) next_meetings_[step.block] = step.block;
+    }
+    for (const BlockId block : graph_.post_dominators().search().preorder) {
+      if (next_meetings_[block] == kNoNode && block != graph_.exit())
+        next_meetings_[block] = next_meetings_[graph_.join_of(block)];
+    }
   }
 
   // The block that only one lane of a warp enters after this branch, or kNoNode.
@@ -90,9 +146,6 @@ class WaitCheck {
 
   void find_lone_blocks() {
     is_lone_.resize(graph_.size());
-    for (const Value& value : flow_.values()) {
-      has_rows_ |= value.is_special && (value.name == "%tid.y" || value.name == "%tid.z");
-    }
     for (const BlockId block : graph_.dominators().search().preorder) {
       if (block == 0) continue;
       const BlockId above = graph_.dominators().parent(block);
@@ -101,19 +154,30 @@ class WaitCheck {
     }
   }
 
-  // A write that is meant to be seen may also end the wait by way of another warp.
+  // Unoptimised code calls a function even for `atomicExch(lock, 0)`.
+  bool call_may_release(const Step& call) const {
+    const Effects effects = calls_(call);
+    return effects.releases || (effects.writes && !effects.swaps && !effects.counts &&
+                                !call.arguments.empty() && flow_.constant(call.arguments.back()));
+  }
+
+  // A write that is meant to be seen may also end a wait by way of another warp. Most probes search
+  // a table, and are ended by no write, so for them it must look like the release of a lock.
   bool may_end(const Step& step, const Polled& polled) const {
-    if (step.is("ret")) return !flow_.is_kernel();
-    if (step.is("call")) return calls_(step).writes;
+    if (step.is("ret")) return !flow_.is_kernel() && !polled.is_probe;
+    if (step.is("call")) return polled.is_probe ? call_may_release(step) : calls_(step).writes;
     if (!writes_memory(step)) return false;
     const Spread address = divergence_.of(step, *step.address);
     if (stay_in_own_lanes(address, polled.address)) return false;
-    if (is_signal(step)) return true;
     const auto differ = [](const auto& a, const auto& b, const auto& unknown) {
       return a != b && a != unknown && b != unknown;
     };
-    return !differ(space_of(step), polled.space, "") &&
-           !differ(address.base, polled.address.base, 0U);
+    const bool may_alias = !differ(space_of(step), polled.space, "") &&
+                           !divergence_.are_distinct(address, polled.address);
+    if (!polled.is_probe)
+      return is_signal(step) || (may_alias && !are_arrays_by_lane(address, polled.address));
+    return may_alias && !differ(address.base, polled.address.base, 0U) &&
+           (polled.is_atomic || is_signal(step)) && may_release(flow_, step, polled.expected);
   }
 
   bool needs_all_lanes(const Step& step) const {
@@ -142,6 +206,18 @@ class WaitCheck {
     return std::nullopt;
   }
 
+  std::optional<StepId> write_after(StepId start, const Polled& polled,
+                                    std::unordered_set<BlockId>& searched) const {
+    const BlockId block = flow_.steps()[start].block;
+    for (StepId id = start + 1; id < flow_.blocks()[block].end; ++id) {
+      if (may_end(flow_.steps()[id], polled)) return id;
+    }
+    for (const BlockId next : graph_.successors(block)) {
+      if (const auto write = write_ahead(next, polled, searched)) return write;
+    }
+    return std::nullopt;
+  }
+
   Hazard hazard_of(const Wait& wait, StepId write) const {
     std::string detail;
     if (wait.loop != kNoNode) {
@@ -161,15 +237,16 @@ class WaitCheck {
   const CallEffects& calls_;
   Arms& arms_;
   const Divergence& divergence_;
-  bool has_rows_ = false;      // so that several lanes may have one threadIdx.x
-  std::vector<bool> is_lone_;  // by block: at most one lane of a warp runs it
+  bool has_rows_ = false;               // so that several lanes may have one threadIdx.x
+  std::vector<bool> is_lone_;           // by block: at most one lane of a warp runs it
+  std::vector<BlockId> next_meetings_;  // by block: the first with a meeting that all paths pass
 };
 
 }  // namespace
 
 std::optional<Hazard> find_endless_wait(Analysed& code, const std::vector<Wait>& waits) {
   if (waits.empty()) return std::nullopt;
-  WaitCheck check(code.flow(), code.calls(), code.arms(), code.divergence(Caution::strict));
+  WaitCheck check(code);
   std::map<decltype(Polled().key()), std::vector<Wait>> kinds;
   for (const Wait& wait : waits) kinds[check.polled_by(wait).key()].push_back(wait);
   for (const auto& kind : kinds) {

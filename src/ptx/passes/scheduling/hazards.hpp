@@ -19,9 +19,11 @@ struct Hazard {
 struct Wait {
   StepId step = 0;
   BlockId loop = kNoNode;  // none for a call of a function that waits
+  /// Its address moves on. Such a loop may go round a pool of locks until one is given back.
+  bool is_probe = false;
 };
 
-/// The polls of loops that read one place again and again until it changes. Inner loops come first.
+/// The polls of loops that read memory again and again until it changes. Inner loops come first.
 std::vector<Wait> find_waits(Analysed& code);
 
 /// A wait that a lane of the same warp may have to end, while that lane stands still.
@@ -29,6 +31,19 @@ std::optional<Hazard> find_endless_wait(Analysed& code, const std::vector<Wait>&
 
 /// Lanes that part at a branch and then synchronise with each other at two different instructions.
 std::optional<Hazard> find_divergent_meeting(Analysed& code);
+
+/// Whether the code suggests that each row of its block is whole warps.
+bool expects_whole_rows(const Flow& flow);
+/// Code for the start of a function, which traps in a block of another shape.
+Edit check_of_whole_rows();
+
+/// Lanes that write and then exit, while the others of their warp go to a barrier.
+struct EarlyExits {
+  std::optional<Hazard> first;
+  /// They have those lanes run first. None if that cannot be done.
+  std::vector<Edit> edits;
+};
+EarlyExits find_early_exits(Analysed& code);
 
 /// A branch that parts lanes which may then come to one instruction apart, since that is before the
 /// branch's join.

@@ -1,5 +1,5 @@
 // A loop waits if it has a cycle that polls one address, achieves nothing, and is left according to
-// what the poll saw.
+// what the poll saw. Where the address moves on in each round, it is a probe.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -39,7 +39,7 @@ class LoopCheck {
              !has([](const Step& step) { return step.address && step.is("st red atom"); });
   }
 
-  std::vector<StepId> waiting_polls() {
+  std::vector<Wait> waits() {
     if (!has([&](const Step& step) { return polls(step); })) return {};
     find_advances();
     for (const StepId id : steps_) {
@@ -48,13 +48,20 @@ class LoopCheck {
       if (const auto change = change_by(step)) changes_[change->first].insert(change->second);
     }
     std::map<Blocks, StepSet> deciders;  // by the blocks that advance
-    std::vector<StepId> found;
+    std::vector<Wait> found;
     for (const StepId id : steps_) {
       const Step& step = flow_.steps()[id];
       if (!may_wait(step) || fruitful_.contains(step.block)) continue;
-      const auto [place, is_new] = deciders.try_emplace(advances_of(step));
-      if (is_new) place->second = steps_that_decide_leaving(place->first);
-      if (place->second.contains(id)) found.push_back(id);
+      const auto decides = [&](const Blocks& advances) {
+        const auto [place, is_new] = deciders.try_emplace(advances);
+        if (is_new) place->second = steps_that_decide_leaving(advances);
+        return place->second.contains(id);
+      };
+      if (decides(advances_of(step))) {
+        found.push_back({id, header_});
+      } else if (decides({})) {
+        found.push_back({id, header_, true});
+      }
     }
     return found;
   }
@@ -253,9 +260,9 @@ std::vector<Wait> find_waits(Analysed& code) {
     if (!may_poll[*header]) continue;
     graph.check_deadline();
     if (graph.outer_loop(*header) != kNoNode) may_poll[graph.outer_loop(*header)] = true;
-    for (const StepId poll : LoopCheck(flow, code.calls(), code.arms(), *header).waiting_polls()) {
-      if (!is_listed[poll]) waits.push_back({poll, *header});
-      is_listed[poll] = true;
+    for (const Wait& wait : LoopCheck(flow, code.calls(), code.arms(), *header).waits()) {
+      if (!is_listed[wait.step]) waits.push_back(wait);
+      if (!wait.is_probe) is_listed[wait.step] = true;
     }
   }
   return waits;
