@@ -228,6 +228,10 @@ class Warp:
         values = {
             at: [self.lanes[at].read(text) for text in one.operands] for at in lanes
         }
+        if "IDX" in one.modifiers and all(values[at][3] == at for at in lanes):
+            for at in lanes:  # each reads its own, and so needs no other
+                self.lanes[at].write(one.operands[1], values[at][2])
+            return
         self.meetings.append((one, values))
         source = self.rng.choice(sorted(lanes))
         for at in lanes if one.opcode != "BAR" else ():
