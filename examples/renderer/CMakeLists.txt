@@ -7,6 +7,10 @@ target_compile_features(renderer PRIVATE cxx_std_17)
 target_link_libraries(renderer PRIVATE anysm::anysm ${CMAKE_DL_LIBS})
 
 # A package each, since they are linked at run time. Each holds its source and its baseline PTX.
-foreach(part IN ITEMS integrator checker brushed_gold)
+foreach(part IN ITEMS checker brushed_gold)
   anysm_embed(renderer NAME ${part} SOURCES kernels/${part}.cu)
 endforeach()
+
+set(RENDERER_TUNING "" CACHE FILEPATH "What `renderer --tune` wrote, to be shipped")
+anysm_embed(renderer NAME integrator SOURCES kernels/integrator.cu DEFINES BLOCK_X=16 BLOCK_Y=8
+  TUNING ${RENDERER_TUNING})

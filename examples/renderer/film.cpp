@@ -35,6 +35,8 @@ bool Film::start_gpu() {
 
 Film::Film() {
   check(entry<Vec3**, size_t>("cuMemAlloc_v2")(&pixels_, kPixels * sizeof(Vec3)), "make the film");
+  check(entry<Vec3*, unsigned char, size_t>("cuMemsetD8_v2")(pixels_, 0, kPixels * sizeof(Vec3)),
+        "clear the film");
 }
 
 Film::~Film() { entry<Vec3*>("cuMemFree_v2")(pixels_); }

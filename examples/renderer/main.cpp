@@ -1,6 +1,7 @@
 // usage: renderer [BALL_MATERIAL.cu]
+//        renderer --tune FILE
 // Links materials into the integrator, renders with and without link-time optimisation, checks
-// both pictures and writes picture.ppm.
+// both pictures and writes picture.ppm. With --tune, adds this GPU's best block shape to FILE.
 #include <algorithm>
 #include <anysm/anysm.hpp>
 #include <chrono>
@@ -18,7 +19,7 @@ constexpr int kFrames = 21;
 // Rounding sends a few paths another way. A wrong material is off by far more.
 constexpr double kTolerance = 1e-3;
 
-anysm::Kernel<Vec3*> link(const anysm::Runtime& jit, const char* ball_file, uint32_t flags) {
+anysm::Spec scene(const char* ball_file, uint32_t flags) {
   anysm::Spec spec("scene");
   spec.package(kernels::integrator).package(kernels::checker).flags(flags);
   if (ball_file != nullptr) {
@@ -26,7 +27,36 @@ anysm::Kernel<Vec3*> link(const anysm::Runtime& jit, const char* ball_file, uint
   } else {
     spec.package(kernels::brushed_gold);
   }
-  return jit.load(spec).kernel<Vec3*>("render");
+  return spec;
+}
+
+anysm::Tuning block_shapes() {
+  return anysm::Tuning()
+      .define("BLOCK_X", {16, 4, 8, 32, 64})
+      .define("BLOCK_Y", {8, 2, 4, 16})
+      .where([](const anysm::Defines& shape) {
+        const uint32_t threads = shape.number("BLOCK_X") * shape.number("BLOCK_Y");
+        return threads >= 32 && threads <= 256;
+      });
+}
+
+void launch(const anysm::Kernel<Vec3*>& render, const anysm::Defines& shape, const Film& film) {
+  render.launch(
+      anysm::cover(kWidth, kHeight).block({shape.number("BLOCK_X"), shape.number("BLOCK_Y")}),
+      film.pixels());
+}
+
+void print_shape(const anysm::Tuned<Vec3*>& render) {
+  std::printf("block %u x %u, %s\n", render.defines.number("BLOCK_X"),
+              render.defines.number("BLOCK_Y"), render.origin.c_str());
+}
+
+void tune(const anysm::Runtime& jit, const char* file) {
+  const Film film;
+  print_shape(jit.tune<Vec3*>(
+      scene(nullptr, 0), "render",
+      block_shapes().output(&film.pixels()->x, size_t{3} * kWidth * kHeight).file(file).again(),
+      [&](const auto& render, const auto& shape) { launch(render, shape, film); }));
 }
 
 template <class Work>
@@ -38,21 +68,23 @@ double milliseconds(const Work& work) {
 }
 
 Picture measure(const anysm::Runtime& jit, const char* ball_file, uint32_t flags) {
-  anysm::Kernel<Vec3*> render;
-  const double ready = milliseconds([&] { render = link(jit, ball_file, flags); });
+  anysm::Tuned<Vec3*> render;  // with no function to run, it measures nothing
+  const double ready = milliseconds(
+      [&] { render = jit.tune<Vec3*>(scene(ball_file, flags), "render", block_shapes()); });
   const Film film;
   std::vector<double> frames(kFrames);
   for (double& frame : frames) {
     frame = milliseconds([&] {
-      render.launch(anysm::cover(kWidth, kHeight).block({16, 8}), film.pixels());
+      launch(render.kernel, render.defines, film);
       film.wait();
     });
   }
   std::sort(frames.begin(), frames.end());
-  const anysm::Report report = render.report();
-  std::printf("%-9s  %-6s  %-14s  %-8s  %8.1f  %9d  %5d  %8.3f\n", flags != 0 ? "yes" : "no",
+  const anysm::Report report = render.kernel.report();
+  std::printf("%-9s  %-6s  %-14s  %-8s  %8.1f  %9d  %5d  %8.3f  ", flags != 0 ? "yes" : "no",
               report.input, report.compiler, report.origin, ready, report.registers,
               report.local_bytes, frames[kFrames / 2]);
+  print_shape(render);
   return film.download();
 }
 
@@ -79,6 +111,10 @@ int main(int argc, char** argv) try {
   }
   const char* ball_file = argc > 1 ? argv[1] : nullptr;
   const anysm::Runtime jit;
+  if (argc == 3 && std::string_view(argv[1]) == "--tune") {
+    tune(jit, argv[2]);
+    return 0;
+  }
   std::puts("LTO asked  got     linked by       origin    ready ms  registers  stack  frame ms");
   const Picture plain = measure(jit, ball_file, 0);
   const Picture optimized = measure(jit, ball_file, ANYSM_LINK_TIME_OPTIMIZATION);

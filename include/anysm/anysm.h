@@ -186,7 +186,8 @@ ANYSM_API anysm_status anysm_module_kernel(anysm_module* module, const char* nam
 
 /* The same, and also checks each parameter's type against `types`, which are spelled as in C++:
  * "const float*", "unsigned int". A null, a pointer to void, and a name that anysm does not know,
- * such as a struct's, pass for any type of their size. */
+ * such as a struct's, pass for any type of their size. A template gets the arguments that its name
+ * lacks from these types, so that "saxpy" finds saxpy<float>. */
 ANYSM_API anysm_status anysm_module_typed_kernel(anysm_module* module, const char* name,
                                                  const anysm_parameter* parameters,
                                                  const char* const* types, size_t count,
@@ -241,6 +242,49 @@ typedef struct anysm_report {
 } anysm_report;
 
 ANYSM_API anysm_status anysm_kernel_report(anysm_kernel* kernel, anysm_report* report);
+
+/* ---- Tuning: the fastest values for a kernel's defines on the current GPU ---- */
+
+typedef struct anysm_tunable {
+  const char* name;
+  const char* const* values; /* the first is the default */
+  size_t value_count;
+} anysm_tunable;
+
+/* Device memory that a trial may write. It has its old contents again after each trial. */
+typedef struct anysm_buffer {
+  void* address;
+  size_t size;
+  /* For an output, the type of its elements, such as "float". Null for scratch memory, which is
+   * not compared. */
+  const char* type;
+} anysm_buffer;
+
+/* In the callbacks and the result, `chosen` has the index of the value of each define. */
+typedef struct anysm_tuning {
+  size_t size;
+  const anysm_tunable* defines;
+  size_t define_count;
+  /* Launches the kernel of `module` once, and keeps no handle. If null, nothing is measured. */
+  anysm_status (*run)(void* user, anysm_module* module, const size_t* chosen);
+  /* Whether these values go together. If null, all do. */
+  int (*allows)(void* user, const size_t* chosen);
+  void* user;
+  const anysm_buffer* buffers;
+  size_t buffer_count;
+  const char* problem_size; /* any label, such as "1920x1080"; may be null */
+  const char* file;         /* that choices are read from and added to; may be null */
+  double tolerance;         /* for outputs of real numbers; 0 for one that suits their type */
+  int again;                /* measures even if a choice is stored */
+} anysm_tuning;
+
+/* Chooses, and loads the module with that choice. `chosen` has room for `define_count` indices.
+ * `origin`, unless it is null, gets "measured", "stored", "nearest" (another GPU's) or "default".
+ * If `run` fails for another cause than a candidate that does not build or fit, so does this, with
+ * the same status. */
+ANYSM_API anysm_status anysm_tune(anysm_runtime* runtime, const anysm_spec* spec,
+                                  const char* kernel, const anysm_tuning* tuning,
+                                  anysm_module** module, size_t* chosen, const char** origin);
 
 /* ---- Building for a GPU that you name. None of this needs a GPU or a driver. ---- */
 

@@ -6,7 +6,10 @@
 
 #include <anysm/anysm.h>
 
+#include <exception>
 #include <functional>
+#include <initializer_list>
+#include <map>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -129,6 +132,8 @@ inline Launch cover(uint64_t x, uint64_t y = 1, uint64_t z = 1) {
   return {x, y, z, ANYSM_LAUNCH_COVER};
 }
 
+class Module;
+
 /// A kernel whose parameters are known only at run time. It keeps its module alive.
 class UntypedKernel {
  public:
@@ -155,6 +160,7 @@ class UntypedKernel {
     detail::check(anysm_kernel_report(handle_, &value));
     return value;
   }
+  Module module() const;
 
  private:
   std::shared_ptr<anysm_module> module_;
@@ -187,8 +193,10 @@ class Module {
   Module() = default;
   /// Takes over a handle from the C interface.
   explicit Module(anysm_module* handle) : handle_(handle, anysm_module_destroy) {}
+  explicit Module(std::shared_ptr<anysm_module> handle) : handle_(std::move(handle)) {}
 
-  /// Builds and loads a kernel, and checks that it takes these parameters.
+  /// Builds and loads a kernel, and checks that it takes these parameters. A template gets the
+  /// arguments that its name lacks from them.
   template <class... Parameters>
   Kernel<Parameters...> kernel(const std::string& name) const {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer is a parameter like any other
@@ -231,6 +239,8 @@ class Module {
   }
   std::shared_ptr<anysm_module> handle_;
 };
+
+inline Module UntypedKernel::module() const { return Module(module_); }
 
 /// What a module is made of: anysm::Spec().file("blur.cu").define("RADIUS=3").
 class Spec {
@@ -362,6 +372,159 @@ struct BuildResult {
   }
 };
 
+/// The values of a candidate's defines.
+class Defines : public std::map<std::string, std::string> {
+ public:
+  /// Throws std::out_of_range for another name, and std::invalid_argument unless it is a number.
+  uint32_t number(const std::string& name) const {
+    return static_cast<uint32_t>(std::stoul(at(name)));
+  }
+};
+
+/// What to tune: anysm::Tuning().define("BLOCK", {64, 128}).output(y, n). See anysm_tuning.
+class Tuning {
+ public:
+  Tuning& define(std::string name, std::vector<std::string> values) {
+    space_.emplace_back(std::move(name), std::move(values));
+    return *this;
+  }
+  template <class Value>
+  Tuning& define(std::string name, std::initializer_list<Value> values) {
+    std::vector<std::string> texts;
+    for (const Value& value : values) {
+      if constexpr (std::is_integral_v<Value>) {
+        texts.push_back(std::to_string(value));
+      } else {
+        texts.emplace_back(value);
+      }
+    }
+    return define(std::move(name), std::move(texts));
+  }
+  /// Leaves out the combinations for which it is false.
+  Tuning& where(std::function<bool(const Defines&)> condition) {
+    return set(where_, std::move(condition));
+  }
+  /// Memory that trials write, and in which they must agree. A struct's bytes must be equal.
+  template <class Element>
+  Tuning& output(Element* address, size_t count) {
+    buffers_.push_back({address, count * sizeof(Element), detail::type_name<Element>()});
+    return *this;
+  }
+  /// Other memory that they write.
+  Tuning& scratch(void* address, size_t bytes) {
+    buffers_.push_back({address, bytes, nullptr});
+    return *this;
+  }
+  Tuning& size(std::string label) { return set(size_, std::move(label)); }
+  Tuning& file(std::string path) { return set(file_, std::move(path)); }
+  Tuning& tolerance(double relative) { return set(tolerance_, relative); }
+  Tuning& again(bool measures = true) { return set(again_, measures); }
+
+ private:
+  friend class Runtime;
+  using Run = std::function<void(const Module&, const Defines&)>;
+
+  // No exception may cross the C interface, so the callbacks keep the last one here.
+  struct Call {
+    template <class Action>
+    bool guarded(Action action) noexcept {
+      try {
+        action();
+        return true;
+      } catch (...) {
+        failure = std::current_exception();
+        return false;
+      }
+    }
+    const Tuning& tuning;
+    const Run& run;
+    std::exception_ptr failure{};
+    bool condition_failed = false;
+  };
+
+  template <class Field>
+  Tuning& set(Field& field, Field value) {
+    field = std::move(value);
+    return *this;
+  }
+
+  Defines defines_of(const size_t* chosen) const {
+    Defines defines;
+    for (const auto& tunable : space_) defines[tunable.first] = tunable.second[*chosen++];
+    return defines;
+  }
+
+  static anysm_status run_trial(void* user, anysm_module* module, const size_t* chosen) {
+    Call& call = *static_cast<Call*>(user);
+    const auto run = [&] {
+      call.run(Module(std::shared_ptr<anysm_module>(module, [](anysm_module*) {})),
+               call.tuning.defines_of(chosen));
+    };
+    return !call.condition_failed && call.guarded(run) ? ANYSM_OK : ANYSM_ERROR_CANCELLED;
+  }
+
+  static int is_allowed(void* user, const size_t* chosen) {
+    Call& call = *static_cast<Call*>(user);
+    bool allowed = false;
+    call.condition_failed |=
+        !call.guarded([&] { allowed = call.tuning.where_(call.tuning.defines_of(chosen)); });
+    return allowed ? 1 : 0;
+  }
+
+  Module choose(anysm_runtime* runtime, const Spec& spec, const std::string& kernel, const Run& run,
+                Defines& defines, std::string& origin) const {
+    std::vector<std::vector<const char*>> values(space_.size());
+    std::vector<anysm_tunable> tunables;
+    for (size_t at = 0; at < space_.size(); ++at) {
+      for (const std::string& value : space_[at].second) values[at].push_back(value.c_str());
+      tunables.push_back({space_[at].first.c_str(), values[at].data(), values[at].size()});
+    }
+    Call call{*this, run};
+    const anysm_tuning raw{sizeof raw,
+                           tunables.data(),
+                           tunables.size(),
+                           run ? run_trial : nullptr,
+                           where_ ? is_allowed : nullptr,
+                           &call,
+                           buffers_.data(),
+                           buffers_.size(),
+                           size_.c_str(),
+                           file_.c_str(),
+                           tolerance_,
+                           again_ ? 1 : 0};
+    std::vector<size_t> chosen(space_.size() + 1);
+    anysm_module* loaded = nullptr;
+    const char* from = nullptr;
+    const anysm_status status =
+        anysm_tune(runtime, spec.handle(), kernel.c_str(), &raw, &loaded, chosen.data(), &from);
+    Module module(loaded);
+    if (call.condition_failed || (call.failure && status == ANYSM_ERROR_CANCELLED))
+      std::rethrow_exception(call.failure);
+    detail::check(status);
+    defines = defines_of(chosen.data());
+    origin = from;
+    return module;
+  }
+
+  std::vector<std::pair<std::string, std::vector<std::string>>> space_;
+  std::function<bool(const Defines&)> where_;
+  std::vector<anysm_buffer> buffers_;
+  std::string size_, file_;
+  double tolerance_ = 0;
+  bool again_ = false;
+};
+
+/// What Runtime::tune gives.
+template <class... Parameters>
+struct Tuned {
+  /// Launches once, and keeps no copy of the kernel.
+  using Run = std::function<void(const Kernel<Parameters...>& kernel, const Defines& defines)>;
+
+  Kernel<Parameters...> kernel;
+  Defines defines;
+  std::string origin;  // "measured", "stored", "nearest" or "default"
+};
+
 struct Options {
   /// Overrides environment variables of the same names: {{"ANYSM_CACHE_DIR", "/var/cache"}}.
   std::vector<std::pair<std::string, std::string>> settings{};
@@ -409,6 +572,24 @@ class Runtime {
   Module load_file(const std::string& path) const { return load(Spec().file(path)); }
   Module load_ptx(std::string_view text) const { return load(Spec().ptx(text)); }
   Module load_source(std::string_view text) const { return load(Spec().source(text)); }
+
+  /// The kernel with the values that are stored for this GPU. If there are none, it measures with
+  /// `run`; and without that, it takes the nearest GPU's values, or else the first.
+  template <class... Parameters>
+  Tuned<Parameters...> tune(const Spec& spec, const std::string& name, const Tuning& tuning,
+                            const typename Tuned<Parameters...>::Run& run = {}) const {
+    Tuning::Run trial;
+    if (run) {
+      trial = [&](const Module& module, const Defines& defines) {
+        run(module.kernel<Parameters...>(name), defines);
+      };
+    }
+    Tuned<Parameters...> tuned;
+    const Module module =
+        tuning.choose(handle_.get(), spec, name, trial, tuned.defines, tuned.origin);
+    tuned.kernel = module.kernel<Parameters...>(name);
+    return tuned;
+  }
 
   /// These need no GPU. They give a cubin; PTX; and no code, but a verdict even if it cannot run.
   BuildResult compile(const Spec& spec, const BuildTarget& target) const {

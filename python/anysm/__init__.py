@@ -1,7 +1,7 @@
 """Ship a CUDA kernel once; run it on any SM.
 
     ops = anysm.load("ops.cu")
-    ops["saxpy<float>"](y, x, 2.0, y.numel(), threads=y.numel())
+    ops["saxpy"](y, x, 2.0, y.numel(), threads=y.numel())
 
 Kernels are compiled for the GPU at first use, and cached on disk. Messages go to the logger
 "anysm".
@@ -16,15 +16,17 @@ from ._native import Kernel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Iterable, Iterator, Mapping
     from typing import Any
 
     from typing_extensions import Unpack
 
     from ._hooks import install
+    from ._jax import jax_call
     from ._options import Options, Path
     from ._parameters import Parameter, Report
-    from ._tool import Result, check, cmake_prefix, warm
+    from ._tool import Result, check, cmake_prefix, embed, warm
+    from ._tuning import Tuned, tune
     from ._variable import Variable
 
 __all__ = [
@@ -35,13 +37,18 @@ __all__ = [
     "Parameter",
     "Report",
     "Result",
+    "Tuned",
     "Variable",
     "check",
     "cmake_prefix",
     "compile",
+    "compile_source",
+    "embed",
     "install",
+    "jax_call",
     "load",
     "load_source",
+    "tune",
     "warm",
 ]
 __version__ = _native.version
@@ -53,6 +60,10 @@ _IMPORTED_LATER = {
     "check": "_tool",
     "cmake_prefix": "_tool",
     "warm": "_tool",
+    "embed": "_tool",
+    "jax_call": "_jax",
+    "tune": "_tuning",
+    "Tuned": "_tuning",
     "Variable": "_variable",
 }
 
@@ -77,12 +88,43 @@ class Module:
         self._kernels: dict[str, Kernel] = {}
 
     def __getitem__(self, name: str) -> Kernel:
-        """Builds and loads a kernel, named as in C++: "ns::blur<float, 3>"."""
+        """Builds and loads a kernel, named as in C++: "ns::blur<float, 3>".
+
+        A template gets the arguments that its name lacks from each call, and is built then.
+        """
         try:
             return self._kernels[name]
         except KeyError:
             pass
-        return self._kernels.setdefault(name, self._native.kernel(name))
+        native = self._native
+        is_open = native.lacks_template_arguments(name)
+        return self._kernels.setdefault(
+            name, (native.deferred_kernel if is_open else native.kernel)(name)
+        )
+
+    def __contains__(self, name: object) -> bool:
+        """Whether module[name] finds a kernel or a template. It may have to build it."""
+        if not isinstance(name, str):
+            return False
+        stem, has_arguments, _ = name.partition("<")
+        if has_arguments and not self._native.lacks_template_arguments(stem):
+            return name in list(self)
+        try:
+            return bool(self[name])
+        except Error as error:
+            if error.code != "not_found":
+                raise
+            return False
+
+    def __iter__(self) -> "Iterator[str]":
+        """The names of its kernels. Of templates, those that `instantiate` listed are among them."""
+        return iter(self._native.kernel_names())
+
+    def __copy__(self) -> "Module":
+        return self
+
+    def __deepcopy__(self, memo: object) -> "Module":
+        return self
 
     def variable(self, name: str, device: "int | None" = None) -> "Variable":
         """A __device__ or __constant__ variable, on that GPU or else on the current one."""
@@ -107,10 +149,7 @@ class Module:
 
         A broken edit raises once, and the old code stays.
         """
-        changed = self._native.reload()
-        for kernel in list(self._kernels.values()) if changed else ():
-            kernel._read_again()
-        return changed
+        return self._native.reload()
 
 
 def load(*paths: "Path", **options: "Unpack[Options]") -> Module:
@@ -147,6 +186,29 @@ def compile(
     With `driver`, such as 535, it is one that this driver loads. The options are load()'s.
     """
     return _native.compile(_spec(_paths(paths), **options), str(arch), str(driver))
+
+
+def compile_source(
+    text: str,
+    name: str = "source.cu",
+    *,
+    arch: "int | str",
+    driver: "int | str" = "",
+    **options: "Unpack[Options]",
+) -> bytes:
+    """As compile(), for CUDA source or PTX in a string."""
+    return _native.compile(
+        _spec([(name, _encoded(text))], **options), str(arch), str(driver)
+    )
+
+
+# Pickles name these two.
+def _unpickle_module(package: bytes) -> _native.Module:
+    return _native.load(_spec([("pickled.anysm", package)]))
+
+
+def _unpickle_kernel(module: _native.Module, name: str) -> Kernel:
+    return module.deferred_kernel(name)
 
 
 def _listed(items: "Any") -> "list[Any]":

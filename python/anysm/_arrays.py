@@ -21,6 +21,7 @@ class Misfit(Exception):
 class Array(NamedTuple):
     address: int
     element: str
+    element_size: int
     shape: tuple[int, ...]
     strides: tuple[int, ...] | None  # in elements
     device: int | None  # None if every GPU can reach it
@@ -65,7 +66,7 @@ def knows_its_stream(value: object) -> bool:
 
 def read_array(value: Any, stream: int) -> Array:
     if isinstance(value, Variable):
-        return Array(value.address, "uint8", (value.size,), None, value.device)
+        return Array(value.address, "uint8", 1, (value.size,), None, value.device)
     if _is_of(value, "torch", "Tensor"):
         return _read_tensor(value)
     return (
@@ -106,6 +107,7 @@ def _read_tensor(tensor: Any) -> Array:
     return Array(
         tensor.data_ptr(),
         str(tensor.dtype).removeprefix("torch."),
+        tensor.element_size(),
         tuple(tensor.shape),
         tensor.stride(),
         tensor.device.index,
@@ -133,6 +135,7 @@ def _read_interface(value: Any) -> Array:
     return Array(
         address,
         element,
+        size,
         tuple(interface["shape"]),
         strides and tuple(0 if stride % size else stride // size for stride in strides),
         _native.device_of(address) if address else None,
@@ -156,6 +159,7 @@ def _read_dlpack(value: Any, stream: int) -> Array:
     return Array(
         address,
         type_name(code if lanes == 1 else OPAQUE, bits * lanes),
+        bits * lanes // 8,
         shape,
         strides,
         device if kind == _CUDA else None,

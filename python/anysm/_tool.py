@@ -94,6 +94,41 @@ def warm(
     return list(answer.results)
 
 
+def embed(
+    *paths: Path,
+    output: Path,
+    name: str | None = None,
+    variants: Iterable[Mapping[str, Any]] = (),
+    cubins: Iterable[int | str] = (),
+    tuning: Path | None = None,
+    source: bool = True,
+    **options: Any,
+) -> None:
+    """Packs a module into a file that load() reads, and that runs with a driver alone.
+
+    `cubins` are SMs to build machine code for, and `tuning` is a file that tune() wrote. With
+    source=False only compiled code is shipped. The other options are load()'s, but for `headers`.
+    """
+    if options.get("headers"):
+        fix = "write them to files, and give include_dirs"
+        raise ArgumentError(
+            f"embed() takes no `headers`\n  fix: {fix}", "invalid_argument", fix
+        )
+    words = [
+        "embed",
+        f"--output={os.fsdecode(output)}",
+        *["--no-source"] * (not source),
+    ]
+    words += [f"--name={name}"] * bool(name) + [f"--cubin={sm}" for sm in cubins]
+    words += [f"--tuning={path}" for path in _names([tuning] if tuning else [])]
+    for at, variant in enumerate(variants):
+        start = f"--variant={variant.get('name') or at + 1}:{variant.get('sms', '')}:"
+        words += [start + path for path in _names(variant["files"])]
+    answer = _run(words, paths, None, options)
+    if not answer.ok:
+        raise _failure(answer)
+
+
 def _run(
     words: list[str], paths: Iterable[Path], arch: Arch | None, options: dict[str, Any]
 ) -> Any:

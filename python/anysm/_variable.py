@@ -30,14 +30,19 @@ class Variable:
         """Waits for the GPU, and copies it to the host."""
         return self._module.variable(self.name, self.device, True)[3]
 
-    def write(self, value: Any) -> None:
-        """Waits for the GPU, and copies bytes, a NumPy array or a ctypes value of its size to it."""
+    def write(self, value: Any, offset: int = 0) -> None:
+        """Waits for the GPU, and copies bytes, a NumPy array or a ctypes value to it.
+
+        `offset` is in bytes. The rest of the variable stays as it is.
+        """
         given = memoryview(value).tobytes()
-        _, size, _, _ = self._module.variable(self.name, self.device, given)
-        if len(given) != size:
-            fix = "give it the variable's type"
+        size = self._module.variable(
+            self.name, self.device, given if offset >= 0 else b"", max(offset, 0)
+        )[1]
+        if not 0 <= offset <= size - len(given):
+            fix = "give it the variable's type, and an offset inside it"
             raise ArgumentError(
-                f"'{self.name}' has {size} bytes, not {len(given)}\n  fix: {fix}",
+                f"'{self.name}' has {size} bytes, so {len(given)} do not fit at {offset}\n  fix: {fix}",
                 "signature",
                 fix,
             )

@@ -39,6 +39,11 @@ class Object {
   PyObject* object_ = nullptr;
 };
 
+template <class... Fields>
+void parse(PyObject* tuple, const char* format, Fields*... fields) {
+  if (PyArg_ParseTuple(tuple, format, fields...) == 0) throw PythonError();
+}
+
 /// Of bytes; or of a str, in the file system's encoding.
 std::string text_of(PyObject* object);
 std::vector<std::string> texts_of(PyObject* list);

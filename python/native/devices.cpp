@@ -1,21 +1,8 @@
 #include "devices.hpp"
 
 #include "base/error.hpp"
-#include "base/os/shared_library.hpp"
 
 namespace anysm::python {
-namespace {
-
-// The library's own table leaves these out, since each name that it binds slows a first launch.
-template <class... Parameters>
-cuda::Result call_driver(const char* symbol, Parameters... arguments) {
-  std::string why_not;
-  const auto library = base::SharedLibrary::open(cuda::driver_file_name(), why_not);
-  cuda::Result (*function)(Parameters...) = nullptr;
-  return library && library->bind(function, symbol) ? function(arguments...) : cuda::kNotSupported;
-}
-
-}  // namespace
 
 OnDevice::OnDevice(std::optional<cuda::Device> device) {
   if (!device) return;
@@ -52,17 +39,19 @@ std::optional<cuda::Device> device_of(cuda::DevicePointer address) {
 }
 
 void wait_for(cuda::Stream stream) {
-  cuda::Driver::get().check(call_driver("cuStreamSynchronize", stream), "wait for a stream");
+  const cuda::Driver& driver = cuda::Driver::get();
+  driver.check(driver.stream_synchronize(stream), "wait for a stream");
 }
 
 void wait_for_gpu() {
-  cuda::Driver::get().check(call_driver("cuCtxSynchronize"), "wait for the GPU");
+  const cuda::Driver& driver = cuda::Driver::get();
+  driver.check(driver.context_synchronize(), "wait for the GPU");
 }
 
 void copy_bytes(cuda::DevicePointer to, cuda::DevicePointer from, size_t size) {
   const cuda::Driver& driver = cuda::Driver::get();
   wait_for_gpu();
-  driver.check(call_driver("cuMemcpy", to, from, size), "copy a variable");
+  driver.check(driver.copy(to, from, size), "copy a variable");
   wait_for_gpu();
 }
 

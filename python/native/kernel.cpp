@@ -4,7 +4,9 @@
 
 #include "base/strings.hpp"
 #include "devices.hpp"
+#include "module.hpp"
 #include "quick_arguments.hpp"
+#include "spec/names.hpp"
 
 namespace anysm::python {
 namespace {
@@ -13,9 +15,15 @@ PyObject* kernel_type = nullptr;
 
 struct Kernel {
   Object owner;
-  launch::Kernel* handle = nullptr;
+  std::string name;
+  launch::Kernel* handle = nullptr;  // null if it is deferred
   std::vector<Parameter> parameters{};
   Object described{};  // the same for _arguments.py, made at first need
+  // Of a deferred one: the dict that _templates.py keeps its instances in, and those of them that
+  // the usual arguments have led to. Only such arguments of the same types fit them again.
+  Object instances{};
+  std::vector<Object> quick{};
+  uint64_t reloads = 0;  // of its module, when all this was found out
 
   template <class Action>
   void with_code(Action action) const {
@@ -23,6 +31,21 @@ struct Kernel {
       const load::ActiveContext context = handle->module().activate();
       action(handle->module().code_of(*handle, context));
     });
+  }
+
+  void start_afresh() {
+    const uint64_t now = module_of(owner.get()).reload_count();
+    if (handle != nullptr) {
+      read_parameters();
+    } else {
+      instances = Object(PyDict_New());
+      quick.clear();
+    }
+    reloads = now;
+  }
+
+  void follow_reloads() {
+    if (reloads != module_of(owner.get()).reload_count()) start_afresh();
   }
 
   void read_parameters() {
@@ -35,6 +58,16 @@ struct Kernel {
   }
 };
 using Self = Holder<Kernel>;
+
+// The kernel that a deferred one stands for with these arguments, which may be None.
+Object instance_of(PyObject* self, PyObject* arguments) {
+  Kernel& kernel = Self::of(self);
+  kernel.follow_reloads();
+  if (kernel.handle != nullptr) return Object(Py_NewRef(self));
+  return Object(PyObject_CallFunction(imported("anysm._templates", "instance").get(), "ONOO",
+                                      kernel.owner.get(), str_of(kernel.name),
+                                      kernel.instances.get(), arguments));
+}
 
 [[noreturn]] void throw_bad_call(const std::string& cause, const char* fix) {
   const Object type = imported("anysm", "ArgumentError");
@@ -140,14 +173,15 @@ void run(const Kernel& kernel, Call& call, void** arguments, bool then_wait) {
                                      context.device(), *call.device),
                         "give a stream of that GPU");
     }
-    module.code_of(*kernel.handle, context).launch(call.launch, arguments);
+    module.launch(*kernel.handle, context, call.launch, arguments);
     if (then_wait) wait_for(call.launch.stream);
   });
 }
 
 PyObject* get_parameters(PyObject* self, void* /*closure*/) {
   return guarded([&] {
-    Kernel& kernel = Self::of(self);
+    const Object instance = instance_of(self, Py_None);
+    Kernel& kernel = Self::of(instance.get());
     if (kernel.described.get() != nullptr) return Py_NewRef(kernel.described.get());
     const Object type = imported("anysm._parameters", "Parameter");
     const std::vector<Parameter> parameters =
@@ -196,13 +230,35 @@ bool has_framework() {
          PyDict_GetItemString(modules, "cupy") != nullptr;
 }
 
+// The kernel to launch, and whether `quick` has its arguments.
+std::pair<Object, bool> choose_instance(PyObject* self, PyObject* arguments, const Call& call,
+                                        QuickArguments& quick) {
+  const auto fits = [&](PyObject* instance) {
+    quick.start_again(call.device);
+    return quick.convert(Self::of(instance).parameters, arguments);
+  };
+  Self::of(self).follow_reloads();
+  std::vector<Object>& known = Self::of(self).quick;
+  for (size_t at = 0; at < known.size(); ++at) {  // NOLINT(modernize-loop-convert): it may grow
+    Object instance(Py_NewRef(known[at].get()));
+    if (fits(instance.get())) return {std::move(instance), true};
+  }
+  Object instance = instance_of(self, arguments);
+  const bool is_quick = fits(instance.get());
+  if (is_quick && instance.get() != self) known.emplace_back(Py_NewRef(instance.get()));
+  return {std::move(instance), is_quick};
+}
+
 PyObject* call_kernel(PyObject* self, PyObject* arguments, PyObject* keywords) {
   return guarded([&] {
-    const Kernel& kernel = Self::of(self);
     Call call(keywords);
     QuickArguments quick;
-    quick.device = call.device;
-    const bool is_quick = quick.convert(kernel.parameters, arguments);
+    const auto [instance, is_quick] = choose_instance(self, arguments, call, quick);
+    const Kernel& kernel = Self::of(instance.get());
+    if (kernel.handle->module().trial() != nullptr) {
+      const Object offered(PyObject_CallFunctionObjArgs(imported("anysm._tuning", "offer").get(),
+                                                        kernel.owner.get(), arguments, nullptr));
+    }
     if (is_quick) {
       call.device = quick.device;
       if (!call.stream) call.stream = quick.current_stream();
@@ -210,7 +266,7 @@ PyObject* call_kernel(PyObject* self, PyObject* arguments, PyObject* keywords) {
     if (is_quick && (call.stream || !has_framework())) {
       run(kernel, call, quick.addresses(), false);
     } else {
-      run_with_any_arguments(self, arguments, call);
+      run_with_any_arguments(instance.get(), arguments, call);
     }
     return Py_NewRef(Py_None);
   });
@@ -218,7 +274,8 @@ PyObject* call_kernel(PyObject* self, PyObject* arguments, PyObject* keywords) {
 
 PyObject* report(PyObject* self, PyObject* /*nothing*/) {
   return guarded([&] {
-    const Kernel& kernel = Self::of(self);
+    const Object instance = instance_of(self, Py_None);
+    const Kernel& kernel = Self::of(instance.get());
     anysm_report r{};
     kernel.with_code([&](const launch::LoadedKernel& code) {
       r = code.report(kernel.handle->module().report_strings());
@@ -231,15 +288,56 @@ PyObject* report(PyObject* self, PyObject* /*nothing*/) {
   });
 }
 
-PyObject* read_again(PyObject* self, PyObject* /*nothing*/) {
+PyObject* get_function(PyObject* self, void* /*closure*/) {
   return guarded([&] {
-    Self::of(self).read_parameters();
-    return Py_NewRef(Py_None);
+    cuda::Function function = nullptr;
+    Self::of(instance_of(self, Py_None).get()).with_code([&](const launch::LoadedKernel& code) {
+      function = code.function();
+    });
+    return PyLong_FromVoidPtr(function);
   });
 }
 
-PyObject* get_name(PyObject* self, void* /*closure*/) {
-  return str_of(Self::of(self).handle->name());
+PyObject* occupancy(PyObject* self, PyObject* arguments, PyObject* keywords) {
+  return guarded([&] {
+    static const char* const names[] = {"block", "shared_bytes", nullptr};
+    PyObject* block = nullptr;
+    PyObject* shared = nullptr;
+    if (PyArg_ParseTupleAndKeywords(arguments, keywords, "O|O:occupancy", const_cast<char**>(names),
+                                    &block, &shared) == 0)
+      throw PythonError();
+    uint16_t sizes[3];
+    read_sizes(block, "block", sizes);
+    const uint64_t threads = uint64_t{sizes[0]} * sizes[1] * sizes[2];
+    if (threads == 0 || threads > UINT16_MAX)
+      throw_bad_call(base::format("the block has {} threads", threads), "give 1 to 1024");
+    const unsigned bytes = shared != nullptr ? size_in(shared, "shared_bytes", UINT32_MAX) : 0;
+    int blocks = 0;
+    Self::of(instance_of(self, Py_None).get()).with_code([&](launch::LoadedKernel& code) {
+      blocks = code.occupancy(threads, bytes);
+    });
+    return PyLong_FromLong(blocks);
+  });
+}
+
+PyObject* get_name(PyObject* self, void* /*closure*/) { return str_of(Self::of(self).name); }
+
+PyObject* get_module(PyObject* self, void* /*closure*/) {
+  return guarded([&] {
+    return PyObject_CallFunctionObjArgs(imported("anysm", "Module").get(),
+                                        Self::of(self).owner.get(), nullptr);
+  });
+}
+
+// A copy shares the code and the variables, as a function's copy does.
+PyObject* same_kernel(PyObject* self, PyObject* /*memo*/) { return Py_NewRef(self); }
+
+PyObject* reduce_kernel(PyObject* self, PyObject* /*nothing*/) {
+  return guarded([&] {
+    const Kernel& kernel = Self::of(self);
+    return Py_BuildValue("N(ON)", imported("anysm", "_unpickle_kernel").release(),
+                         kernel.owner.get(), str_of(kernel.name));
+  });
 }
 
 constexpr const char* kKernelDoc =
@@ -261,10 +359,18 @@ PyObject* make_kernel_type() {
   static PyMethodDef methods[] = {
       {"report", report, METH_NOARGS,
        "Where its code came from, what it uses, and the time of each stage."},
-      {"_read_again", read_again, METH_NOARGS, nullptr},
+
+      {"occupancy", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(occupancy)),
+       METH_VARARGS | METH_KEYWORDS,
+       "occupancy(block, shared_bytes=0): how many such blocks a multiprocessor runs at once."},
+      {"__copy__", same_kernel, METH_NOARGS, nullptr},
+      {"__deepcopy__", same_kernel, METH_O, nullptr},
+      {"__reduce__", reduce_kernel, METH_NOARGS, nullptr},
       {}};
   static PyGetSetDef properties[] = {
       {"name", get_name, nullptr, "As it was looked up."},
+      {"module", get_module, nullptr, "The Module that it belongs to."},
+      {"function", get_function, nullptr, "Its CUfunction in the current context, as an int."},
       {"parameters", get_parameters, nullptr, "What its code tells of each parameter."},
       {}};
   static PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_kernel)},
@@ -278,10 +384,16 @@ PyObject* make_kernel_type() {
   return kernel_type = PyType_FromSpec(&spec);
 }
 
-PyObject* make_kernel(PyObject* owner, launch::Module& module, const std::string& name) {
-  auto kernel = std::make_unique<Kernel>(Kernel{Object(Py_NewRef(owner))});
-  unlocked([&] { kernel->handle = &module.kernel(name, std::nullopt); });
-  kernel->read_parameters();
+PyObject* make_kernel(PyObject* owner, const std::string& name) {
+  auto kernel = std::make_unique<Kernel>(Kernel{Object(Py_NewRef(owner)), spec::normal_name(name)});
+  unlocked([&] { kernel->handle = &module_of(owner).kernel(name, std::nullopt); });
+  kernel->start_afresh();
+  return Self::make(kernel_type, std::move(kernel));
+}
+
+PyObject* make_deferred_kernel(PyObject* owner, const std::string& name) {
+  auto kernel = std::make_unique<Kernel>(Kernel{Object(Py_NewRef(owner)), spec::normal_name(name)});
+  kernel->start_afresh();
   return Self::make(kernel_type, std::move(kernel));
 }
 

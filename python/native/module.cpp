@@ -8,6 +8,8 @@
 #include "dlpack.hpp"
 #include "jit/one_cubin.hpp"
 #include "kernel.hpp"
+#include "launch/trial.hpp"
+#include "module.hpp"
 
 namespace anysm::python {
 namespace {
@@ -15,7 +17,8 @@ namespace {
 PyObject* module_type = nullptr;
 
 struct Module {
-  std::unique_ptr<launch::Module> module;
+  std::shared_ptr<launch::Module> module;
+  bool has_lent_variable = false;
 
   ~Module() {
     const Unlocked scope;  // it waits for its workers
@@ -23,11 +26,6 @@ struct Module {
   }
 };
 using ModuleSelf = Holder<Module>;
-
-template <class... Fields>
-void parse(PyObject* tuple, const char* format, Fields*... fields) {
-  if (PyArg_ParseTuple(tuple, format, fields...) == 0) throw PythonError();
-}
 
 // A runtime stays while a module has it, or while it is among the last few that were used. All of
 // them share their compiler processes, unless they differ in how many those may be.
@@ -83,45 +81,15 @@ std::vector<spec::SpecInput> inputs_in(PyObject* list) {
   return inputs;
 }
 
-// See _spec() in __init__.py.
-struct Request {
-  explicit Request(PyObject* tuple) {
-    std::array<PyObject*, 6> lists{};
-    std::array<int, 4> flags{};
-    parse(tuple, "OOOOOOpppp", &lists[0], &lists[1], &lists[2], &lists[3], &lists[4], &lists[5],
-          &flags[0], &flags[1], &flags[2], &flags[3]);
-    spec.inputs = inputs_in(lists[0]);
-    for (PyObject* item : items_of(lists[1])) {
-      std::array<PyObject*, 3> fields{};
-      parse(item, "OOO", &fields[0], &fields[1], &fields[2]);
-      const std::string sms = text_of(fields[1]);
-      spec.variants.push_back({text_of(fields[0]),
-                               sms.empty() ? arch::SmRange{} : arch::parse_sm_range(sms),
-                               inputs_in(fields[2])});
-    }
-    spec.options = texts_of(lists[2]);
-    for (spec::SpecInput& header : inputs_in(lists[3]))
-      spec.headers.push_back({header.name, header.bytes.value_or("")});
-    spec.instantiations = texts_of(lists[4]);
-    spec.flags = {flags[0] != 0, flags[1] != 0, flags[2] != 0};
-    specialize_later = flags[3] != 0;
-    runtime = runtime_for(lists[5]);
-  }
-
-  spec::Spec spec;
-  bool specialize_later = false;
-  std::shared_ptr<jit::Runtime> runtime;
-};
-
 PyObject* load(PyObject* /*module*/, PyObject* tuple) {
   return guarded([&] {
     const Request request(tuple);
-    auto made = std::make_unique<Module>();
+    std::shared_ptr<launch::Module> made;
     unlocked([&] {
-      made->module =
-          std::make_unique<launch::Module>(request.runtime, request.spec, request.specialize_later);
+      made =
+          std::make_shared<launch::Module>(request.runtime, request.spec, request.specialize_later);
     });
-    return ModuleSelf::make(module_type, std::move(made));
+    return make_module(std::move(made));
   });
 }
 
@@ -141,19 +109,89 @@ PyObject* compile_cubin(PyObject* /*module*/, PyObject* arguments) {
   });
 }
 
-launch::Module& module_of(PyObject* self) { return *ModuleSelf::of(self).module; }
-
 PyObject* kernel(PyObject* self, PyObject* name) {
-  return guarded([&] { return make_kernel(self, module_of(self), text_of(name)); });
+  return guarded([&] { return make_kernel(self, text_of(name)); });
 }
 
-// With a third argument it also copies: bytes to the variable, or for True from it.
+PyObject* deferred_kernel(PyObject* self, PyObject* name) {
+  return guarded([&] { return make_deferred_kernel(self, text_of(name)); });
+}
+
+PyObject* lacks_template_arguments(PyObject* self, PyObject* name) {
+  return guarded([&] {
+    const std::string text = text_of(name);
+    bool lacks = false;
+    unlocked([&] { lacks = module_of(self).lacks_template_arguments(text); });
+    return PyBool_FromLong(lacks ? 1 : 0);
+  });
+}
+
+// Takes a name, and for each argument its type and whether that is weak.
+PyObject* deduce_name(PyObject* self, PyObject* arguments) {
+  return guarded([&] {
+    const char* name = nullptr;
+    PyObject* types = nullptr;
+    parse(arguments, "sO", &name, &types);
+    std::vector<spec::ArgumentType> call;
+    for (PyObject* item : items_of(types)) {
+      const char* type = nullptr;
+      int is_weak = 0;
+      parse(item, "sp", &type, &is_weak);
+      call.push_back({type, is_weak != 0});
+    }
+    std::string whole;
+    unlocked([&] { whole = module_of(self).deduce_name(name, call); });
+    return str_of(whole);
+  });
+}
+
+PyObject* kernel_names(PyObject* self, PyObject* /*nothing*/) {
+  return guarded([&] {
+    std::vector<std::string> names;
+    unlocked([&] { names = module_of(self).kernel_names(); });
+    Object all(PyList_New(0));
+    for (const std::string& name : names) PyList_Append(all.get(), Object(str_of(name)).get());
+    return all.release();
+  });
+}
+
+// Settings stay behind, since they belong to the machine and may hold secrets.
+PyObject* reduce_module(PyObject* self, PyObject* /*nothing*/) {
+  return guarded([&] {
+    const spec::Package& package = module_of(self).package();
+    if (ModuleSelf::of(self).has_lent_variable) {
+      throw base::Error(
+          ANYSM_ERROR_SPLIT_STATE,
+          "'" + package.summary().name +
+              "' cannot be pickled, since its variables would lose what was written to them",
+          "load it anew in the other process, or pass that data as an argument");
+    }
+    const std::string bytes = spec::write_package(package.spec());
+    return Py_BuildValue("N(N)", imported("anysm", "_unpickle_module").release(),
+                         PyBytes_FromStringAndSize(bytes.data(), std::ssize(bytes)));
+  });
+}
+
+PyObject* offer(PyObject* self, PyObject* arguments) {
+  return guarded([&] {
+    cuda::DevicePointer address = 0;
+    unsigned long long size = 0;
+    parse(arguments, "KK", &address, &size);
+    if (launch::Trial* trial = module_of(self).trial()) trial->offer({address, size});
+    return Py_NewRef(Py_None);
+  });
+}
+
+// With a third argument it also copies: bytes to the variable at an offset, if they fit, or for
+// True from it.
 PyObject* variable(PyObject* self, PyObject* arguments) {
   return guarded([&] {
     const char* name = nullptr;
     PyObject* device = nullptr;
     PyObject* transfer = Py_None;
-    parse(arguments, "sO|O", &name, &device, &transfer);
+    unsigned long long offset = 0;
+    parse(arguments, "sO|OK", &name, &device, &transfer, &offset);
+    ModuleSelf::of(self).has_lent_variable = true;
     const std::optional<cuda::Device> chosen = device_in(device);
     const bool reads = transfer == Py_True;
     std::string bytes = PyBytes_Check(transfer) ? text_of(transfer) : "";
@@ -166,8 +204,9 @@ PyObject* variable(PyObject* self, PyObject* arguments) {
       gpu = context.device();
       if (reads) bytes.resize(found.size);
       const auto host = reinterpret_cast<cuda::DevicePointer>(bytes.data());
-      if (bytes.size() == found.size)
-        copy_bytes(reads ? host : found.address, reads ? found.address : host, found.size);
+      if (!bytes.empty() && offset <= found.size && bytes.size() <= found.size - offset)
+        copy_bytes(reads ? host : found.address + offset, reads ? found.address : host,
+                   bytes.size());
     });
     return Py_BuildValue("KniN", found.address, static_cast<Py_ssize_t>(found.size), gpu,
                          PyBytes_FromStringAndSize(bytes.data(), std::ssize(bytes)));
@@ -265,6 +304,12 @@ PyObject* read_capsule(PyObject* /*module*/, PyObject* capsule) {
 
 PyObject* make_module_type() {
   static PyMethodDef methods[] = {{"kernel", kernel, METH_O},
+                                  {"deferred_kernel", deferred_kernel, METH_O},
+                                  {"lacks_template_arguments", lacks_template_arguments, METH_O},
+                                  {"deduce_name", deduce_name, METH_VARARGS},
+                                  {"kernel_names", kernel_names, METH_NOARGS},
+                                  {"__reduce__", reduce_module, METH_NOARGS},
+                                  {"offer", offer, METH_VARARGS},
                                   {"variable", variable, METH_VARARGS},
                                   {"preload", preload, METH_O},
                                   {"ready", ready, METH_NOARGS},
@@ -279,12 +324,45 @@ PyObject* make_module_type() {
 }
 
 }  // namespace
+
+Request::Request(PyObject* tuple) {
+  std::array<PyObject*, 6> lists{};
+  std::array<int, 4> flags{};
+  parse(tuple, "OOOOOOpppp", &lists[0], &lists[1], &lists[2], &lists[3], &lists[4], &lists[5],
+        &flags[0], &flags[1], &flags[2], &flags[3]);
+  spec.inputs = inputs_in(lists[0]);
+  for (PyObject* item : items_of(lists[1])) {
+    std::array<PyObject*, 3> fields{};
+    parse(item, "OOO", &fields[0], &fields[1], &fields[2]);
+    const std::string sms = text_of(fields[1]);
+    spec.variants.push_back({text_of(fields[0]),
+                             sms.empty() ? arch::SmRange{} : arch::parse_sm_range(sms),
+                             inputs_in(fields[2])});
+  }
+  spec.options = texts_of(lists[2]);
+  for (spec::SpecInput& header : inputs_in(lists[3]))
+    spec.headers.push_back({header.name, header.bytes.value_or("")});
+  spec.instantiations = texts_of(lists[4]);
+  spec.flags = {flags[0] != 0, flags[1] != 0, flags[2] != 0};
+  specialize_later = flags[3] != 0;
+  runtime = runtime_for(lists[5]);
+}
+
+PyObject* make_module(std::shared_ptr<launch::Module> module) {
+  auto made = std::make_unique<Module>();
+  made->module = std::move(module);
+  return ModuleSelf::make(module_type, std::move(made));
+}
+
+launch::Module& module_of(PyObject* self) { return *ModuleSelf::of(self).module; }
+
 }  // namespace anysm::python
 
 PyMODINIT_FUNC PyInit__native() {
   using namespace anysm::python;
   static PyMethodDef functions[] = {{"load", load, METH_O},
                                     {"compile", compile_cubin, METH_VARARGS},
+                                    {"tune", tune, METH_VARARGS},
                                     {"device_of", find_device, METH_O},
                                     {"wait_for", wait_for_stream, METH_VARARGS},
                                     {"read_capsule", read_capsule, METH_O},

@@ -15,6 +15,12 @@ class QuickArguments {
  public:
   static constexpr size_t kMostArguments = 64;
 
+  /// For a launch that may name its GPU.
+  void start_again(std::optional<cuda::Device> named) {
+    device = named;
+    exchange_ = nullptr;
+  }
+
   /// False if it cannot.
   bool convert(const std::vector<Parameter>& parameters, PyObject* arguments);
 

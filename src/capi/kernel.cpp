@@ -7,11 +7,11 @@ launch::Kernel& kernel_of(anysm_kernel* handle) {
   return *reinterpret_cast<launch::Kernel*>(required(handle, "kernel"));
 }
 
-// Runs `action` on the kernel's code in the stream's context, with that context current.
+// Runs `action` on the kernel's code with its context current.
 template <class Action>
-void with_code(anysm_kernel* handle, cuda::Stream stream, Action action) {
+void with_code(anysm_kernel* handle, Action action) {
   launch::Kernel& kernel = kernel_of(handle);
-  const load::ActiveContext context = kernel.module().activate(stream);
+  const load::ActiveContext context = kernel.module().activate();
   action(kernel.module().code_of(kernel, context));
 }
 
@@ -27,23 +27,21 @@ anysm_status anysm_kernel_launch(anysm_kernel* kernel, const anysm_launch* launc
     const anysm_launch& checked = read_struct(launch, "launch");
     if (checked.flags >= 2 * ANYSM_LAUNCH_COOPERATIVE)
       throw_bad_argument("launch", "has a flag that this version lacks");
-    with_code(kernel, checked.stream, [&](LoadedKernel& code) {
-      if (!code.info().parameters.empty()) required(arguments, "arguments");
-      code.launch(checked, arguments);
-    });
+    anysm::launch::Kernel& wanted = kernel_of(kernel);
+    wanted.module().launch(wanted, wanted.module().activate(checked.stream), checked, arguments);
   });
 }
 
 anysm_status anysm_kernel_function(anysm_kernel* kernel, CUfunc_st** function) {
   return guarded([&] {
     required(function, "function");
-    with_code(kernel, nullptr, [&](LoadedKernel& code) { *function = code.function(); });
+    with_code(kernel, [&](LoadedKernel& code) { *function = code.function(); });
   });
 }
 
 anysm_status anysm_kernel_report(anysm_kernel* kernel, anysm_report* report) {
   return guarded([&] {
-    with_code(kernel, nullptr, [&](LoadedKernel& code) {
+    with_code(kernel, [&](LoadedKernel& code) {
       write_struct(report, code.report(kernel_of(kernel).module().report_strings()), "report");
     });
   });

@@ -23,7 +23,8 @@ bool is_at_risk(const ptx::Outcome& kernel) {
 }
 
 // For the SM that they were compiled for, or else for the newest that a tool has.
-std::optional<cuda::Cubin> assemble_as_written(const PtxJob& job, std::vector<size_t> kernels,
+std::optional<cuda::Cubin> assemble_as_written(const PtxJob& job,
+                                               const std::vector<size_t>& kernels,
                                                BuildContext& context) {
   const int wanted = std::max(job.module->target().number, context.target.feature_sm().number);
   for (const int number : {wanted, std::min(wanted, 90), std::min(wanted, 86)}) {

@@ -16,8 +16,10 @@ void add_cubin(const Object& object, BuiltModule& built) {
   list_contents(*object.cubin, built.binaries.size(), built);
   if (const auto& ptx = object.cubin_ptx) {
     mark_float_parameters(*ptx, built);
-    if (!object.cubin->variables.empty())
+    if (!object.cubin->variables.empty()) {
       mark_unused_variables(*ptx, ptx::groups(*ptx), built.binaries.size(), built);
+      mark_unwritten_variables(*ptx, built.binaries.size(), built);
+    }
   }
   built.binaries.push_back(cubin_binary(object.binary, object.compiler, object.usage));
 }
@@ -59,6 +61,8 @@ std::optional<BuildResult> carry_out(const Plan& plan, const spec::ResolvedSpec&
     }
     list_contents(*object.ptx, built.binaries.size(), built);
     mark_unused_variables(*object.ptx, plan.groups[at], built.binaries.size(), built);
+    if (object.form->kind == spec::FormKind::source)
+      mark_unwritten_variables(*object.ptx, built.binaries.size(), built);
     if (plan.route == Plan::split) {
       split(plan, spec, context, result);
       continue;

@@ -219,7 +219,11 @@ Attempt<Plan> Chooser::plan_objects(size_t variant, std::span<ObjectMaker* const
 Attempt<PtxPlan> Chooser::plan_ptx(const Object& object, const Plan& plan, bool is_last_resort,
                                    Leeway leeway) {
   const bool is_deferred = plan.route == Plan::split && is_last_resort;
-  const std::tuple key(&object, plan.route, is_deferred);
+  std::vector<const ptx::Module*> linked;
+  for (const Object* part : plan.branches.objects) {
+    if (plan.route == Plan::linked && part->ptx) linked.push_back(part->ptx.get());
+  }
+  const std::tuple key(&object, plan.route, is_deferred, linked);
   if (const auto known = assemblers_.find(key); known != assemblers_.end())
     return known->second.best(leeway);
 
@@ -242,6 +246,7 @@ Attempt<PtxPlan> Chooser::plan_ptx(const Object& object, const Plan& plan, bool 
   }
   job.selection.exports = job.only && plan.route != Plan::split;
   job.selection.is_linked = plan.route == Plan::linked;
+  job.linked = std::move(linked);
   return assemblers_.try_emplace(key, std::move(job), context_).first->second.best(leeway);
 }
 

@@ -69,7 +69,9 @@ class Chooser {
   BuildContext& context_;
   std::vector<std::vector<std::deque<ObjectMaker>>> makers_;  // by variant and input, best first
   std::vector<Rejections> rejections_;                        // by variant
-  std::map<std::tuple<const Object*, Plan::Route, bool>, AssemblerChoice> assemblers_;
+  std::map<std::tuple<const Object*, Plan::Route, bool, std::vector<const ptx::Module*>>,
+           AssemblerChoice>
+      assemblers_;
   std::map<std::pair<Objects, bool>, base::Error> failed_links_;  // by Plan::rests_on_header()
   std::map<Objects, base::Error> failed_tools_;
 };

@@ -20,6 +20,7 @@ ptx::Goal PtxJob::goal(const BuildContext& context, arch::Isa isa) const {
           .real_sm = context.target.sm,
           .allows_optix = is_result,
           .spilling_threads = options.twin_threads,
+          .linked = linked,
           .after_pass = context.after_pass};
 }
 

@@ -44,6 +44,7 @@ struct PtxJob {
   bool may_trust_header = false;
   /// If it is set, there is no other: the PTX goes to a link, or is the result itself.
   std::optional<Assembler> only{};
+  std::vector<const ptx::Module*> linked{};  // as in ptx::Goal
 };
 
 class AssemblerChoice;

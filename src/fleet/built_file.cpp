@@ -38,7 +38,9 @@ void add_sms(const std::vector<arch::Sm>& more, std::vector<arch::Sm>& all) {
   }
   std::ranges::sort(all, {}, [](arch::Sm sm) { return std::pair(sm.number, sm.suffix); });
   // Beside sm_90, sm_90a says nothing more.
-  all.erase(std::ranges::unique(all, {}, &arch::Sm::number).begin(), all.end());
+  all.erase(std::unique(all.begin(), all.end(),
+                        [](arch::Sm a, arch::Sm b) { return a.number == b.number; }),
+            all.end());
 }
 
 }  // namespace

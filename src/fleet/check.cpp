@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <span>
 
 #include "base/printable.hpp"
 #include "base/strings.hpp"
@@ -130,7 +131,8 @@ Finding Checker::check(const FleetModule& module, const arch::Target& target, Co
   try {
     require_buildable(module, target);
     bool all_cached = true;
-    for (const auto& package : module.packages) {
+    for (const auto& package :
+         std::span(module.packages).first(module.packages.size() - module.tuned_count)) {
       const bool is_first = package == module.packages[0];
       Finding found = check_package(package, target, is_first ? contents : nullptr);
       all_cached &= found.cached;

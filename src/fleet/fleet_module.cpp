@@ -11,9 +11,9 @@
 namespace anysm::fleet {
 namespace {
 
-std::vector<std::shared_ptr<const spec::Package>> packages_of(spec::Spec spec, Lookup lookup) {
-  const std::vector<std::string> names = std::exchange(spec.instantiations, {});
-  const auto plain = spec::resolve(spec).package;
+std::vector<std::shared_ptr<const spec::Package>> packages_of(
+    const std::shared_ptr<const spec::Package>& plain, const std::vector<std::string>& names,
+    Lookup lookup) {
   const std::vector<std::string>& own = plain->summary().instantiations;
   std::set<std::string> all(own.begin(), own.end());
   for (const std::string& name : names) all.insert(spec::normal_name(name));
@@ -43,10 +43,24 @@ size_t FleetModule::part_count() const {
 FleetModule open_fleet_module(std::string label, spec::Spec spec, Lookup lookup) {
   FleetModule opened{std::move(label)};
   try {
-    opened.packages = packages_of(std::move(spec), lookup);
+    const std::vector<std::string> names = std::exchange(spec.instantiations, {});
+    const spec::Resolved resolved = spec::resolve(spec);
+    opened.packages = packages_of(resolved.package, names, lookup);
+    std::set<spec::Defines> choices;
+    for (const spec::Choice& choice : resolved.choices)
+      choices.insert({choice.defines, choice.defaults});
+    for (const spec::Defines& defines : choices) {
+      spec.tuned = defines;
+      const auto tuned = spec::resolve(spec).package;
+      if (tuned->summary() == resolved.package->summary()) continue;
+      for (auto& package : packages_of(tuned, names, lookup)) {
+        opened.packages.push_back(std::move(package));
+        ++opened.tuned_count;
+      }
+    }
   } catch (const base::Error& error) {
     if (error.code() == ANYSM_ERROR_INVALID_ARGUMENT) throw;
-    opened.unreadable = error;
+    opened = {opened.label, {}, error};
   }
   return opened;
 }

@@ -27,6 +27,8 @@ struct FleetModule {
   std::vector<std::shared_ptr<const spec::Package>> packages{};
   std::optional<base::Error> unreadable{};        // then there is no package
   std::shared_ptr<const BuiltFile> built_file{};  // nor then
+  /// So many of the last packages are tuned for some GPU. Another GPU can do without them.
+  size_t tuned_count = 0;
 
   /// Its packages and then its images, which can be worked on side by side. At least one.
   size_t part_count() const;

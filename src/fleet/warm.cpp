@@ -166,7 +166,10 @@ void Warmer::build(Step step) {
   try {
     build->find_or_build();
   } catch (const base::Error& error) {
-    return finish(step, outcome_of(error, *build));
+    const bool is_optional =
+        !pieces->image && step.part + module.tuned_count >= module.packages.size();
+    return finish(step, is_optional && compile::is_rejection(error) ? WarmOutcome()
+                                                                    : outcome_of(error, *build));
   }
   pieces->outcome = outcome_of(build->trace(), build->key());
 

@@ -107,6 +107,19 @@ bool LoadedKernel::allow_shared_bytes(unsigned dynamic) {
   return true;
 }
 
+int LoadedKernel::occupancy(unsigned block_threads, unsigned shared_bytes) {
+  cuda::Function function = function_;
+  if (must_spill_ || !allow_shared_bytes(shared_bytes)) {
+    const load::SpilledKernel::Launch twin = spill({{}, {block_threads, 1, 1}, shared_bytes});
+    function = twin.function;
+    shared_bytes = twin.shared_bytes;
+  }
+  int blocks = 0;
+  driver_.check(driver_.occupancy(&blocks, function, static_cast<int>(block_threads), shared_bytes),
+                "work out a kernel's occupancy");
+  return blocks;
+}
+
 load::SpilledKernel::Launch LoadedKernel::spill(const cuda::LaunchConfig& config) {
   try {
     return spilled_.prepare(load::ActiveContext(driver_, context_), config.shared_bytes,

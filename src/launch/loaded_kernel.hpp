@@ -42,6 +42,8 @@ class LoadedKernel {
   void launch(const anysm_launch& launch, void** arguments);
   /// Its context must be current.
   anysm_report report(Strings& strings) const;
+  /// How many such blocks one multiprocessor runs at once. Its context must be current.
+  int occupancy(unsigned block_threads, unsigned shared_bytes);
 
  private:
   int attribute(cuda::FunctionAttribute which) const;

@@ -6,6 +6,8 @@
 #include "base/strings.hpp"
 #include "compile/build_context.hpp"
 #include "jit/entry/keys.hpp"
+#include "launch/deduction.hpp"
+#include "launch/trial.hpp"
 #include "spec/names.hpp"
 #include "spec/options.hpp"
 
@@ -53,14 +55,16 @@ void refuse_state(const compile::BuiltModule& built, const std::string& module) 
 
 }  // namespace
 
-Module::Module(std::shared_ptr<jit::Runtime> runtime, const spec::Spec& spec, bool specialize_later)
+Module::Module(std::shared_ptr<jit::Runtime> runtime, const spec::Spec& spec, bool specialize_later,
+               std::shared_ptr<Trial> trial)
     : runtime_(std::move(runtime)),
       specialize_later_(specialize_later),
+      trial_(std::move(trial)),
       background_(runtime_->workers) {
   spec::Resolved resolved = spec::resolve(spec);
   if (!resolved.files_read.empty()) spec_ = anchored(spec);
   versions_.push_back(
-      std::make_unique<Versions>(*runtime_, std::move(resolved.package), cancelled_));
+      std::make_unique<Versions>(*runtime_, std::move(resolved.package), cancelled_, !trial_));
 }
 
 Module::Versions& Module::current() {
@@ -90,13 +94,62 @@ void Module::meet(const load::ActiveContext& context) {
 
 Kernel& Module::kernel(const std::string& name, const std::optional<Signature>& signature) {
   const load::ActiveContext context = activate();
-  const std::string normal = spec::normal_name(name);
+  const std::pair asked(spec::normal_name(name), signature);
+  std::string whole_name = asked.first;
   std::unique_lock lock(mutex_);
-  Kernel& kernel =
-      kernels_.try_emplace({normal, signature}, *this, normal, signature).first->second;
+  if (signature && !kernels_.contains(asked)) {
+    lock.unlock();
+    std::vector<spec::ArgumentType> call;
+    for (const HostParameter& parameter : *signature) call.push_back({parameter.type});
+    if (lacks_template_arguments(name)) whole_name = deduce_name(name, call);
+    lock.lock();
+  }
+  Kernel& kernel = kernels_.try_emplace(asked, *this, whole_name, signature).first->second;
   lock.unlock();
   code_of(kernel, context);
   return kernel;
+}
+
+bool Module::lacks_template_arguments(const std::string& name) {
+  return launch::lacks_template_arguments(current().full, spec::normal_name(name), activate());
+}
+
+std::string Module::deduce_name(const std::string& name,
+                                const std::vector<spec::ArgumentType>& call) {
+  return launch::deduce_name(current().full, spec::normal_name(name), call, activate());
+}
+
+std::vector<std::string> Module::kernel_names() {
+  const load::ActiveContext context = activate();
+  jit::CachedBuild& whole = current().full.build("", context);
+  whole.find_or_build();
+  const std::vector<compile::KernelInfo>& kernels = whole.module().kernels;
+  std::map<std::string_view, int> namesakes;
+  for (const compile::KernelInfo& kernel : kernels) ++namesakes[kernel.display_name()];
+  std::vector<std::string> names;
+  names.reserve(kernels.size());
+  for (const compile::KernelInfo& kernel : kernels)
+    names.push_back(namesakes[kernel.display_name()] > 1 ? kernel.symbol : kernel.display_name());
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<std::string> Module::names_looked_up() {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> names;
+  names.reserve(kernels_.size());
+  for (const auto& item : kernels_) names.push_back(item.second.name());
+  return names;
+}
+
+void Module::launch(Kernel& kernel, const load::ActiveContext& context, const anysm_launch& shape,
+                    void** arguments) {
+  LoadedKernel& code = code_of(kernel, context);
+  if (arguments == nullptr && !code.info().parameters.empty()) {
+    throw base::Error(ANYSM_ERROR_INVALID_ARGUMENT, "the argument `arguments` is null",
+                      "point it to the kernel's arguments");
+  }
+  trial_ ? trial_->launch(code, context, shape, arguments) : code.launch(shape, arguments);
 }
 
 DeviceVariable Module::variable(const std::string& name) {
@@ -179,6 +232,17 @@ void Module::in_background(const load::ActiveContext& context,
   });
 }
 
+void Module::prebuild(const std::vector<std::string>& names) {
+  const load::ActiveContext context = activate();
+  meet(context);
+  for (const std::string& name : names) {
+    in_background(context, [&version = current().full,
+                            normal = spec::normal_name(name)](const load::ActiveContext& active) {
+      version.build(normal, active).find_or_build();
+    });
+  }
+}
+
 void Module::preload(const std::vector<std::string>& names) {
   const load::ActiveContext context = activate();
   meet(context);
@@ -252,6 +316,7 @@ void Module::switch_to(std::unique_ptr<Versions> next) {
   }
   lock.lock();
   versions_.push_back(std::move(next));
+  ++reload_count_;
   for (auto& item : kernels_) item.second.unbind_all();
   for (const auto& [kernel, loaded] : changes) kernel->bind(context.ref().id, *loaded);
 }

@@ -9,20 +9,34 @@
 
 #include "launch/kernel.hpp"
 #include "launch/module_version.hpp"
+#include "spec/kernel_templates.hpp"
 #include "spec/spec.hpp"
 
 namespace anysm::launch {
 
+class Trial;
+
 /// A module as anysm.h describes it. Thread-safe.
 class Module {
  public:
-  Module(std::shared_ptr<jit::Runtime> runtime, const spec::Spec& spec, bool specialize_later);
+  /// With a `trial`, it is a candidate of the tuner's, and all its launches go through that.
+  Module(std::shared_ptr<jit::Runtime> runtime, const spec::Spec& spec, bool specialize_later,
+         std::shared_ptr<Trial> trial = {});
   /// Stops the compiles that its workers are running.
   ~Module() { cancelled_ = true; }
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
 
+  /// A template gets the arguments that its name lacks from the signature's types.
   Kernel& kernel(const std::string& name, const std::optional<Signature>& signature);
+  /// As in launch/deduction.hpp.
+  bool lacks_template_arguments(const std::string& name);
+  std::string deduce_name(const std::string& name, const std::vector<spec::ArgumentType>& call);
+  /// Those that it has as it was specified, which it builds if need be.
+  std::vector<std::string> kernel_names();
+  /// Those that have been asked for, even in vain.
+  std::vector<std::string> names_looked_up();
+  const spec::Package& package() { return current().full.package(); }
   DeviceVariable variable(const std::string& name);
   /// Makes the context for this stream current, for as long as the result lives.
   load::ActiveContext activate(cuda::Stream stream = nullptr) {
@@ -34,20 +48,29 @@ class Module {
     return loaded != nullptr ? *loaded : bind(kernel, context);
   }
 
+  /// The context must be the stream's.
+  void launch(Kernel& kernel, const load::ActiveContext& context, const anysm_launch& shape,
+              void** arguments);
+  Trial* trial() const { return trial_.get(); }
+
+  /// Builds these kernels in the background, and leaves the GPU alone.
+  void prebuild(const std::vector<std::string>& names);
   /// In the background; all kernels if `names` is empty.
   void preload(const std::vector<std::string>& names);
   bool ready() const { return background_.idle(); }
   void wait() { background_.wait(); }
   /// Whether the kernels now run edited code.
   bool reload();
+  /// How often that has been so.
+  uint64_t reload_count() const { return reload_count_; }
 
   Strings& report_strings() { return report_strings_; }
 
  private:
   struct Versions {
     Versions(jit::Runtime& runtime, std::shared_ptr<const spec::Package> package,
-             const std::atomic<bool>& cancelled)
-        : full(runtime, std::move(package), cancelled) {}
+             const std::atomic<bool>& cancelled, bool is_recorded = true)
+        : full(runtime, std::move(package), cancelled, is_recorded) {}
     ModuleVersion full;
     bool has_tried_interim = false;
     std::optional<ModuleVersion> interim;  // the prebuilt forms, for ANYSM_SPECIALIZE_LATER
@@ -71,11 +94,13 @@ class Module {
 
   std::shared_ptr<jit::Runtime> runtime_;
   bool specialize_later_;
+  std::shared_ptr<Trial> trial_;
   load::HomeContext home_;
   std::atomic<bool> cancelled_{false};
   Strings report_strings_;
 
   std::mutex reloading_;
+  std::atomic<uint64_t> reload_count_{0};
   std::optional<spec::Spec> spec_;  // if it names any file
   std::string last_failure_;        // what the last reload failed on
   std::string last_passing_failure_;

@@ -22,8 +22,11 @@ jit::BuildHooks hooks_for(const cuda::Driver& driver, cuda::Device device) {
 }  // namespace
 
 ModuleVersion::ModuleVersion(jit::Runtime& runtime, std::shared_ptr<const spec::Package> package,
-                             const std::atomic<bool>& cancelled)
-    : runtime_(runtime), package_(std::move(package)), cancelled_(cancelled) {}
+                             const std::atomic<bool>& cancelled, bool is_recorded)
+    : runtime_(runtime),
+      package_(std::move(package)),
+      cancelled_(cancelled),
+      is_recorded_(is_recorded) {}
 
 jit::CachedBuild& ModuleVersion::build(const std::string& kernel,
                                        const load::ActiveContext& context) {
@@ -51,7 +54,7 @@ jit::CachedBuild& ModuleVersion::build(const std::string& kernel,
   jit::CachedBuild& made = *(builds_[key] = std::make_shared<jit::CachedBuild>(
                                  runtime_, package, target, jit::Purpose::run, std::move(hooks)));
   lock.unlock();
-  runtime_.record(*package);
+  if (is_recorded_) runtime_.record(*package);
   return made;
 }
 
@@ -74,7 +77,7 @@ DeviceVariable ModuleVersion::variable(const std::string& name,
   source.find_or_build();
   const compile::VariableInfo& info =
       compile::existing_variable(source.module(), source.name(), name);
-  claim_state(source, info, context);
+  claim_state(source, info, true, context);
   const LoadedBinary& binary = load(source, {info.group}, context);
   const cuda::Driver& driver = context.driver();
   const load::RelaxedCapture relaxed(driver);
@@ -103,7 +106,7 @@ LoadedBinary& ModuleVersion::load(jit::CachedBuild& build, const compile::Groups
 
 void ModuleVersion::forget(uint64_t context_id) {
   const std::lock_guard lock(mutex_);
-  state_holders_.erase(context_id);
+  states_.erase(context_id);
   auto placed = placements_.lower_bound({context_id, nullptr});
   while (placed != placements_.end() && placed->first.first == context_id) {
     for (const auto& item : placed->second.binaries) item.second->unpin();
@@ -119,28 +122,36 @@ std::string ModuleVersion::edited_headers() {
 }
 
 void ModuleVersion::claim_state(jit::CachedBuild& build, const compile::VariableInfo& variable,
-                                const load::ActiveContext& context) {
+                                bool may_change, const load::ActiveContext& context) {
   const std::lock_guard lock(mutex_);
-  if (state_holders_.try_emplace(context.ref().id, &build).first->second != &build) {
+  State& state = states_.try_emplace(context.ref().id, State{&build}).first->second;
+  const State wanted{state.holder, state.may_change || may_change,
+                     state.is_copied || state.holder != &build};
+  if (wanted.may_change && wanted.is_copied) {
     throw base::Error(ANYSM_ERROR_SPLIT_STATE,
-                      base::format("'{}' is already loaded, and an instantiation compiled apart "
-                                   "from it would get its own copy of the variable '{}'",
+                      base::format("the instantiations of '{}' are compiled apart, so each would "
+                                   "have its own copy of the variable '{}'",
                                    build.name(), variable.name),
                       "list every instantiation with instantiate() before the module is loaded");
   }
+  state = wanted;
 }
 
 ModuleVersion::Placement& ModuleVersion::place(jit::CachedBuild& build,
                                                const load::ActiveContext& context) {
-  if (const auto* used = build.module().first_used_variable()) claim_state(build, *used, context);
+  if (const auto* written = build.module().first_written_variable()) {
+    claim_state(build, *written, true, context);
+  } else if (const auto* used = build.module().first_used_variable()) {
+    claim_state(build, *used, false, context);
+  }
   const std::lock_guard lock(mutex_);
   return placements_[{context.ref().id, &build}];
 }
 
 jit::CachedBuild* ModuleVersion::state_holder(const load::ActiveContext& context) {
   const std::lock_guard lock(mutex_);
-  const auto found = state_holders_.find(context.ref().id);
-  return found == state_holders_.end() ? nullptr : found->second;
+  const auto found = states_.find(context.ref().id);
+  return found == states_.end() ? nullptr : found->second.holder;
 }
 
 }  // namespace anysm::launch

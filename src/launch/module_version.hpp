@@ -21,8 +21,9 @@ struct DeviceVariable {
 /// hands out lives as long as it and the context do. Thread-safe.
 class ModuleVersion {
  public:
+  /// ANYSM_RECORD learns of its builds only if `is_recorded`.
   ModuleVersion(jit::Runtime& runtime, std::shared_ptr<const spec::Package> package,
-                const std::atomic<bool>& cancelled);
+                const std::atomic<bool>& cancelled, bool is_recorded = true);
 
   const spec::Package& package() const { return *package_; }
   /// What provides this kernel on the context's GPU; with no name, the module as it was specified.
@@ -47,20 +48,28 @@ class ModuleVersion {
     std::map<const compile::KernelInfo*, LoadedKernel> kernels;
   };
 
+  /// The variables that one context has.
+  struct State {
+    jit::CachedBuild* holder;  // the build that the host and the plain kernels get
+    bool may_change = false;
+    bool is_copied = false;  // another build has them too
+  };
+
   Placement& place(jit::CachedBuild& build, const load::ActiveContext& context);
-  /// Throws Error (split_state) if another build has the variables in this context.
-  void claim_state(jit::CachedBuild& build, const compile::VariableInfo& variable,
+  /// Throws Error (split_state) if the context would have two copies of variables that may change.
+  void claim_state(jit::CachedBuild& build, const compile::VariableInfo& variable, bool may_change,
                    const load::ActiveContext& context);
   jit::CachedBuild* state_holder(const load::ActiveContext& context);
 
   jit::Runtime& runtime_;
   std::shared_ptr<const spec::Package> package_;
   const std::atomic<bool>& cancelled_;
+  bool is_recorded_;
   std::mutex mutex_;
   std::map<std::pair<int, std::string>, std::shared_ptr<jit::CachedBuild>>
       builds_;  // by SM and instantiation
   std::map<std::pair<uint64_t, const jit::CachedBuild*>, Placement> placements_;
-  std::map<uint64_t, jit::CachedBuild*> state_holders_;  // whose variables a context has
+  std::map<uint64_t, State> states_;  // by context
 };
 
 }  // namespace anysm::launch

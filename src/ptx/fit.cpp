@@ -61,7 +61,7 @@ class Fitter {
         limits_(limits),
         goal_(limits.goal()),
         selection_(selection),
-        unit_(index, goal_.limit),
+        unit_(index, goal_.limit, goal_.linked),
         demands_(index, limits, unit_),
         spin_loops_(unit_),
         writer_(index, limits) {}

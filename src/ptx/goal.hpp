@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <string_view>
+#include <vector>
 
 #include "arch/sm.hpp"
 #include "arch/versions.hpp"
@@ -12,6 +13,7 @@
 namespace anysm::ptx {
 
 class Function;
+class Module;
 
 /// What PTX must be made to fit.
 struct Goal {
@@ -41,6 +43,8 @@ struct Goal {
   unsigned spilling_threads = 0;
   /// The most threads that the blocks of some kernels may have, unless those say so themselves.
   std::map<std::string_view, unsigned> block_limits{};
+  /// All PTX of the link that the module is part of, to see what its calls into the others do.
+  std::vector<const Module*> linked{};
   /// Is shown each function after each pass, to print or verify it.
   std::function<void(std::string_view pass, const Function& function)> after_pass{};
 };

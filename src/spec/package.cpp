@@ -17,6 +17,7 @@ constexpr uint64_t kPackageVersion = 1;
 constexpr uint64_t kImagePackageVersion = 2;
 constexpr uint64_t kPlatformPackageVersion = 3;
 constexpr uint64_t kOriginsPackageVersion = 4;
+constexpr uint64_t kTunedPackageVersion = 5;
 constexpr std::string_view kPlatformTag = "platform ";
 
 // Before version 4 a package did not say who made a form, but `anysm embed` named its own after the
@@ -121,11 +122,21 @@ std::vector<Variant> read_variants(std::string_view body) {
 std::string_view first_platform() { return base::platform_name(base::Platform::linux_x86_64); }
 std::string_view own_platform() { return base::platform_name(base::host_platform()); }
 
+bool names_platform(const Summary& summary) {
+  return !summary.ingredients.empty() && summary.ingredients.back().tag.starts_with(kPlatformTag);
+}
+
 std::string platform_of(const Summary& summary) {
-  const bool is_named =
-      !summary.ingredients.empty() && summary.ingredients.back().tag.starts_with(kPlatformTag);
-  return is_named ? summary.ingredients.back().tag.substr(kPlatformTag.size())
-                  : std::string(first_platform());
+  return names_platform(summary) ? summary.ingredients.back().tag.substr(kPlatformTag.size())
+                                 : std::string(first_platform());
+}
+
+bool has_lost_source(const std::vector<Variant>& variants) {
+  bool has = false;
+  for_each_form(variants, [&](const Input& input, const InputForm& form) {
+    has |= form.origin != Origin::given && input.source() == nullptr;
+  });
+  return has;
 }
 
 Summary summarize(const ResolvedSpec& spec, std::string_view platform = own_platform()) {
@@ -139,7 +150,7 @@ Summary summarize(const ResolvedSpec& spec, std::string_view platform = own_plat
     for (const Input& input : variant.inputs) summary.has_source |= input.source() != nullptr;
   }
   summary.ingredients.push_back({"options or variants", base::hash(layout)});
-  if (summary.has_source && platform != first_platform()) {
+  if ((summary.has_source && platform != first_platform()) || has_lost_source(spec.variants)) {
     summary.ingredients.push_back({base::format("{}{}", kPlatformTag, platform), {}});
   }
   return summary;
@@ -196,11 +207,12 @@ bool needs_instantiating(const Summary& module, const std::string& name) {
 
 bool is_package(std::string_view bytes) { return bytes.starts_with(kPackageMagic); }
 
-std::string write_package(const ResolvedSpec& spec) {
+std::string write_package(const ResolvedSpec& spec, const Tuning& tuning) {
   const Summary summary = summarize(spec);
   const std::string head = write_head(summary);
   base::BinaryWriter out;
-  out.number(needs_origins(spec.variants)               ? kOriginsPackageVersion
+  out.number(!tuning.choices.empty()                    ? kTunedPackageVersion
+             : needs_origins(spec.variants)             ? kOriginsPackageVersion
              : platform_of(summary) != first_platform() ? kPlatformPackageVersion
              : spec.flags.is_image                      ? kImagePackageVersion
                                                         : kPackageVersion);
@@ -209,6 +221,15 @@ std::string write_package(const ResolvedSpec& spec) {
   out.bytes(base::compress(
       write_variants(spec.variants, [](base::BinaryWriter& body, std::string_view, std::string_view,
                                        std::string_view text) { body.bytes(text); })));
+  if (!tuning.choices.empty()) {
+    const std::string text = write_choices(tuning.choices);
+    out.bytes(text);
+    out.digest(base::hash(text));
+    out.list(tuning.packages, [&](const auto& inner) {
+      out.strings(inner.first);
+      out.bytes(inner.second);
+    });
+  }
   return base::format("{}{}", kPackageMagic, out.take());
 }
 
@@ -219,8 +240,8 @@ Package::Package(std::string_view bytes, std::string name, std::shared_ptr<const
   read_package_part(name_, [&] {
     if (!is_package(bytes)) throw base::Error(ANYSM_ERROR_BAD_INPUT, "it is not a package");
     base::BinaryReader in(bytes.substr(kPackageMagic.size()));
-    if (const uint64_t version = in.number();
-        version < kPackageVersion || version > kOriginsPackageVersion) {
+    const uint64_t version = in.number();
+    if (version < kPackageVersion || version > kTunedPackageVersion) {
       throw base::Error(ANYSM_ERROR_BAD_INPUT, base::format("its format has version {}", version),
                         "update anysm");
     }
@@ -228,13 +249,54 @@ Package::Package(std::string_view bytes, std::string name, std::shared_ptr<const
     if (in.digest() != base::hash(head)) throw base::Error(ANYSM_ERROR_BAD_INPUT, "it is damaged");
     summary_ = read_head(head);
     packed_body_ = in.bytes();
+    if (version < kTunedPackageVersion) return;
+    tuning_ = in.rest();
+    if (tuning_.empty()) throw base::Error(ANYSM_ERROR_BAD_INPUT, "it is cut short");
   });
-  if (summary_.has_source && platform_of(summary_) != own_platform()) keep_source_only();
+  if ((summary_.has_source || names_platform(summary_)) && platform_of(summary_) != own_platform())
+    keep_source_only();
+}
+
+bool Package::is_packed() const {
+  const std::lock_guard lock(unpacking_);
+  return !spec_;
+}
+
+Tuning Package::tuning() const {
+  Tuning tuning;
+  if (tuning_.empty()) return tuning;
+  read_package_part(name_, [&] {
+    base::BinaryReader in(tuning_);
+    std::string text = in.string();
+    if (in.digest() != base::hash(text)) throw base::Error(ANYSM_ERROR_BAD_INPUT, "it is damaged");
+    tuning.choices = read_choices(std::move(text), "its tuning");
+    for (auto& inner : in.list([&] {
+           return std::pair<Defines, std::string_view>{in.strings(), in.bytes()};
+         }))
+      tuning.packages.insert(std::move(inner));
+  });
+  return tuning;
+}
+
+std::shared_ptr<const Package> Package::tuned(const std::shared_ptr<const Package>& outer,
+                                              const Defines& defines) {
+  if (defines.empty()) return outer;
+  const Tuning tuning = outer->tuning();
+  const auto found = tuning.packages.find(defines);
+  if (found == tuning.packages.end()) return nullptr;
+  return found->second.empty() ? outer
+                               : std::make_shared<Package>(found->second, outer->name_, outer);
 }
 
 // What was compiled for another platform may lay out its types in another way.
 void Package::keep_source_only() {
   ResolvedSpec own = spec();
+  if (has_lost_source(own.variants)) {
+    throw base::Error(ANYSM_ERROR_UNSUPPORTED,
+                      base::format("the package '{}' was compiled for {}, and has no source", name_,
+                                   platform_of(summary_)),
+                      base::format("embed it on {}, or with its source", own_platform()));
+  }
   for (Variant& variant : own.variants) {
     for (Input& input : variant.inputs) {
       if (input.source() == nullptr) continue;

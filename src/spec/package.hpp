@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -9,6 +10,7 @@
 
 #include "base/hash.hpp"
 #include "spec/resolved_spec.hpp"
+#include "spec/tuning.hpp"
 
 // A package is a ResolvedSpec as a file or as embedded data, in the encoding of base/binary.hpp.
 // Its head is enough to make a key, so a cache hit neither unpacks nor hashes the body.
@@ -27,6 +29,10 @@
 // ingredient is "platform NAME". So keys hold the platform too.
 // A package with code that anysm compiled has version 4. Its body goes on, for each form in turn:
 //   number (origin) list(bytes (kernel) bytes (type))
+// If its source was left out, its last ingredient is "platform NAME" on every platform.
+// A package with the results of tuning has version 5, and goes on after the body:
+//   bytes (text of spec/tuning.hpp) digest (of that) list(list(bytes (define)) bytes (package))
+// Each inner package is the module with those defines. An empty one stands for the outer.
 namespace anysm::spec {
 
 /// One input of a module's key.
@@ -46,6 +52,12 @@ struct Summary {
   bool operator==(const Summary&) const = default;
 };
 
+/// The choices that a package ships.
+struct Tuning {
+  std::vector<Choice> choices;
+  std::map<Defines, std::string_view> packages;  // as in the format
+};
+
 /// A module's summary, and its code, which is unpacked at first need. Thread-safe.
 class Package {
  public:
@@ -63,6 +75,14 @@ class Package {
   /// platform's name.
   const std::string& compiled_for() const { return compiled_for_; }
 
+  /// Whether spec() has yet to unpack it.
+  bool is_packed() const;
+  /// Throws Error (bad_input).
+  Tuning tuning() const;
+  /// What `outer` ships for these defines, which are sorted; or null.
+  static std::shared_ptr<const Package> tuned(const std::shared_ptr<const Package>& outer,
+                                              const Defines& defines);
+
  private:
   void keep_source_only();
 
@@ -70,6 +90,7 @@ class Package {
   std::string compiled_for_;
   std::string name_;
   std::string_view packed_body_;
+  std::string_view tuning_;
   std::shared_ptr<const void> owner_;
   std::shared_ptr<const Package> original_;
   mutable std::mutex unpacking_;
@@ -81,7 +102,7 @@ bool needs_instantiating(const Summary& module, const std::string& name);
 
 bool is_package(std::string_view bytes);
 /// The same spec always gives the same bytes.
-std::string write_package(const ResolvedSpec& spec);
+std::string write_package(const ResolvedSpec& spec, const Tuning& tuning = {});
 
 /// BuildFlags as a number, as packages and keys hold them.
 unsigned flag_bits(const BuildFlags& flags);

@@ -42,6 +42,38 @@ std::vector<Variant> combine_variants(std::vector<Variant> left, std::vector<Var
   return combined;
 }
 
+// Each define keeps its place if there is one of its name, so that nothing changes needlessly.
+void apply_defines(const Defines& defines, std::string_view prefix,
+                   std::vector<std::string>& words) {
+  for (const std::string& define : defines) {
+    const std::string word = base::format("{}{}", prefix, define);
+    const auto is_namesake = [&](const std::string& other) {
+      return macro_of(other) == macro_of(word);
+    };
+    if (std::ranges::none_of(words, is_namesake)) words.push_back(word);
+    std::ranges::replace_if(words, is_namesake, word);
+  }
+}
+
+bool mentions_any(const ResolvedSpec& spec, const Defines& defines) {
+  const auto mentions = [&](std::string_view text) {
+    return std::ranges::any_of(defines, [&](const std::string& define) {
+      return text.find(macro_of(define)) != std::string_view::npos;
+    });
+  };
+  for (const Variant& variant : spec.variants) {
+    for (const Input& input : variant.inputs) {
+      const InputForm* source = input.source();
+      if (std::ranges::any_of(input.options, mentions) ||
+          (source != nullptr && (mentions(source->bytes) ||
+                                 std::ranges::any_of(source->headers, mentions, &Header::text)))) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 class Resolver {
  public:
   Resolver(const Spec& spec, const std::vector<std::string>& toolkit_folders)
@@ -62,11 +94,13 @@ class Resolver {
     if (only_one && spec_.options.empty() && spec_.headers.empty() &&
         spec_.instantiations.empty() && spec_.flags == BuildFlags{}) {
       SpecInput given = open(spec_.inputs[0]);
-      if (given.package) return {given.package, std::move(files_read_)};
+      if (auto package = given.package ? Package::tuned(given.package, spec_.tuned) : nullptr)
+        return {package, std::move(files_read_), std::move(choices_)};
       resolved_.variants = variants_of(std::move(given));
     } else {
       resolved_.variants = all_variants();
     }
+    if (!spec_.tuned.empty() && !is_tuned_) throw_untunable("the module");
     for (Variant& variant : resolved_.variants) {
       if (variant.name.empty()) variant.name = variant.inputs[0].forms[0].name;
     }
@@ -74,13 +108,21 @@ class Resolver {
     std::vector<std::string>& names = resolved_.instantiations;
     std::sort(names.begin(), names.end());
     names.erase(std::unique(names.begin(), names.end()), names.end());
-    return {std::make_shared<Package>(std::move(resolved_)), std::move(files_read_)};
+    return {std::make_shared<Package>(std::move(resolved_)), std::move(files_read_),
+            std::move(choices_)};
   }
 
  private:
   [[noreturn]] static void throw_no_input(const std::string& subject) {
     throw base::Error(ANYSM_ERROR_INVALID_ARGUMENT, subject + " has no input",
                       "add a file, source, PTX or a package to it");
+  }
+
+  [[noreturn]] void throw_untunable(const std::string& subject) const {
+    throw base::Error(ANYSM_ERROR_NOT_FOUND,
+                      base::format("{} has no source that could be built with {}", subject,
+                                   base::join(spec_.tuned, " ")),
+                      "tune its source, and embed the results with `anysm embed --tuning`");
   }
 
   std::vector<Variant> all_variants() {
@@ -118,7 +160,12 @@ class Resolver {
   SpecInput open(const SpecInput& original) {
     SpecInput given = original;
     source_folder_.reset();
-    if (given.package) return given;
+    if (!given.package) read(given);
+    if (given.package) append_all(choices_, given.package->tuning().choices);
+    return given;
+  }
+
+  void read(SpecInput& given) {
     if (!given.bytes) {
       given.bytes = base::read_file(given.name);
       files_read_.push_back(base::absolute_path(given.name));
@@ -129,11 +176,36 @@ class Resolver {
       const auto owner = std::make_shared<std::string>(std::move(*given.bytes));
       given.package = std::make_shared<Package>(*owner, given.name, owner);
     }
-    return given;
+  }
+
+  // Of several packages, those that do not name a tuned define keep their prebuilt code.
+  std::vector<Variant> variants_of(const std::shared_ptr<const Package>& package) {
+    if (const auto shipped = Package::tuned(package, spec_.tuned)) {
+      is_tuned_ = true;
+      return unpack(shipped->spec());
+    }
+    std::vector<Variant> variants = unpack(package->spec());
+    const bool is_alone = spec_.inputs.size() == 1 && spec_.variants.empty();
+    if (!(is_alone && package->summary().has_source) && !mentions_any(package->spec(), spec_.tuned))
+      return variants;
+    is_tuned_ = true;
+    for (Variant& variant : variants) {
+      for (Input& input : variant.inputs) {
+        const std::vector<std::string> before = input.options;
+        apply_defines(spec_.tuned, "-D", input.options);
+        if (input.options == before) continue;
+        if (input.source() != nullptr) {
+          input.forms = {InputForm(*input.source())};
+        } else if (std::ranges::any_of(input.forms, &InputForm::is_generated_ptx)) {
+          throw_untunable(base::format("'{}'", package->summary().name));
+        }
+      }
+    }
+    return variants;
   }
 
   std::vector<Variant> variants_of(SpecInput given) {
-    if (given.package) return unpack(given.package->spec());
+    if (given.package) return variants_of(given.package);
     std::vector<Variant> one(1);
     Input& input = one[0].inputs.emplace_back(Input{{}, options_.nvrtc});
     if (given.kind == InputKind::binary) {
@@ -146,8 +218,12 @@ class Resolver {
     } else if (given.kind == InputKind::ptx) {
       input.forms.push_back({FormKind::ptx, base::file_name(given.name), std::move(*given.bytes)});
     } else {
+      Defines defines = options_.defines;
+      apply_defines(spec_.tuned, "", defines);
+      apply_defines(spec_.tuned, "-D", input.options);
+      is_tuned_ = true;
       SnapshotResult found = snapshot_source({given.name, std::move(*given.bytes), source_folder_,
-                                              headers_, options_.include_folders, options_.defines,
+                                              headers_, options_.include_folders, defines,
                                               options_.pre_includes, toolkit_folders_});
       append_all(files_read_, std::move(found.files_read));
       SourceSnapshot& source = found.snapshot;
@@ -233,6 +309,8 @@ class Resolver {
   std::vector<Header> headers_;
   std::optional<std::string> source_folder_;  // of the input opened last, if it is a file
   std::vector<std::string> files_read_;
+  std::vector<Choice> choices_;
+  bool is_tuned_ = false;  // some input has taken the tuned defines
   ResolvedSpec resolved_;
 };
 

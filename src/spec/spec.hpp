@@ -35,11 +35,14 @@ struct Spec {
   std::vector<Header> headers;
   std::vector<std::string> instantiations;
   BuildFlags flags;
+  /// A choice of the tuner's, sorted. Each takes the place of any define of its name.
+  Defines tuned{};
 };
 
 struct Resolved {
   std::shared_ptr<const Package> package;
   std::vector<std::string> files_read;  // inputs and headers; absolute
+  std::vector<Choice> choices{};        // that its packages ship
 };
 
 /// Reads the files and their headers. A spec that is one package and nothing else gives that

@@ -62,12 +62,22 @@ build_tracing_jit() {
 
 build_renderer() {
   with_cmake
-  on_fake_gpu 61 1 out/renderer
-  expect_lines 2 '^(no +linked|yes +lto) +nvJitLink'
+  on_fake_gpu 75 1 out/renderer
+  expect_lines 2 '^(no +linked|yes +lto) +nvJitLink.* block 16 x 8, default'
   expect_lines 1 'the CPU.*WRONG'
   ANYSM_TOOLKITS=none ANYSM_CACHE_DIR=$work/other on_fake_gpu 61 1 out/renderer
-  expect_lines 2 '^(no|yes) +linked +driver'
+  expect_lines 2 '^(no|yes) +linked +driver.* block 16 x 8, default'
   expect_lines 1 'the CPU.*WRONG'
+
+  # There a kernel writes one byte, and is the quicker the wider its block is.
+  on_fake_gpu '75 Fake;scribble=1;gpu=75' 0 out/renderer --tune shapes.tuning
+  cmake -S source -B out "-DRENDERER_TUNING=$PWD/shapes.tuning"
+  cmake --build out
+  export ANYSM_TOOLKITS=none ANYSM_CACHE_DIR=$work/other
+  on_fake_gpu 75 1 out/renderer
+  expect_lines 2 'driver.* block 64 x 2, stored'
+  on_fake_gpu '61 Another' 1 out/renderer
+  expect_lines 2 'driver.* block 64 x 2, nearest'
 }
 
 build_torch_wheel() {

@@ -46,6 +46,7 @@ run_rust_build() { run_program out/debug/rust_build; }
 run_renderer() {
   run_program out/renderer
   with ANYSM_MAX_ARCH= out/renderer source/kernels/red_lacquer.cu
+  expect_output 'measured$' with ANYSM_MAX_ARCH= out/renderer --tune "$scratch/shapes.tuning"
 }
 
 # Takes a setting, and how many warnings it must give: one a kernel that falls back or is lowered.

@@ -55,8 +55,14 @@ FAKE_EXPORT cuCtxPopCurrent_v2(CUctx_st** context) {
   return cuda::kSuccess;
 }
 
+FAKE_EXPORT cuStreamSynchronize(CUstream_st* /*stream*/) {
+  FAKE_ENTER();
+  return state->fault;
+}
+
 FAKE_EXPORT cuCtxSynchronize() {
   FAKE_ENTER();
+  FAKE_CHECK(state->fault);
   return check_context(this_thread().top());
 }
 
@@ -129,6 +135,16 @@ FAKE_EXPORT cuMemcpyHtoD_v2(cuda::DevicePointer to, const void* from, size_t siz
 FAKE_EXPORT cuMemcpyHtoDAsync_v2(cuda::DevicePointer to, const void* from, size_t size,
                                  CUstream_st* /*stream*/) {
   return cuMemcpyHtoD_v2(to, from, size);
+}
+
+FAKE_EXPORT cuMemcpy(void* to, const void* from, size_t size) {
+  FAKE_ENTER();
+  std::memcpy(to, from, size);
+  return cuda::kSuccess;
+}
+
+FAKE_EXPORT cuMemcpyAsync(void* to, const void* from, size_t size, CUstream_st* /*stream*/) {
+  return cuMemcpy(to, from, size);
 }
 
 FAKE_EXPORT cuStreamDestroy_v2(CUstream_st* /*stream*/) { return cuda::kSuccess; }

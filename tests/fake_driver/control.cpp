@@ -23,6 +23,7 @@ Machine machine_from_environment() {
     if (part.starts_with("driver=")) machine.driver = number;
     if (part.starts_with("init=")) machine.init_error = number;
     if (part.starts_with("jit=")) machine.jit_error = number;
+    if (part.starts_with("scribble=")) machine.scribbles = number != 0;
     if (part.starts_with("gpu="))
       machine.gpus.push_back({value.substr(value.find(' ') + 1), number});
   }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,9 @@ struct Machine {
   int driver = 13000;  // as cuDriverGetVersion has it; newer entry points are hidden from dlsym
   int init_error = 0;  // such as 34 (the stub), 100, 803 or 804
   int jit_error = 0;   // 221 or 223: all PTX is refused
+  /// A kernel sets the byte that its first argument points to, and is the quicker the wider its
+  /// block.
+  bool scribbles = false;
 };
 
 /// Such as "driver=12020;init=0;jit=0;gpu=61 GeForce GTX 1080 Ti". Every part is optional.
@@ -97,6 +101,10 @@ struct Launch {
   std::vector<std::string> arguments;  // the bytes of each
 };
 std::vector<Launch> launches();
+/// Stands for the kernel of each launch from now on, and gives the milliseconds that events will
+/// measure. Below zero the kernel faults, and all waits fail from then on. It may not call the
+/// driver.
+void run_kernels_with(std::function<double(const Launch&)> kernel);
 
 }  // namespace anysm::fake
 #pragma GCC visibility pop

@@ -1,5 +1,5 @@
 // What the Python package's tests need of the fake driver, with C's linkage, for ctypes.
-#include <cstring>
+#include <cstdio>
 
 #include "base/strings.hpp"
 #include "fake_driver/state.hpp"
@@ -29,14 +29,14 @@ FAKE_EXPORT cuStreamCreate(CUstream_st** stream, unsigned /*flags*/) {
   return cuda::kSuccess;
 }
 
-FAKE_EXPORT cuStreamSynchronize(CUstream_st* /*stream*/) {
-  FAKE_ENTER();
-  return cuda::kSuccess;
-}
-
-FAKE_EXPORT cuMemcpy(void* to, const void* from, size_t size) {
-  FAKE_ENTER();
-  std::memcpy(to, from, size);
+/// As run_kernels_with. The function gets the block's width, and the address of each argument.
+FAKE_EXPORT fake_run_kernels_with(double (*kernel)(unsigned, const char* const*)) {
+  run_kernels_with([kernel](const Launch& launch) {
+    std::vector<const char*> addresses;
+    addresses.reserve(launch.arguments.size());
+    for (const std::string& argument : launch.arguments) addresses.push_back(argument.data());
+    return kernel != nullptr ? kernel(launch.block[0], addresses.data()) : 0;
+  });
   return cuda::kSuccess;
 }
 

@@ -30,6 +30,13 @@ Result check_shape(const Launch& launch, const CUfunc_st& function, int sm) {
   return cuda::kSuccess;
 }
 
+double scribble(const Launch& launch) {
+  char* address = nullptr;
+  launch.arguments.at(0).copy(reinterpret_cast<char*>(&address), sizeof address);
+  *address = 1;
+  return 1.0 / launch.block[0] + 1e-4 * launch.block[1];
+}
+
 Result record_launch(State& state, const cuda::LaunchConfig& config, const CUfunc_st* function,
                      void* const* arguments, bool cooperative = false) {
   Launch launch{{},          {},           nullptr, config.stream,
@@ -55,6 +62,11 @@ Result record_launch(State& state, const cuda::LaunchConfig& config, const CUfun
   launch.kernel = function->kernel.name;
   launch.image = function->module->load;
   launch.captured = state.streams.contains(launch.stream) && launch.stream->capturing;
+  const double taken = state.kernel              ? state.kernel(launch)
+                       : state.machine.scribbles ? scribble(launch)
+                                                 : 0;
+  state.clock += taken;
+  if (taken < 0) state.fault = kIllegalAddress;
   state.launches.push_back(std::move(launch));
   return cuda::kSuccess;
 }
@@ -82,6 +94,47 @@ FAKE_EXPORT cuLaunchCooperativeKernel(CUfunc_st* function, unsigned gx, unsigned
   FAKE_ENTER();
   const cuda::LaunchConfig config{{gx, gy, gz}, {bx, by, bz}, shared, stream};
   return record_launch(*state, config, function, arguments, true);
+}
+
+void run_kernels_with(std::function<double(const Launch&)> kernel) {
+  const Locked state;
+  state->kernel = std::move(kernel);
+  state->fault = cuda::kSuccess;
+}
+
+FAKE_EXPORT cuEventCreate(CUevent_st** event, unsigned /*flags*/) {
+  FAKE_ENTER();
+  *event = add(state->events);
+  return cuda::kSuccess;
+}
+
+FAKE_EXPORT cuEventRecord(CUevent_st* event, CUstream_st* /*stream*/) {
+  FAKE_ENTER();
+  event->time = state->clock;
+  return cuda::kSuccess;
+}
+
+FAKE_EXPORT cuEventElapsedTime(float* milliseconds, CUevent_st* start, CUevent_st* end) {
+  FAKE_ENTER();
+  *milliseconds = static_cast<float>(end->time - start->time);
+  return cuda::kSuccess;
+}
+
+FAKE_EXPORT cuEventDestroy_v2(CUevent_st* event) {
+  FAKE_ENTER();
+  return state->events.erase(event) == 1 ? Result{cuda::kSuccess} : Result{kInvalidHandle};
+}
+
+FAKE_EXPORT cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunc_st* function,
+                                                        int threads, size_t shared) {
+  FAKE_ENTER();
+  if (!state->functions.contains(function) || threads < 1) return cuda::kInvalidValue;
+  const int room = arch::shared_memory_of({state->machine.gpus[function->module->context->gpu].sm})
+                       .per_multiprocessor;
+  *blocks = shared > static_cast<size_t>(function->max_dynamic_shared)
+                ? 0
+                : std::min(2048 / threads, room / std::max(static_cast<int>(shared), 1));
+  return cuda::kSuccess;
 }
 
 FAKE_EXPORT cuFuncGetAttribute(int* value, int attribute, CUfunc_st* function) {

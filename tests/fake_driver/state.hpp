@@ -18,6 +18,7 @@ enum MoreResults : Result {
   kInvalidDevice = 101,
   kInvalidHandle = 400,
   kOutOfResources = 701,
+  kIllegalAddress = 700,
   kLaunchFailed = 719,
   kCaptureUnsupported = 900,
   kInvalidCluster = 912,
@@ -59,6 +60,10 @@ struct CUstream_st {
   uint64_t context_id = 0;
   bool capturing = false;
   bool spoiled = false;
+};
+
+struct CUevent_st {
+  double time = 0;
 };
 
 struct CUfunc_st {
@@ -129,6 +134,10 @@ struct State {
   std::map<cuda::DevicePointer, Allocation> allocations;
   std::vector<Load> loads;
   std::vector<Launch> launches;
+  std::function<double(const Launch&)> kernel;
+  double clock = 0;  // in milliseconds
+  Result fault = cuda::kSuccess;
+  Owned<CUevent_st> events;
 };
 
 struct ThreadState {

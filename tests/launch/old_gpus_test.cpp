@@ -41,13 +41,36 @@ TEST_F(FakeGpu, SafeKernelsAreASettingAndPartOfTheKey) {
 
 TEST_F(FakeGpu, WarningAboutSourceComesFromTheCacheToo) {
   const Spec spec = Spec().source(
-      "__global__ void k(int* lock) { while (atomicExch(lock, 1)) {} atomicExch(lock, 0); }");
-  for (const unsigned compiles : {1, 0}) {
+      "#if __CUDA_ARCH__ < 700\n#error needs Volta\n#endif\n__global__ void k(int* p) { *p = 1; }");
+  for (const bool compiles : {true, false}) {
     const Runtime jit = runtime({{"ANYSM_MAX_ARCH", "sm_61"}});
     jit.load(spec).untyped_kernel("k");
-    EXPECT_EQ(jit.counters().compiles, compiles);
+    EXPECT_EQ(jit.counters().compiles > 0, compiles);
   }
-  EXPECT_THAT(warnings(), ElementsAre(HasSubstr("waits on memory"), HasSubstr("waits on memory")));
+  const std::vector<std::string> all = warnings();
+  EXPECT_EQ(std::ranges::count_if(all,
+                                  [](const std::string& one) {
+                                    return one.find("the source refuses sm_61") !=
+                                           std::string::npos;
+                                  }),
+            2);
+}
+
+TEST_F(FakeGpu, CallIntoAnotherFileIsJudgedByWhatThatFunctionDoes) {
+  const auto look_up = [&](const std::string& body) {
+    Spec spec;
+    spec.source(
+        "__device__ int step(int*); __global__ void k(int* p) { while (step(p + 1)) {} "
+        "atomicExch(p + 1, 0); }",
+        "k.cu");
+    spec.source("__device__ int inner(int*); __device__ int step(int* p) { return inner(p); }",
+                "step.cu");
+    spec.source("__device__ int inner(int* p) { return " + body + "; }", "inner.cu");
+    runtime({{"ANYSM_MAX_ARCH", "sm_61"}}).load(spec).untyped_kernel("k");
+  };
+  look_up("--p[threadIdx.x]");
+  EXPECT_TRUE(throws([&] { look_up("atomicExch(p, 1)"); }, ANYSM_ERROR_UNSAFE_LOWERING,
+                     {"waits on memory"}));
 }
 
 }  // namespace

@@ -23,7 +23,8 @@ set_tests_properties(python.doors PROPERTIES
 if(NOT WIN32)
   python_test(presenting python COST 100)
   python_test(frameworks python COST 100 SKIP_REGULAR_EXPRESSION "SKIPPED")
-  python_test(guest python COST 50 SKIP_REGULAR_EXPRESSION "SKIPPED"
+  # It runs alone, since a host waits only a few seconds at exit for a process of low priority.
+  python_test(guest python RUN_SERIAL ON SKIP_REGULAR_EXPRESSION "SKIPPED"
     ENVIRONMENT_MODIFICATION "ANYSM_TEST_BUILD=set:${PROJECT_BINARY_DIR}")
   set_tests_properties(python.guest PROPERTIES ENVIRONMENT "${settings}")
   set(folders "$<TARGET_FILE_DIR:anysm_fake_runtime>:$<TARGET_FILE_DIR:anysm_fake_driver>")

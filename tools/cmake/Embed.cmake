@@ -2,7 +2,7 @@
 #             [VARIANT <name> <SM range or "all"> <file or -DNAME=VALUE>...]...
 #             [DEFINES <NAME[=VALUE]>...] [INCLUDE_DIRS <folder>...] [OPTIONS <NVRTC option>...]
 #             [INSTANTIATE <kernel>...] [CUBINS <SM>...] [PREBUILT <cubin>...]
-#             [NO_LOWERING] [ASSUME_SAFE] [LTO] [PACKAGE <file>])
+#             [NO_LOWERING] [ASSUME_SAFE] [LTO] [NO_SOURCE] [TUNING <file>] [PACKAGE <file>])
 # Embeds one module in <target>, which can then include "<name>.h". See docs/embedding.md.
 include_guard(GLOBAL)
 cmake_policy(PUSH)
@@ -105,9 +105,9 @@ function(_anysm_pass_target target stem)
 endfunction()
 
 function(anysm_embed target)
-  set(flags NO_LOWERING ASSUME_SAFE LTO)
+  set(flags NO_LOWERING ASSUME_SAFE LTO NO_SOURCE)
   set(lists SOURCES VARIANT DEFINES INCLUDE_DIRS OPTIONS INSTANTIATE CUBINS PREBUILT)
-  cmake_parse_arguments(arg "${flags}" "NAME;PACKAGE" "${lists}" ${ARGN})
+  cmake_parse_arguments(arg "${flags}" "NAME;PACKAGE;TUNING" "${lists}" ${ARGN})
   if(DEFINED arg_UNPARSED_ARGUMENTS OR NOT TARGET "${target}" OR
      NOT (DEFINED arg_SOURCES OR DEFINED arg_VARIANT))
     message(FATAL_ERROR "usage: anysm_embed(<existing target> NAME <name> SOURCES <file>...)")
@@ -130,13 +130,14 @@ function(anysm_embed target)
     list(APPEND command "--output=${arg_PACKAGE}")
     list(APPEND outputs "${arg_PACKAGE}")
   endif()
+  _anysm_pass(--tuning "${arg_TUNING}")
   _anysm_pass(--define "${arg_DEFINES}")
   _anysm_pass(--include-dir "${arg_INCLUDE_DIRS}")
   _anysm_pass(--option "${arg_OPTIONS}")
   _anysm_pass(--kernel "${arg_INSTANTIATE}")
   _anysm_pass(--cubin "${arg_CUBINS}")
   _anysm_pass(--prebuilt "${arg_PREBUILT}")
-  _anysm_pass_variants("NAME;PACKAGE;${flags};${lists}" ${ARGN})
+  _anysm_pass_variants("NAME;PACKAGE;TUNING;${flags};${lists}" ${ARGN})
   _anysm_pass_target(${target} "${stem}")
   foreach(flag IN LISTS flags)
     if(arg_${flag})
@@ -149,7 +150,7 @@ function(anysm_embed target)
   file(MAKE_DIRECTORY "${folder}")
   add_custom_command(OUTPUT ${outputs}
     COMMAND ${runner} ${tool} embed ${command} ${arg_SOURCES}
-    DEPENDS ${tool} ${inputs} DEPFILE "${stem}.d"
+    DEPENDS ${tool} ${inputs} ${arg_TUNING} DEPFILE "${stem}.d"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     COMMENT "Embedding ${arg_NAME}" COMMAND_EXPAND_LISTS VERBATIM)
   # A target of its own lets the call stand in another folder than <target>.

@@ -150,6 +150,13 @@ const VariableInfo* BuiltModule::first_used_variable() const {
   return nullptr;
 }
 
+const VariableInfo* BuiltModule::first_written_variable() const {
+  for (const VariableInfo& variable : variables) {
+    if (variable.is_used && variable.is_written) return &variable;
+  }
+  return nullptr;
+}
+
 const KernelInfo* BuiltModule::first_refused() const {
   const auto found = std::ranges::find_if(
       kernels, [](const KernelInfo& kernel) { return kernel.refusal.has_value(); });

@@ -72,7 +72,8 @@ struct VariableInfo {
   size_t group = 0;
   /// False if no kernel can reach it. NVRTC makes such a variable of every constexpr.
   bool is_used = true;
-  uint64_t size = 0;  // 0 in an entry of the first format
+  uint64_t size = 0;       // 0 in an entry of the first format
+  bool is_written = true;  // false if it is known that no kernel can write it
 };
 
 /// Where the PTX of a module that is built a few kernels at a time comes from, and how it is
@@ -129,6 +130,8 @@ struct BuiltModule {
   const VariableInfo* find_variable(std::string_view name) const;
   /// The first variable that a kernel can reach, or null.
   const VariableInfo* first_used_variable() const;
+  /// The first of those that a kernel may write, or null.
+  const VariableInfo* first_written_variable() const;
   /// The first kernel that cannot run, or null.
   const KernelInfo* first_refused() const;
 };

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "ptx/survey/variables.hpp"
 #include "spec/names.hpp"
 
 namespace anysm::compile {
@@ -87,6 +88,13 @@ void mark_unused_variables(const ptx::Module& module, const std::vector<ptx::Gro
   }
   for (VariableInfo& variable : built.variables) {
     if (variable.group == group && unused.contains(variable.symbol)) variable.is_used = false;
+  }
+}
+
+void mark_unwritten_variables(const ptx::Module& module, size_t group, BuiltModule& built) {
+  const std::set<std::string_view> unwritten = ptx::unwritten_variables(module);
+  for (VariableInfo& variable : built.variables) {
+    if (variable.group == group && unwritten.contains(variable.symbol)) variable.is_written = false;
   }
 }
 

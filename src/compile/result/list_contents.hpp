@@ -22,4 +22,7 @@ void mark_float_parameters(const ptx::Module& module, BuiltModule& built);
 void mark_unused_variables(const ptx::Module& module, const std::vector<ptx::Group>& groups,
                            size_t group, BuiltModule& built);
 
+/// Marks the variables of `group` that no kernel of `module` writes.
+void mark_unwritten_variables(const ptx::Module& module, size_t group, BuiltModule& built);
+
 }  // namespace anysm::compile

@@ -12,6 +12,7 @@
 #include "compile/source/trim_constants.hpp"
 #include "cuda/tool_text.hpp"
 #include "cuda/tools/nvrtc_log.hpp"
+#include "spec/headers/foreign.hpp"
 #include "spec/source_checks.hpp"
 
 namespace anysm::compile {
@@ -274,7 +275,12 @@ std::optional<CompiledSource> SourceCompiler::compile(const cuda::Tool& tool, ar
     return compile(tool, sm, NvrtcOutput::ptx);  // such as inline PTX that the GPU lacks
   }
   if (!result.built()) {
-    lacks_header_ = missing_header(result).has_value();
+    const std::optional<std::string> missing = missing_header(result);
+    const bool lacks_cudas_header = missing && spec::is_toolkit_header(*missing);
+    // An NVRTC that gets past a header that the first one lacked tells what is really wrong.
+    if (blames_toolkit_ && !lacks_cudas_header && &tool != first_compiler_) first_error_.reset();
+    if (!first_error_) blames_toolkit_ = lacks_cudas_header;
+    lacks_header_ = missing.has_value();
     add_guards_in(result.log, guards_);
     std::vector<std::string> own_guards;
     add_guards_in(result.log, own_guards);

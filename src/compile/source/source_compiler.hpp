@@ -86,6 +86,7 @@ class SourceCompiler {
   SourceUse use_;
   BuildContext& context_;
   std::optional<base::Error> first_error_;
+  bool blames_toolkit_ = false;  // that error is about a missing header of CUDA's
   const cuda::Tool* first_compiler_ = nullptr;
   const cuda::Tool* last_compiler_ = nullptr;  // that built it
   std::vector<std::string> guards_;

@@ -12,6 +12,7 @@
 
 // The driver's handles are pointers to these, here as in cuda.h.
 struct CUctx_st;
+struct CUevent_st;
 struct CUfunc_st;
 struct CUkern_st;
 struct CUlib_st;
@@ -25,6 +26,7 @@ using Result = int;
 using Device = int;
 using DevicePointer = unsigned long long;
 using Context = CUctx_st*;
+using Event = CUevent_st*;
 using Function = CUfunc_st*;
 using Kernel = CUkern_st*;
 using Library = CUlib_st*;
@@ -142,6 +144,14 @@ struct LaunchConfig {
   X(stream_synchronize, cuStreamSynchronize, (Stream))                                             \
   X(stream_destroy, cuStreamDestroy_v2, (Stream))                                                  \
   X(copy_to_device, cuMemcpyHtoDAsync_v2, (DevicePointer, const void*, size_t, Stream))            \
+  X(context_synchronize, cuCtxSynchronize, ())                                                     \
+  X(copy, cuMemcpy, (DevicePointer, DevicePointer, size_t))                                        \
+  X(copy_on_stream, cuMemcpyAsync, (DevicePointer, DevicePointer, size_t, Stream))                 \
+  X(event_create, cuEventCreate, (Event*, unsigned))                                               \
+  X(event_record, cuEventRecord, (Event, Stream))                                                  \
+  X(event_elapsed, cuEventElapsedTime, (float*, Event, Event))                                     \
+  X(event_destroy, cuEventDestroy_v2, (Event))                                                     \
+  X(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, (int*, Function, int, size_t))         \
   X(link_create, cuLinkCreate_v2, (unsigned, int*, void**, LinkState*))                            \
   X(link_add_data, cuLinkAddData_v2,                                                               \
     (LinkState, int, void*, size_t, const char*, unsigned, int*, void**))                          \

@@ -10,11 +10,14 @@ arch::Target device_target(const Driver& driver, Device device) {
   return {{major * 10 + minor}, driver.version};
 }
 
-void add_names(const Driver& driver, Device device, arch::Target& target) {
+std::string device_name(const Driver& driver, Device device) {
   std::array<char, 256> name{};
-  if (driver.device_get_name(name.data(), name.size() - 1, device) == kSuccess) {
-    target.gpu_name = name.data();
-  }
+  return driver.device_get_name(name.data(), name.size() - 1, device) == kSuccess ? name.data()
+                                                                                  : "";
+}
+
+void add_names(const Driver& driver, Device device, arch::Target& target) {
+  target.gpu_name = device_name(driver, device);
   target.driver_name = driver.version_name();
 }
 

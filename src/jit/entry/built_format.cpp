@@ -220,11 +220,14 @@ void read_extras(base::BinaryReader& in, compile::Binary& binary) {
 void write_extras(base::BinaryWriter& out, const compile::BuiltModule& built) {
   spec::write_kernel_types(out, built.kernel_types);
   for (const compile::Binary& binary : built.binaries) write_extras(out, binary);
+  for (const compile::VariableInfo& variable : built.variables)
+    out.number(variable.is_written ? 1 : 0);
 }
 
 void read_extras(base::BinaryReader& in, compile::BuiltModule& built) {
   built.kernel_types = spec::read_kernel_types(in);
   for (compile::Binary& binary : built.binaries) read_extras(in, binary);
+  for (compile::VariableInfo& variable : built.variables) variable.is_written = in.number() != 0;
 }
 
 }  // namespace anysm::jit

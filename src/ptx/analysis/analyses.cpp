@@ -30,9 +30,12 @@ void Analysed::assume_whole_rows() {
   for (auto& one : divergences_) one.reset();
 }
 
-Unit::Unit(const Index& index, base::Limit limit)
+Unit::Unit(const Index& index, base::Limit limit, std::span<const Module* const> linked, int depth)
     : index_(index),
+      limit_(limit),
       deadline_(limit),
+      linked_(linked),
+      depth_(depth),
       effects_(call_graph(), [this](Node symbol) { return own_effects(symbol); }) {}
 
 Analysed& Unit::piece(PieceId id) {
@@ -71,16 +74,31 @@ Closure<Effects>::Successors Unit::call_graph() const {
 }
 
 Effects Unit::own_effects(Node symbol) {
+  constexpr Effects kAnything{
+      .polls = true, .tells_lanes_apart = true, .writes = true, .releases = true, .meets = true};
   if (Analysed* const body = body_of(symbol)) return effects_of(body->flow());
-  if (symbol == index_.symbols.size()) return {};
+  // A function that another module calls may be given the address of any function of the link.
+  if (symbol == index_.symbols.size()) return depth_ > 0 ? kAnything : Effects();
   const Symbol& unseen = index_.symbols[symbol];
   if (unseen.kind != Symbol::function || unseen.is_defined) return {};
-  const bool may_do_anything = !arch::is_provided_by_driver(unseen.name);
-  return {.polls = may_do_anything,
-          .tells_lanes_apart = true,
-          .writes = may_do_anything,
-          .releases = may_do_anything,
-          .meets = may_do_anything};
+  if (arch::is_provided_by_driver(unseen.name)) return {.tells_lanes_apart = true};
+  return imported_effects(unseen.name).value_or(kAnything);
+}
+
+std::optional<Effects> Unit::imported_effects(std::string_view function) {
+  constexpr int kDeepest = 3;  // modules may call each other in a circle
+  if (depth_ == kDeepest) return std::nullopt;
+  std::optional<Effects> effects;
+  for (const Module* module : linked_) {
+    const Index& index = module->index();
+    const Symbol* found = index.find(function);
+    if (found == nullptr || !found->is_defined || found->linkage == Symbol::internal) continue;
+    std::unique_ptr<Unit>& unit = others_[module];
+    if (!unit) unit = std::make_unique<Unit>(index, limit_, linked_, depth_ + 1);
+    if (!effects) effects = Effects{.tells_lanes_apart = true};
+    effects->merge(unit->effects_.of(index.symbol_ids.at(function)));
+  }
+  return effects;
 }
 
 }  // namespace anysm::ptx

@@ -46,7 +46,8 @@ class Analysed {
 /// The parsed part of a module. Its analyses throw Error (timeout, cancelled).
 class Unit {
  public:
-  Unit(const Index& index, base::Limit limit);
+  /// `depth` counts the calls between modules of `linked` that lead to this one.
+  Unit(const Index& index, base::Limit limit, std::span<const Module* const> linked, int depth = 0);
   Unit(const Unit&) = delete;
   Unit& operator=(const Unit&) = delete;
 
@@ -63,9 +64,15 @@ class Unit {
 
  private:
   Effects own_effects(Node symbol);
+  /// Nothing unless the PTX of the link defines it.
+  std::optional<Effects> imported_effects(std::string_view function);
 
   const Index& index_;
+  base::Limit limit_;
   base::Deadline deadline_;
+  std::span<const Module* const> linked_;
+  int depth_;
+  std::unordered_map<const Module*, std::unique_ptr<Unit>> others_;
   Mnemonics mnemonics_;
   std::unordered_map<PieceId, Analysed> pieces_;
   Closure<Effects> effects_;

@@ -1,5 +1,6 @@
 """The fake driver, with two GPUs, and arrays on them that speak each protocol."""
 
+import contextlib
 import ctypes as c
 import math
 import struct
@@ -26,6 +27,26 @@ def new_stream(gpu=0):
 
 def count_calls(name):
     return driver.fake_count_calls(name.encode())
+
+
+KERNEL = c.CFUNCTYPE(c.c_double, c.c_uint, c.POINTER(c.POINTER(c.c_void_p)))
+
+
+@contextlib.contextmanager
+def kernels_run_as(function):
+    """It gets the block's width and the first argument's floats, and gives milliseconds."""
+    callback = KERNEL(
+        lambda block, arguments: function(block, floats_at(arguments[0][0]))
+    )
+    driver.fake_run_kernels_with(callback)
+    try:
+        yield
+    finally:
+        driver.fake_run_kernels_with(None)
+
+
+def floats_at(address):
+    return numpy.ctypeslib.as_array((c.c_float * 8).from_address(address))
 
 
 def last_launch():

@@ -99,8 +99,12 @@ def test_variables():
     table.write(b"12345678")
     assert (table.read(), table.size, table.device) == (b"12345678", 8, 0)
     assert module.variable("table", device=1).read() == bytes(8)
-    with pytest.raises(anysm.ArgumentError, match="has 8 bytes, not 1"):
-        table.write(b"1")
+    table.write(b"ab")
+    table.write(b"z", offset=7)
+    for value, offset in [(b"123456789", 0), (b"12", 7), (b"1", -1)]:
+        with pytest.raises(anysm.ArgumentError, match="has 8 bytes"):
+            table.write(value, offset)
+    assert table.read() == b"ab34567z"
 
 
 def test_preload_and_reload():

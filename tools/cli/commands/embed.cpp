@@ -1,3 +1,4 @@
+#include <forward_list>
 #include <set>
 
 #include "base/error.hpp"
@@ -64,9 +65,6 @@ void add_prebuilt(spec::ResolvedSpec& packed, const std::string& path) {
 
 // The module's own defines override these, and its own folders are searched first.
 void add_target_flags(spec::Spec& spec, const std::string& path) {
-  const auto macro_of = [](std::string_view define) {
-    return define.substr(0, define.find_first_of("=("));
-  };
   std::vector<std::string> own = spec::sort_options(spec.options).defines;
   for (const spec::SpecVariant& variant : spec.variants)
     own.insert(own.end(), variant.defines.begin(), variant.defines.end());
@@ -76,9 +74,31 @@ void add_target_flags(spec::Spec& spec, const std::string& path) {
     if (!is_define && !line.starts_with("-I"))
       throw_embed_usage(base::format("'{}' in '{}' starts with neither -D nor -I", line, path));
     const std::string value = line.substr(2);
-    if (value.empty() || (is_define && std::ranges::count(own, macro_of(value), macro_of) != 0))
+    if (value.empty() ||
+        (is_define && std::ranges::count(own, spec::macro_of(value), spec::macro_of) != 0))
       continue;
     spec.options.push_back((is_define ? "-D" : "--include-path=") + value);
+  }
+}
+
+void leave_out_source(spec::ResolvedSpec& packed) {
+  for (spec::Variant& variant : packed.variants) {
+    for (spec::Input& input : variant.inputs) {
+      if (input.source() == nullptr) continue;
+      if (std::ranges::none_of(input.forms, &spec::InputForm::is_generated_ptx) ||
+          std::ranges::count(input.forms, spec::Origin::one_branch, &spec::InputForm::origin) !=
+              0) {
+        throw base::Error(
+            ANYSM_ERROR_UNSUPPORTED,
+            base::format(
+                "'{}' cannot be left out, since it has no PTX that stands for it on every GPU",
+                input.source()->name),
+            "install an NVRTC that compiles it for every SM that it tests for, or drop "
+            "--no-source");
+      }
+      std::erase_if(input.forms,
+                    [](const auto& form) { return form.kind == spec::FormKind::source; });
+    }
   }
 }
 
@@ -115,6 +135,9 @@ class Embed : public Command {
         "Add a variant, best first; SMS is like 70-, 50-61, 90a or all; FILE may be -DNAME=VALUE");
     arguments.repeated("--cubin", "SM", cubins_, "Also build a cubin for this SM");
     arguments.repeated("--prebuilt", "FILE", prebuilt_, "Add a cubin or fatbin of the one input");
+    arguments.option("--tuning", "FILE", tuning_,
+                     "Ship the choices that tuning wrote there, each with its code");
+    arguments.flag("--no-source", no_source_, "Ship only the compiled code");
     arguments.describe(
         "A package holds the source with its headers, and each distinct PTX that it gives for\n"
         "some SM, so that it also runs where there is only a driver.");
@@ -128,20 +151,26 @@ class Embed : public Command {
     complete_spec();
     const bool makes_code = !source_.empty() || !header_.empty();
     const std::string identifier = makes_code ? embedded_identifier(code_name()) : "";
-    std::vector<arch::Sm> sms;
-    sms.reserve(cubins_.size());
-    for (const std::string& sm : cubins_) sms.push_back(arch::parse_sm(sm));
 
     jit::Runtime runtime(jit::Settings::read());
-    // A package leaves this machine, so it takes along the user's headers in the toolkits' folders.
-    const spec::Resolved resolved =
-        spec::resolve(spec_, cuda::toolkit_include_folders(runtime.toolchains().tools));
-    spec::ResolvedSpec packed = resolved.package->spec();
-    if (resolved.package->summary().has_source || !sms.empty())
-      compile(packed, sms, runtime, output);
-    for (const std::string& path : prebuilt_) add_prebuilt(packed, path);
-    const std::string package = spec::write_package(packed);
-    write(identifier, package, resolved.files_read);
+    spec::Tuning tuning{choices(output)};
+    if (!tuning.choices.empty()) {
+      spec_.tuned = tuning.choices[0].defaults;
+      tuning.packages[spec_.tuned] = "";
+    }
+    const spec::ResolvedSpec packed = pack(spec_, runtime, output);
+    std::forward_list<std::string> inner;
+    for (const spec::Choice& choice : tuning.choices) {
+      for (const spec::Defines& defines : {choice.defines, choice.defaults}) {
+        if (tuning.packages.contains(defines)) continue;
+        spec::Spec tuned = spec_;
+        tuned.tuned = defines;
+        tuning.packages[defines] =
+            inner.emplace_front(spec::write_package(pack(tuned, runtime, output)));
+      }
+    }
+    const std::string package = spec::write_package(packed, tuning);
+    write(identifier, package);
 
     output.json["name"] = packed.name;
     output.json["bytes"] = package.size();
@@ -166,6 +195,48 @@ class Embed : public Command {
     return file.substr(0, file.rfind('.'));
   }
 
+  // A package leaves this machine, so it takes along the user's headers in the toolkits' folders.
+  spec::Resolved resolve(const spec::Spec& spec, jit::Runtime& runtime) {
+    spec::Resolved resolved =
+        spec::resolve(spec, cuda::toolkit_include_folders(runtime.toolchains().tools));
+    files_read_.insert(files_read_.end(), resolved.files_read.begin(), resolved.files_read.end());
+    return resolved;
+  }
+
+  // Without --tuning, a package that is embedded again keeps its own.
+  std::vector<spec::Choice> choices(Output& output) {
+    const spec::Resolved plain = spec::resolve(spec_);
+    if (tuning_.empty()) return plain.choices;
+    if (!prebuilt_.empty())
+      throw_embed_usage("a --prebuilt file cannot serve each choice of --tuning");
+    files_read_.push_back(base::absolute_path(tuning_));
+    std::vector<spec::Choice> all = spec::read_choices(base::read_file(tuning_), tuning_);
+    std::erase_if(all, [&](const spec::Choice& choice) {
+      const bool is_current =
+          std::ranges::includes(choice.code, spec::code_of(plain.package->summary()));
+      if (!is_current) {
+        output.log.warn(
+            base::format("the choice for '{}' on {} in '{}' was made for other source, and is left "
+                         "out; tune again",
+                         choice.kernel, choice.gpu, tuning_));
+      }
+      return !is_current;
+    });
+    return all;
+  }
+
+  spec::ResolvedSpec pack(const spec::Spec& spec, jit::Runtime& runtime, Output& output) {
+    std::vector<arch::Sm> sms;
+    sms.reserve(cubins_.size());
+    for (const std::string& sm : cubins_) sms.push_back(arch::parse_sm(sm));
+    const std::shared_ptr<const spec::Package> package = resolve(spec, runtime).package;
+    spec::ResolvedSpec packed = package->spec();
+    if (package->summary().has_source || !sms.empty()) compile(packed, sms, runtime, output);
+    for (const std::string& path : prebuilt_) add_prebuilt(packed, path);
+    if (no_source_) leave_out_source(packed);
+    return packed;
+  }
+
   static void compile(spec::ResolvedSpec& packed, const std::vector<arch::Sm>& sms,
                       jit::Runtime& runtime, Output& output) {
     try {
@@ -180,10 +251,9 @@ class Embed : public Command {
     if (!sms.empty()) compile::add_cubins(packed, sms, runtime.context_for({}));
   }
 
-  void write(const std::string& identifier, const std::string& package,
-             const std::vector<std::string>& files_read) const {
+  void write(const std::string& identifier, const std::string& package) const {
     std::set<std::string> inputs;  // build tools take ".." by text alone, so resolve links first
-    for (const auto* paths : {&files_read, &prebuilt_}) {
+    for (const auto* paths : {&files_read_, &prebuilt_}) {
       for (const std::string& path : *paths) {
         inputs.insert(
             base::join_path(base::real_path(base::parent_path(path)), base::file_name(path)));
@@ -205,8 +275,9 @@ class Embed : public Command {
   }
 
   spec::Spec spec_;
-  std::vector<std::string> inputs_, variants_, kernels_, cubins_, prebuilt_;
-  std::string name_, package_, source_, header_, depfile_, target_flags_;
+  std::vector<std::string> inputs_, variants_, kernels_, cubins_, prebuilt_, files_read_;
+  std::string name_, package_, source_, header_, depfile_, target_flags_, tuning_;
+  bool no_source_ = false;
   ModuleArguments module_;
 };
 

@@ -157,14 +157,26 @@ Json show_forms(const spec::Input& input, const Output& output) {
 }
 
 // The members of its first input stand at the top too, as for a file of PTX.
-Json show_package(const spec::ResolvedSpec& spec, jit::Runtime& runtime, arch::Sm sm,
+Json show_package(const spec::Package& package, jit::Runtime& runtime, arch::Sm sm,
                   const Output& output) {
+  const spec::ResolvedSpec& spec = package.spec();
   Json json = Json::object();
   Json variants = Json::array();
   output.line(base::format("package '{}', with {}", spec.name,
                            base::counted(spec.variants.size(), "variant")));
   if (!spec.instantiations.empty())
     output.line("instantiations: " + base::join(spec.instantiations, ", "));
+  Json tuning = Json::array();
+  for (const spec::Choice& choice : package.tuning().choices) {
+    output.line(base::format("tuned: '{}' on {}{}: {}", choice.kernel, choice.gpu,
+                             choice.size.empty() ? "" : ", size " + choice.size,
+                             base::join(choice.defines, " ")));
+    tuning.push_back({{"kernel", choice.kernel},
+                      {"gpu", choice.gpu},
+                      {"arch", choice.sm.name()},
+                      {"size", choice.size},
+                      {"defines", choice.defines}});
+  }
   for (const spec::Variant& variant : spec.variants) {
     Json inputs = Json::array();
     for (const spec::Input& input : variant.inputs) {
@@ -183,8 +195,10 @@ Json show_package(const spec::ResolvedSpec& spec, jit::Runtime& runtime, arch::S
     variants.push_back(
         {{"name", variant.name}, {"sms", variant.range.describe()}, {"inputs", inputs}});
   }
-  json.update(
-      {{"name", spec.name}, {"instantiations", spec.instantiations}, {"variants", variants}});
+  json.update({{"name", spec.name},
+               {"instantiations", spec.instantiations},
+               {"variants", variants},
+               {"tuning", tuning}});
   return json;
 }
 
@@ -216,7 +230,7 @@ class InspectCommand : public Command {
     const arch::Sm sm = arch::parse_sm(arch_);
     output.json =
         base::is_file(file_) && spec::is_package(base::read_range(file_, 0, kTellingBytes))
-            ? show_package(whole, runtime, sm, output)
+            ? show_package(*package, runtime, sm, output)
             : show_ptx(*ptx_of(whole, whole.variants[0], whole.variants[0].inputs[0], runtime, sm),
                        output);
   }
@@ -241,7 +255,7 @@ class InspectCommand : public Command {
     for (const fleet::FleetModule& file : files) {
       if (file.built_file) continue;
       output.line('\n' + file.label);
-      Json json = show_package(file.packages[0]->spec(), runtime, arch::parse_sm(arch_), output);
+      Json json = show_package(*file.packages[0], runtime, arch::parse_sm(arch_), output);
       json["file"] = file.label;
       output.json["packages"].push_back(std::move(json));
     }

@@ -71,6 +71,7 @@ void await_stage_after(Keeping& keeping, int stage) {
 struct Children {
   std::mutex mutex;
   std::vector<std::shared_ptr<Child>> all;
+  bool is_closed = false;  // the host is exiting, and nothing would reap another
 };
 std::atomic<PerProcess<Children>*> children_ever = nullptr;
 
@@ -87,6 +88,7 @@ __attribute__((destructor)) void end_children() {
   if (children_ever == nullptr) return;
   note_exit();
   const std::lock_guard lock(children().mutex);
+  children().is_closed = true;
   for (const auto& child : children().all) child->signal(SIGTERM);
   const Stopwatch watch;
   for (const auto& child : children().all) {
@@ -132,6 +134,7 @@ std::shared_ptr<Child> Child::start(const Spawn& spawn) {
   const BlockedSignals blocked;
   {
     const std::lock_guard lock(children().mutex);
+    if (children().is_closed) throw Error(ANYSM_ERROR_CANCELLED, "the process is exiting");
     std::erase_if(children().all, [](const auto& other) { return other->is_gone(); });
     children().all.reserve(children().all.size() + 1);
     int id = may_have_keepers() ? start_keeper(keeping) : -EINVAL;
