@@ -2,13 +2,11 @@
 
 import ctypes
 import multiprocessing
-import os
 
 import anysm
 import numpy
 import pytest
 
-os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 SOURCE = """
 #include <cuda_bf16.h>
 template <class T> __global__ void saxpy(T* y, const T* x, T a, int n) {
