@@ -9,7 +9,7 @@ source "$(dirname "$0")/setup.sh"
 seconds=${1:-}
 [[ $seconds =~ ^[0-9]*$ ]] || fail "usage: fuzz.sh [SECONDS [TARGET...]]"
 targets=("${@:2}")
-[ ${#targets[@]} != 0 ] || targets=(ptx includes entries bundles elf manifests fleets built_files)
+[ ${#targets[@]} != 0 ] || targets=(ptx includes entries bundles elf manifests fleets built_files authoring)
 
 if [ -n "$seconds" ]; then
   folder=$build/fuzz optimisation=-O1 sanitizers=address,undefined options=()

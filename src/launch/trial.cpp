@@ -38,6 +38,16 @@ std::vector<Buffer> Trial::written_by(const LoadedKernel& code, void** arguments
   for (size_t index = 0; index < types.size(); ++index) {
     const auto type = ParameterType::named(types[index]);
     if (type.pointers == 1 && !type.is_written) continue;
+    const auto unknown_memory = [&] {
+      return base::Error(
+          ANYSM_ERROR_INVALID_ARGUMENT,
+          base::format(
+              "trials of '{}' may write through parameter {} ({}), and anysm does not know "
+              "the size of that memory, so it could not put the data back",
+              code.info().display_name(), index + 1, types[index]),
+          "name that memory as an output or as scratch, or declare the pointer const");
+    };
+    if (type.pointers > 1 && declared_.empty()) throw unknown_memory();
     cuda::DevicePointer word = 0;
     for (size_t at = 0; at + sizeof word <= code.info().parameters[index].size; at += sizeof word) {
       std::memcpy(&word, static_cast<const char*>(arguments[index]) + at, sizeof word);
@@ -50,13 +60,7 @@ std::vector<Buffer> Trial::written_by(const LoadedKernel& code, void** arguments
            driver_.pointer_get_attribute(&id, cuda::kPointerBufferId, word) != cuda::kSuccess)) {
         continue;
       }
-      throw base::Error(
-          ANYSM_ERROR_INVALID_ARGUMENT,
-          base::format(
-              "trials of '{}' may write through parameter {} ({}), and anysm does not know "
-              "the size of that memory, so it could not put the data back",
-              code.info().display_name(), index + 1, types[index]),
-          "name that memory as an output or as scratch, or declare the pointer const");
+      throw unknown_memory();
     }
   }
   for (const compile::VariableInfo& variable : code.built().variables) {

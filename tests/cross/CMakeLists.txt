@@ -14,7 +14,7 @@ endfunction()
 foreach(suite arch cache)
   anysm_cross_suite(${suite})
 endforeach()
-anysm_cross_suite(base WITHOUT Process.IsNotSeenByTheHostsWait*) # QEMU allows no keeper
+anysm_cross_suite(base WITHOUT Process.IsNotSeenByTheHostsWait* Process.OutlivesTheThread*) # QEMU allows no keeper
 # These start ptxas hundreds of times, or have large inputs.
 anysm_cross_suite(ptx WITHOUT Requirements.Agree* Cutting.Random* Spelling.Changes*
   Safety.LibraryCode* Safety.TakesFunctionsWithVeryMany*)

@@ -2,6 +2,7 @@
 #include "base/elf.hpp"
 
 #include "cuda/binary/cubin.hpp"
+#include "cuda/binary/line_info.hpp"
 #include "fuzz/target.hpp"
 #include "spec/input_kind.hpp"
 #include "spec/names.hpp"
@@ -17,6 +18,7 @@ void run_elf(std::string_view input) {
       spec::name_of_symbol(kernel.name);
     }
   });
+  succeeds([&] { cuda::ptx_entry_in(input); });
   std::string bytes(input);
   spec::identify_input(spec::InputKind::binary, "k.fatbin", bytes);
   spec::binary_forms("k.fatbin", std::move(bytes));
@@ -28,6 +30,10 @@ Seeds elf_seeds() {
     for (const spec::InputForm& form : spec::binary_forms("k.fatbin", fatbin)) {
       if (form.kind == spec::FormKind::cubin) seeds.push_back(form.bytes);
     }
+  }
+  for (std::string& cubin : samples({"tests/formats"}, ".cubin")) {
+    require(cuda::ptx_entry_in(cubin).has_value(), "the sample holds its PTX");
+    seeds.push_back(std::move(cubin));
   }
   return seeds;
 }

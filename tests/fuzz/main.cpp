@@ -31,8 +31,8 @@ void write_seeds(const std::string& folder) {
 }
 
 void choose_target() {
-  for (const Target* target :
-       {&kPtx, &kIncludes, &kEntries, &kBundles, &kElf, &kManifests, &kFleets, &kBuiltFiles}) {
+  for (const Target* target : {&kPtx, &kIncludes, &kEntries, &kBundles, &kElf, &kManifests,
+                               &kFleets, &kBuiltFiles, &kAuthoring}) {
     if (base::env("ANYSM_FUZZ_TARGET") == target->name) chosen_target = target;
   }
   require(chosen_target != nullptr, "ANYSM_FUZZ_TARGET names a target");

@@ -6,6 +6,7 @@
 #include "lowering/forms/forms.hpp"
 #include "ptx/fit.hpp"
 #include "ptx/survey/lowest.hpp"
+#include "ptx/survey/variables.hpp"
 #include "support/assess.hpp"
 
 namespace anysm::fuzz {
@@ -47,6 +48,7 @@ void run_ptx(std::string_view input) {
   module.exports();
   module.weak_exports();
   module.imports();
+  ptx::unwritten_variables(module);
 
   ptx::Selection selection = ptx::Selection::for_linking(module);
   if (choice >= 128) {

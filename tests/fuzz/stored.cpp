@@ -93,7 +93,9 @@ void run_bundles(std::string_view input) {
       return read_loose_package(rest);
     default:
       if (!spec::is_package(input)) return read_bundle(input);
-      spec::Package(input, "k.anysm").spec();
+      const spec::Package package(input, "k.anysm");
+      package.tuning();
+      package.spec();
   }
 }
 

@@ -18,7 +18,8 @@ struct Target {
   Seeds (*seeds)();
 };
 
-extern const Target kPtx, kIncludes, kEntries, kBundles, kElf, kManifests, kFleets, kBuiltFiles;
+extern const Target kPtx, kIncludes, kEntries, kBundles, kElf, kManifests, kFleets, kBuiltFiles,
+    kAuthoring;
 
 /// Aborts, which is a finding, unless `holds`.
 void require(bool holds, std::string_view property);

@@ -19,10 +19,12 @@ set(uses_launch launch ${uses_load})
 set(uses_capi capi fleet ${uses_launch})
 set(uses_hooks hooks ${uses_load})
 set(uses_cli cli ${uses_fleet})
+set(uses_native native ${uses_launch})
 # The C++ library's headers have no extension; these others belong to no operating system.
-set(portable "^([a-z_]+|(anysm|CLI|fmt|minizip|nlohmann|spdlog)/.+|(cxxabi|emmintrin|lz4|xxhash|zstd)\\.h)$")
+set(portable "^([a-z_]+|(anysm|CLI|fmt|minizip|nlohmann|spdlog)/.+|(Python|cxxabi|emmintrin|lz4|xxhash|zstd)\\.h)$")
 
-file(GLOB_RECURSE files RELATIVE "${ROOT}" "${ROOT}/src/*pp" "${ROOT}/tools/cli/*pp")
+file(GLOB_RECURSE files RELATIVE "${ROOT}" "${ROOT}/src/*pp" "${ROOT}/tools/cli/*pp"
+  "${ROOT}/python/native/*pp")
 if(NOT files)
   message(FATAL_ERROR "no sources in ${ROOT}")
 endif()

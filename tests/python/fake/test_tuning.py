@@ -91,6 +91,14 @@ def test_memory_behind_a_struct_must_be_named():
     assert floats_at(y.address)[0] == 0
 
 
+def test_memory_behind_a_table_of_pointers_must_be_named():
+    Path("k.cu").write_text(
+        "__global__ void add(float** y, const float*) { **y += BLOCK; }"
+    )
+    with pytest.raises(anysm.Error, match=r"parameter 1 \(float\*\*\)"):
+        tune()
+
+
 def start_from(package, gpu, **variables):
     script = f"""if True:
         import anysm, machine

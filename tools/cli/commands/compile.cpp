@@ -20,8 +20,11 @@ class Compile : public Command {
                      "Make a cubin that this driver loads, such as 535.183");
     module_.declare(arguments);
     arguments.describe(
-        "Builds as a launch on that GPU would, through the same cache, and lowers code that is too "
-        "new. It needs no GPU.");
+        "Builds as a launch on that GPU would, through the same cache, and lowers code that is "
+        "too\n"
+        "new. It needs no GPU, so it fails where only that GPU's driver could build the code. If "
+        "a\n"
+        "warmed cache has the --kernel in a batch, the cubin has the batch's other kernels too.");
     arguments.example(
         "anysm compile blur.cu --arch sm_86 --kernel 'blur<float>' -DRADIUS=3 -o blur.cubin");
     arguments.example(

@@ -95,7 +95,7 @@ std::optional<JsonValue> JsonValue::find(const std::string& key) const {
 
 JsonValue JsonValue::at(const std::string& key) const {
   if (auto found = find(key)) return *found;
-  throw error(base::format("has no \"{}\"", key), "add it; docs/fleets.md has an example");
+  throw error(base::format("has no \"{}\"", key), "add it; docs/formats.md has an example");
 }
 
 std::vector<JsonValue> JsonValue::items() const {
