@@ -169,6 +169,12 @@ def test_a_choice_for_other_source_is_not_shipped(caplog):
     assert start_from("k.anysm", "86 First") == "64 default"
 
 
+def test_an_empty_file_of_choices_is_named():
+    Path("k.tuning").touch()
+    with pytest.raises(anysm.Error, match="k.tuning.* has no choice"):
+        anysm.embed("k.cu", output="k.anysm", tuning="k.tuning")
+
+
 def test_stored_samples_still_serve():
     assert start_from(FORMATS / "package_v5.anysm", "86 First") == "256 stored"
     assert tune(run=None, file=FORMATS / "choices_v1.tuning").defines["BLOCK"] == 256

@@ -211,6 +211,10 @@ class Embed : public Command {
       throw_embed_usage("a --prebuilt file cannot serve each choice of --tuning");
     files_read_.push_back(base::absolute_path(tuning_));
     std::vector<spec::Choice> all = spec::read_choices(base::read_file(tuning_), tuning_);
+    if (all.empty()) {
+      throw base::Error(ANYSM_ERROR_BAD_INPUT, base::format("'{}' has no choice", tuning_),
+                        "tune with that file first, or leave out --tuning");
+    }
     std::erase_if(all, [&](const spec::Choice& choice) {
       const bool is_current =
           std::ranges::includes(choice.code, spec::code_of(plain.package->summary()));
