@@ -87,13 +87,17 @@ TEST_F(RunCommand, AProgramOrALibraryThatLinksTheHooksNeedsNoCommand) {
               HasSubstr("was loaded before them"));
 }
 
-TEST_F(RunCommand, PassesOnArgumentsStatusSignalsAndOtherAuditors) {
+TEST_F(RunCommand, PassesOnArgumentsStatusAndSignals) {
   const Words words{"run", "sh",     "-c", "printf '<%s>' \"$@\"; exit 7", "-", "", "[a,b]",
                     "--",  "--help", "a b"};
   const ToolRun ran = tool.run(words);
   EXPECT_EQ(ran.status, 7);
   EXPECT_EQ(ran.out + ran.err, "<><[a,b]><--><--help><a b>");
   EXPECT_EQ(tool.run({"run", "--", "sh", "-c", "kill -TERM $$"}).status, -SIGTERM);
+}
+
+TEST_F(RunCommand, PassesOnOtherAuditors) {
+  SKIP_IF_SANITIZED("another auditor leaves the tool's ThreadSanitizer no thread-local storage");
   tool.write("other.c", "unsigned la_version(unsigned version) { return version; }");
   shell(tool.path("."), "cc -shared other.c -o other.so");
   tool.environment["LD_AUDIT"] = tool.path("other.so");
