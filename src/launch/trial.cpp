@@ -127,7 +127,7 @@ void Trial::launch(LoadedKernel& code, const load::ActiveContext& context,
                    const anysm_launch& shape, void** arguments) {
   constexpr double kClearlySlower = 1.25;
   constexpr double kHopeless = 3;
-  constexpr double kLongSeconds = 1e-3;    // a first launch's own costs are then small
+  constexpr double kLongSeconds = 0.02;    // a first launch's own costs are then small
   constexpr double kEnoughSeconds = 0.01;  // for each repetition that was asked for
   if (context.ref().id != context_.id) {
     throw base::Error(
