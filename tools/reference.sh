@@ -15,9 +15,8 @@ describe() {
   local help command
   help=$("$build/bin/anysm" "$@" --help)
   printf '\n## %s\n\n~~~\n%s\n~~~\n' "anysm${*:+ $*}" "$help"
-  for command in $(awk '/^$/ { inside = 0 } inside { print $1 } /^Commands:/ { inside = 1 }' <<<"$help"); do
-    describe "$@" "$command"
-  done
+  awk '/^$/ { inside = 0 } inside { print $1 } /^Commands:/ { inside = 1 }' <<<"$help" |
+    while read -r command; do describe "$@" "$command"; done
 }
 
 {
