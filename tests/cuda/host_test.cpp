@@ -10,6 +10,7 @@
 #include "base/os/files.hpp"
 #include "base/os/process.hpp"
 #include "base/strings.hpp"
+#include "cuda/tools/failures.hpp"
 #include "fake_driver/control.hpp"
 #include "support/scoped_env.hpp"
 #include "tools.hpp"
@@ -128,6 +129,13 @@ TEST_P(Host, ExitsCleanlyWhileOtherThreadsCompile) {
   for (const int delay_ms : {10, 20, 30, 50, 90, 200}) {
     EXPECT_EXIT(scenario(delay_ms), testing::ExitedWithCode(7), "^$") << delay_ms;
   }
+}
+
+TEST_P(Host, DoesNotBlameTheCompilerForAStartRefusedAtExit) {
+  const Tool tool = real_tool(ToolKind::nvrtc, GetParam());
+  EXPECT_EQ(start_failure(tool, {ANYSM_ERROR_CANCELLED, "the process is exiting"}).code(),
+            ANYSM_ERROR_CANCELLED);
+  EXPECT_EQ(start_failure(tool, {ANYSM_ERROR_IO, "it is gone"}).code(), ANYSM_ERROR_NO_COMPILER);
 }
 
 }  // namespace

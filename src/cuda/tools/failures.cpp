@@ -92,6 +92,7 @@ base::Error process_failure(const Tool& tool, std::string_view subject, std::opt
 }
 
 base::Error start_failure(const Tool& tool, const base::Error& cause) {
+  if (cause.code() == ANYSM_ERROR_CANCELLED) return cause;
   const std::string text = base::format("cannot start {}: {}", tool.describe(), cause.cause());
   if (cause.code() == ANYSM_ERROR_OUT_OF_MEMORY) return {cause.code(), text, cause.fix()};
   if (tells_of_no_memory(cause.cause())) {

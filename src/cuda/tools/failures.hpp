@@ -19,7 +19,7 @@ base::Error tool_failure(const Tool& tool, std::string_view subject, std::string
 base::Error process_failure(const Tool& tool, std::string_view subject, std::optional<int> status,
                             std::string_view printed);
 
-/// For a tool that never saw its input: no_compiler, or out_of_memory.
+/// For a tool that never saw its input: no_compiler, out_of_memory, or cancelled at exit.
 base::Error start_failure(const Tool& tool, const base::Error& cause);
 
 }  // namespace anysm::cuda
