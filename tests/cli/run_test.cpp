@@ -97,7 +97,9 @@ TEST_F(RunCommand, PassesOnArgumentsStatusAndSignals) {
 }
 
 TEST_F(RunCommand, PassesOnOtherAuditors) {
-  SKIP_IF_SANITIZED("another auditor leaves the tool's ThreadSanitizer no thread-local storage");
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "another auditor leaves the tool's ThreadSanitizer no thread-local storage";
+#endif
   tool.write("other.c", "unsigned la_version(unsigned version) { return version; }");
   shell(tool.path("."), "cc -shared other.c -o other.so");
   tool.environment["LD_AUDIT"] = tool.path("other.so");

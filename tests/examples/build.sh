@@ -65,6 +65,9 @@ build_renderer() {
   on_fake_gpu 75 1 out/renderer
   expect_lines 2 '^(no +linked|yes +lto) +nvJitLink.* block 16 x 8, default'
   expect_lines 1 'the CPU.*WRONG'
+  on_fake_gpu 61 1 out/renderer
+  expect_lines 2 '^(no|yes) +linked +nvJitLink'
+  expect_lines 1 'the CPU.*WRONG'
   ANYSM_TOOLKITS=none ANYSM_CACHE_DIR=$work/other on_fake_gpu 61 1 out/renderer
   expect_lines 2 '^(no|yes) +linked +driver.* block 16 x 8, default'
   expect_lines 1 'the CPU.*WRONG'

@@ -42,18 +42,14 @@ TEST_F(FakeGpu, SafeKernelsAreASettingAndPartOfTheKey) {
 TEST_F(FakeGpu, WarningAboutSourceComesFromTheCacheToo) {
   const Spec spec = Spec().source(
       "#if __CUDA_ARCH__ < 700\n#error needs Volta\n#endif\n__global__ void k(int* p) { *p = 1; }");
-  for (const bool compiles : {true, false}) {
+  for (const unsigned compiles : {1, 0}) {
     const Runtime jit = runtime({{"ANYSM_MAX_ARCH", "sm_61"}});
     jit.load(spec).untyped_kernel("k");
-    EXPECT_EQ(jit.counters().compiles > 0, compiles);
+    EXPECT_EQ(jit.counters().compiles, compiles);
   }
-  const std::vector<std::string> all = warnings();
-  EXPECT_EQ(std::ranges::count_if(all,
-                                  [](const std::string& one) {
-                                    return one.find("the source refuses sm_61") !=
-                                           std::string::npos;
-                                  }),
-            2);
+  const auto refuses = HasSubstr("the source refuses sm_61");
+  const auto is_lowered = HasSubstr("is lowered for");
+  EXPECT_THAT(warnings(), ElementsAre(refuses, is_lowered, refuses, is_lowered));
 }
 
 TEST_F(FakeGpu, CallIntoAnotherFileIsJudgedByWhatThatFunctionDoes) {
