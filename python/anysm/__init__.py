@@ -80,6 +80,10 @@ class ArgumentError(Error, TypeError, ValueError):
     """An argument that the kernel or the function cannot take. Nothing was launched."""
 
 
+def _bad_argument(cause: str, fix: str, code: str = "signature") -> ArgumentError:
+    return ArgumentError(f"{cause}\n  fix: {fix}", code, fix)
+
+
 class Module:
     """Kernels and variables that were loaded together. `module[name]` is a Kernel."""
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from . import ArgumentError, Error, Kernel, _native
+from . import Error, Kernel, _bad_argument, _native
 from ._arrays import (
     Array,
     Misfit,
@@ -38,7 +38,7 @@ def stream_handle(stream: Any) -> int:
     for name in ("cuda_stream", "ptr"):  # earlier releases of PyTorch and CuPy
         if hasattr(stream, name):
             return int(getattr(stream, name))
-    raise _error(
+    raise _bad_argument(
         f"a {type(stream).__name__} is not a stream",
         "give a framework's stream, or its handle as an int",
     )
@@ -50,7 +50,7 @@ def prepare(
     parameters = kernel.parameters
     if len(arguments) != len(parameters):
         types = ", ".join(each.type or f"{each.size} bytes" for each in parameters)
-        raise _error(
+        raise _bad_argument(
             f"'{kernel.name}' takes {len(parameters)} arguments ({types}), and was given {len(arguments)}",
             "give one for each parameter",
         )
@@ -150,10 +150,6 @@ def _naming(kernel: Kernel, parameter: Parameter) -> Iterator[None]:
         )
         label = " ".join(filter(None, (parameter.type, parameter.name)))
         title = f"parameter {parameter.position + 1}" + (f" ({label})" if label else "")
-        raise _error(
+        raise _bad_argument(
             f"the argument for {title} of '{kernel.name}' {cause}", fix
         ) from None
-
-
-def _error(cause: str, fix: str) -> ArgumentError:
-    return ArgumentError(f"{cause}\n  fix: {fix}", "signature", fix)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from . import ArgumentError, Kernel
+from . import Kernel, _bad_argument
 from ._templates import CPP_TYPES, type_of, whole_name
 
 
@@ -35,19 +35,19 @@ def jax_call(kernel: Kernel, *arguments: Any, **launch: Any) -> Any:
         kernel = native.kernel(whole_name(native, kernel.name, types))
     parameters = kernel.parameters
     if len(parameters) != len(arguments):
-        raise _error(
+        raise _bad_argument(
             f"'{kernel.name}' takes {len(parameters)} arguments, and was given {len(arguments)}",
             "give one for each parameter",
         )
     for at in given:
         if not parameters[at].type.endswith("*"):
-            raise _error(
+            raise _bad_argument(
                 f"parameter {at + 1} of '{kernel.name}' is not known to be a pointer, and was given an array of JAX's",
                 "give a plain number, as with static_argnums; or ship source, which tells the types",
             )
     written = sorted(new + [at for at in given if parameters[at].is_written])
     if not written:
-        raise _error(
+        raise _bad_argument(
             f"'{kernel.name}' writes none of its arguments",
             "give a jax.ShapeDtypeStruct for each output",
         )
@@ -73,7 +73,3 @@ def jax_call(kernel: Kernel, *arguments: Any, **launch: Any) -> Any:
         vmap_method="sequential",
     )(*(arguments[at] for at in given))
     return results[0] if len(results) == 1 else tuple(results)
-
-
-def _error(cause: str, fix: str) -> ArgumentError:
-    return ArgumentError(f"{cause}\n  fix: {fix}", "signature", fix)

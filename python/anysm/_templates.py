@@ -3,7 +3,7 @@
 import ctypes
 from typing import Any
 
-from . import ArgumentError, Error, Kernel, _native
+from . import ArgumentError, Error, Kernel, _bad_argument, _native
 from ._arrays import Misfit, is_array, read_array
 
 # For the names that NumPy and PyTorch give to types.
@@ -43,11 +43,9 @@ def instance(
     if not known["is template"]:
         return _named(module, name, known)
     if arguments is None:
-        fix = f"look up one instantiation, as in {name.partition('<')[0]}<float>"
-        raise ArgumentError(
-            f"'{name}' is a template whose arguments come from each call\n  fix: {fix}",
-            "signature",
-            fix,
+        raise _bad_argument(
+            f"'{name}' is a template whose arguments come from each call",
+            f"look up one instantiation, as in {name.partition('<')[0]}<float>",
         )
     # Frameworks are slow to name their types, so the key is made without that.
     key = tuple([(type(each), _mark_of(each)) for each in arguments])

@@ -11,7 +11,16 @@ from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
-from . import ArgumentError, Error, _defines, _encoded, _listed, _paths, _settings
+from . import (
+    ArgumentError,
+    Error,
+    _bad_argument,
+    _defines,
+    _encoded,
+    _listed,
+    _paths,
+    _settings,
+)
 from ._options import Path
 
 Arch = int | str | Iterable[int | str]
@@ -110,9 +119,10 @@ def embed(
     source=False only compiled code is shipped. The other options are load()'s, but for `headers`.
     """
     if options.get("headers"):
-        fix = "write them to files, and give include_dirs"
-        raise ArgumentError(
-            f"embed() takes no `headers`\n  fix: {fix}", "invalid_argument", fix
+        raise _bad_argument(
+            "embed() takes no `headers`",
+            "write them to files, and give include_dirs",
+            "invalid_argument",
         )
     words = [
         "embed",
@@ -141,8 +151,8 @@ def _run(
     except (TypeError, ValueError, AttributeError) as error:
         fix = f"see help(anysm.{words[0]})"
         cause = str(error).replace("_arguments()", f"{words[0]}()")
-        raise ArgumentError(
-            f"an argument is wrong: {cause}\n  fix: {fix}", "invalid_argument", fix
+        raise _bad_argument(
+            f"an argument is wrong: {cause}", fix, "invalid_argument"
         ) from error
     except OSError as error:
         raise Error(f"cannot run `anysm {words[0]}`: {error}", "io") from error

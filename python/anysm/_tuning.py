@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from . import ArgumentError, Error, Kernel, Module, _native, _paths, _spec
+from . import Error, Kernel, Module, _bad_argument, _native, _paths, _spec
 from ._arrays import Array, Misfit, is_array, read_array
 from ._parameters import BFLOAT, COMPLEX, FLOAT, OPAQUE
 
@@ -159,8 +159,8 @@ def _output(value: Any, role: str) -> _Output:
             )
     except Misfit as error:
         cause, fix = error.args
-        raise ArgumentError(
-            f"{role} of the trials {cause}\n  fix: {fix}", "invalid_argument", fix
+        raise _bad_argument(
+            f"{role} of the trials {cause}", fix, "invalid_argument"
         ) from None
     return array.address, _bytes_of(array), *_element(array.element), b""
 

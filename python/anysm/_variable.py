@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from . import ArgumentError, _native
+from . import _bad_argument, _native
 
 
 class Variable:
@@ -40,9 +40,7 @@ class Variable:
             self.name, self.device, given if offset >= 0 else b"", max(offset, 0)
         )[1]
         if not 0 <= offset <= size - len(given):
-            fix = "give it the variable's type, and an offset inside it"
-            raise ArgumentError(
-                f"'{self.name}' has {size} bytes, so {len(given)} do not fit at {offset}\n  fix: {fix}",
-                "signature",
-                fix,
+            raise _bad_argument(
+                f"'{self.name}' has {size} bytes, so {len(given)} do not fit at {offset}",
+                "give it the variable's type, and an offset inside it",
             )

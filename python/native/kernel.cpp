@@ -173,7 +173,7 @@ void run(const Kernel& kernel, Call& call, void** arguments, bool then_wait) {
                                      context.device(), *call.device),
                         "give a stream of that GPU");
     }
-    module.launch(*kernel.handle, context, call.launch, arguments);
+    module.launch(module.code_of(*kernel.handle, context), context, call.launch, arguments);
     if (then_wait) wait_for(call.launch.stream);
   });
 }
@@ -213,9 +213,7 @@ void run_with_any_arguments(PyObject* self, PyObject* arguments, Call& call) {
   PyObject* stream = nullptr;
   PyObject* borrowed = nullptr;
   int then_wait = 0;
-  if (PyArg_ParseTuple(prepared.get(), "OOOpO", &values, &device, &stream, &then_wait, &borrowed) ==
-      0)
-    throw PythonError();
+  parse(prepared.get(), "OOOpO", &values, &device, &stream, &then_wait, &borrowed);
   std::vector<void*> addresses;
   for (PyObject* value : items_of(values)) addresses.push_back(PyBytes_AsString(value));
   call.device = device_in(device);
@@ -359,7 +357,6 @@ PyObject* make_kernel_type() {
   static PyMethodDef methods[] = {
       {"report", report, METH_NOARGS,
        "Where its code came from, what it uses, and the time of each stage."},
-
       {"occupancy", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(occupancy)),
        METH_VARARGS | METH_KEYWORDS,
        "occupancy(block, shared_bytes=0): how many such blocks a multiprocessor runs at once."},

@@ -44,6 +44,8 @@ Type* required(Type* pointer, const char* name) {
   return pointer;
 }
 
+inline std::string or_empty(const char* text) { return text != nullptr ? text : ""; }
+
 /// A caller's struct, which may be from a later header if it leaves the newer fields zero. When a
 /// struct grows, its first size takes the place of `sizeof` in the check.
 template <class Struct>

@@ -28,7 +28,11 @@ anysm_status anysm_kernel_launch(anysm_kernel* kernel, const anysm_launch* launc
     if (checked.flags >= 2 * ANYSM_LAUNCH_COOPERATIVE)
       throw_bad_argument("launch", "has a flag that this version lacks");
     anysm::launch::Kernel& wanted = kernel_of(kernel);
-    wanted.module().launch(wanted, wanted.module().activate(checked.stream), checked, arguments);
+    anysm::launch::Module& module = wanted.module();
+    const anysm::load::ActiveContext context = module.activate(checked.stream);
+    LoadedKernel& code = module.code_of(wanted, context);
+    if (!code.info().parameters.empty()) required(arguments, "arguments");
+    module.launch(code, context, checked, arguments);
   });
 }
 

@@ -4,8 +4,6 @@
 namespace anysm::capi {
 namespace {
 
-std::string or_empty(const char* text) { return text != nullptr ? text : ""; }
-
 std::string copy_of(const void* data, size_t size, const char* name) {
   return size == 0 ? "" : std::string(static_cast<const char*>(required(data, name)), size);
 }

@@ -20,9 +20,8 @@ void add_trials(const anysm_tuning& tuning, launch::TuningRequest& request) {
   std::vector<launch::TrialOutput> outputs;
   for (size_t at = 0; at < tuning.buffer_count; ++at) {
     const anysm_buffer& given = required(tuning.buffers, "buffers")[at];
-    request.declared.push_back(
-        {reinterpret_cast<cuda::DevicePointer>(given.address), given.size,
-         launch::ParameterType::named(given.type != nullptr ? given.type : "").element});
+    request.declared.push_back({reinterpret_cast<cuda::DevicePointer>(given.address), given.size,
+                                launch::ParameterType::named(or_empty(given.type)).element});
     if (given.type != nullptr) outputs.push_back({request.declared.back()});
   }
   request.run = [&tuning, outputs](const std::shared_ptr<launch::Module>& module,
@@ -54,8 +53,8 @@ anysm_status anysm_tune(anysm_runtime* runtime, const anysm_spec* spec, const ch
     TuningRequest request{required(spec, "spec")->spec,
                           required(kernel, "kernel"),
                           space_of(given),
-                          given.problem_size != nullptr ? given.problem_size : "",
-                          given.file != nullptr ? given.file : "",
+                          or_empty(given.problem_size),
+                          or_empty(given.file),
                           given.tolerance,
                           given.again != 0};
     request.load = [&](const anysm::spec::Spec& tuned, std::shared_ptr<Trial> trial) {

@@ -46,10 +46,7 @@ FleetModule open_fleet_module(std::string label, spec::Spec spec, Lookup lookup)
     const std::vector<std::string> names = std::exchange(spec.instantiations, {});
     const spec::Resolved resolved = spec::resolve(spec);
     opened.packages = packages_of(resolved.package, names, lookup);
-    std::set<spec::Defines> choices;
-    for (const spec::Choice& choice : resolved.choices)
-      choices.insert({choice.defines, choice.defaults});
-    for (const spec::Defines& defines : choices) {
+    for (const spec::Defines& defines : spec::all_defines(resolved.choices)) {
       spec.tuned = defines;
       const auto tuned = spec::resolve(spec).package;
       if (tuned->summary() == resolved.package->summary()) continue;

@@ -76,8 +76,7 @@ bool lacks_template_arguments(ModuleVersion& version, const std::string& name,
   const spec::Summary& summary = version.package().summary();
   if (std::ranges::binary_search(summary.instantiations, name)) return false;
   if (!summary.has_source) {
-    jit::CachedBuild& whole = version.build("", context);
-    whole.find_or_build();
+    jit::CachedBuild& whole = version.built("", context);
     const auto is_longer = [&](const compile::KernelInfo& kernel) {
       return extends(kernel.name, name);
     };
@@ -102,8 +101,7 @@ std::string deduce_name(ModuleVersion& version, const std::string& name,
                ? as_listed(templates.complete(call), package.summary().instantiations)
                : name;
   }
-  jit::CachedBuild& whole = version.build("", context);
-  whole.find_or_build();
+  jit::CachedBuild& whole = version.built("", context);
   return built_instantiation(whole.module(), name, call);
 }
 

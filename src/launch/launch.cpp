@@ -31,13 +31,7 @@ void LoadedKernel::launch(const anysm_launch& launch, void** arguments) {
   const bool covers = (launch.flags & ANYSM_LAUNCH_COVER) != 0;
   if (covers && (launch.extent[0] == 0 || launch.extent[1] == 0 || launch.extent[2] == 0)) return;
   cuda::LaunchConfig config = shape(launch);
-  cuda::Function function = function_;
-  if (must_spill_ || (config.shared_bytes > allowed_shared_bytes_.load(std::memory_order_acquire) &&
-                      !allow_shared_bytes(config.shared_bytes))) {
-    const load::SpilledKernel::Launch twin = spill(config);
-    function = twin.function;
-    config.shared_bytes = twin.shared_bytes;
-  }
+  const cuda::Function function = function_for(config);
   if (may_be_captured(config.stream) && !binary_.is_pinned()) {
     int capture = 0;
     if (driver_.stream_is_capturing(config.stream, &capture) != cuda::kSuccess || capture != 0)
@@ -107,16 +101,24 @@ bool LoadedKernel::allow_shared_bytes(unsigned dynamic) {
   return true;
 }
 
-int LoadedKernel::occupancy(unsigned block_threads, unsigned shared_bytes) {
-  cuda::Function function = function_;
-  if (must_spill_ || !allow_shared_bytes(shared_bytes)) {
-    const load::SpilledKernel::Launch twin = spill({{}, {block_threads, 1, 1}, shared_bytes});
-    function = twin.function;
-    shared_bytes = twin.shared_bytes;
+cuda::Function LoadedKernel::function_for(cuda::LaunchConfig& config) {
+  if (!must_spill_ &&
+      (config.shared_bytes <= allowed_shared_bytes_.load(std::memory_order_acquire) ||
+       allow_shared_bytes(config.shared_bytes))) {
+    return function_;
   }
+  const load::SpilledKernel::Launch twin = spill(config);
+  config.shared_bytes = twin.shared_bytes;
+  return twin.function;
+}
+
+int LoadedKernel::occupancy(unsigned block_threads, unsigned shared_bytes) {
+  cuda::LaunchConfig config{{}, {block_threads, 1, 1}, shared_bytes};
+  const cuda::Function function = function_for(config);
   int blocks = 0;
-  driver_.check(driver_.occupancy(&blocks, function, static_cast<int>(block_threads), shared_bytes),
-                "work out a kernel's occupancy");
+  driver_.check(
+      driver_.occupancy(&blocks, function, static_cast<int>(block_threads), config.shared_bytes),
+      "work out a kernel's occupancy");
   return blocks;
 }
 

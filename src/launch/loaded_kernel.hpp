@@ -49,6 +49,8 @@ class LoadedKernel {
   int attribute(cuda::FunctionAttribute which) const;
   unsigned max_threads() const;
   cuda::LaunchConfig shape(const anysm_launch& launch) const;
+  /// The kernel, or its twin if the shared memory does not fit; `config` then gets the twin's.
+  cuda::Function function_for(cuda::LaunchConfig& config);
   /// False if the GPU does not have that much.
   bool allow_shared_bytes(unsigned dynamic);
   load::SpilledKernel::Launch spill(const cuda::LaunchConfig& config);

@@ -121,8 +121,7 @@ std::string Module::deduce_name(const std::string& name,
 
 std::vector<std::string> Module::kernel_names() {
   const load::ActiveContext context = activate();
-  jit::CachedBuild& whole = current().full.build("", context);
-  whole.find_or_build();
+  jit::CachedBuild& whole = current().full.built("", context);
   const std::vector<compile::KernelInfo>& kernels = whole.module().kernels;
   std::map<std::string_view, int> namesakes;
   for (const compile::KernelInfo& kernel : kernels) ++namesakes[kernel.display_name()];
@@ -142,13 +141,8 @@ std::vector<std::string> Module::names_looked_up() {
   return names;
 }
 
-void Module::launch(Kernel& kernel, const load::ActiveContext& context, const anysm_launch& shape,
-                    void** arguments) {
-  LoadedKernel& code = code_of(kernel, context);
-  if (arguments == nullptr && !code.info().parameters.empty()) {
-    throw base::Error(ANYSM_ERROR_INVALID_ARGUMENT, "the argument `arguments` is null",
-                      "point it to the kernel's arguments");
-  }
+void Module::launch(LoadedKernel& code, const load::ActiveContext& context,
+                    const anysm_launch& shape, void** arguments) {
   trial_ ? trial_->launch(code, context, shape, arguments) : code.launch(shape, arguments);
 }
 
@@ -157,8 +151,7 @@ DeviceVariable Module::variable(const std::string& name) {
   meet(context);
   ModuleVersion& version = current().full;
   if (specialize_later_) {
-    jit::CachedBuild& whole = version.build("", context);
-    whole.find_or_build();
+    jit::CachedBuild& whole = version.built("", context);
     refuse_state(whole.module(), whole.name());
   }
   return version.variable(spec::normal_name(name), context);
@@ -236,10 +229,9 @@ void Module::prebuild(const std::vector<std::string>& names) {
   const load::ActiveContext context = activate();
   meet(context);
   for (const std::string& name : names) {
-    in_background(context, [&version = current().full,
-                            normal = spec::normal_name(name)](const load::ActiveContext& active) {
-      version.build(normal, active).find_or_build();
-    });
+    in_background(context,
+                  [&version = current().full, normal = spec::normal_name(name)](
+                      const load::ActiveContext& active) { version.built(normal, active); });
   }
 }
 
@@ -255,8 +247,7 @@ void Module::preload(const std::vector<std::string>& names) {
   }
   if (!names.empty()) return;
   in_background(context, [this, &version](const load::ActiveContext& planning) {
-    jit::CachedBuild& whole = version.build("", planning);
-    whole.find_or_build();
+    jit::CachedBuild& whole = version.built("", planning);
     for (compile::Groups& batch : whole.module().batches()) {
       in_background(planning, [&version, &whole,
                                groups = std::move(batch)](const load::ActiveContext& active) {

@@ -48,8 +48,8 @@ class Module {
     return loaded != nullptr ? *loaded : bind(kernel, context);
   }
 
-  /// The context must be the stream's.
-  void launch(Kernel& kernel, const load::ActiveContext& context, const anysm_launch& shape,
+  /// The code must be that of the context, and the context the stream's.
+  void launch(LoadedKernel& code, const load::ActiveContext& context, const anysm_launch& shape,
               void** arguments);
   Trial* trial() const { return trial_.get(); }
 

@@ -58,9 +58,15 @@ jit::CachedBuild& ModuleVersion::build(const std::string& kernel,
   return made;
 }
 
-LoadedKernel& ModuleVersion::kernel(const std::string& name, const load::ActiveContext& context) {
-  jit::CachedBuild& source = build(name, context);
+jit::CachedBuild& ModuleVersion::built(const std::string& kernel,
+                                       const load::ActiveContext& context) {
+  jit::CachedBuild& source = build(kernel, context);
   source.find_or_build();
+  return source;
+}
+
+LoadedKernel& ModuleVersion::kernel(const std::string& name, const load::ActiveContext& context) {
+  jit::CachedBuild& source = built(name, context);
   const compile::KernelInfo& listed =
       compile::existing_kernel(source.module(), source.name(), name);
   jit::require_runnable(source, listed);
@@ -73,8 +79,7 @@ LoadedKernel& ModuleVersion::kernel(const std::string& name, const load::ActiveC
 
 DeviceVariable ModuleVersion::variable(const std::string& name,
                                        const load::ActiveContext& context) {
-  jit::CachedBuild& source = build("", context);
-  source.find_or_build();
+  jit::CachedBuild& source = built("", context);
   const compile::VariableInfo& info =
       compile::existing_variable(source.module(), source.name(), name);
   claim_state(source, info, true, context);

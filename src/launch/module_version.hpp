@@ -28,6 +28,8 @@ class ModuleVersion {
   const spec::Package& package() const { return *package_; }
   /// What provides this kernel on the context's GPU; with no name, the module as it was specified.
   jit::CachedBuild& build(const std::string& kernel, const load::ActiveContext& context);
+  /// The same, once its module has been found or built.
+  jit::CachedBuild& built(const std::string& kernel, const load::ActiveContext& context);
   /// Builds and loads what it must. `name` is as normal_name gives it.
   LoadedKernel& kernel(const std::string& name, const load::ActiveContext& context);
   DeviceVariable variable(const std::string& name, const load::ActiveContext& context);

@@ -54,25 +54,30 @@ class Tuner {
   }
 
   TuningResult choose() {
-    const std::vector<spec::Choice> known = shipped();
-    for (const spec::Choice& choice : known) {
-      if (choice.gpu == here_.gpu && !request_.again)
-        return {candidate_of(choice).value(), "stored"};
+    const std::vector<Usable> known = shipped();
+    for (const Usable& one : known) {
+      if (one.choice.gpu == here_.gpu && !request_.again) return {one.candidate, "stored"};
     }
     const cache::Key key = cache_key();
     const cache::Lock lock = request_.run ? lock_for(key) : nullptr;
     if (const auto stored = request_.again ? std::nullopt : cached(key)) {
-      if (request_.run) add_to_file(*stored);
-      return {candidate_of(*stored).value(), "stored"};
+      if (request_.run) add_to_file(stored->choice);
+      return {stored->candidate, "stored"};
     }
     if (request_.run) return measure(key);
-    for (const spec::Choice& choice : known) {
-      if (builds_here(choice)) return {candidate_of(choice).value(), "nearest"};
+    for (const Usable& one : known) {
+      if (builds_here(one)) return {one.candidate, "nearest"};
     }
     return {candidates(1)[0], "default"};
   }
 
  private:
+  // A stored choice that the request allows.
+  struct Usable {
+    spec::Choice choice;
+    Candidate candidate;
+  };
+
   // Nothing unless it is one that the request allows.
   std::optional<Candidate> candidate_of(const spec::Choice& choice) const {
     if (choice.defines.size() != request_.space.size()) return std::nullopt;
@@ -117,18 +122,21 @@ class Tuner {
   }
 
   // Of the file and the packages, for this problem; the nearest GPU first.
-  std::vector<spec::Choice> shipped() const {
+  std::vector<Usable> shipped() const {
     std::vector<spec::Choice> all = in_file();
     std::erase_if(all, [&](const spec::Choice& one) { return one.code != here_.code; });
     all.insert(all.end(), module_.choices.begin(), module_.choices.end());
-    std::erase_if(all, [&](const spec::Choice& one) {
-      return one.kernel != here_.kernel || one.size != here_.size || !candidate_of(one);
+    std::vector<Usable> usable;
+    for (spec::Choice& choice : all) {
+      if (choice.kernel != here_.kernel || choice.size != here_.size) continue;
+      if (auto candidate = candidate_of(choice))
+        usable.push_back({std::move(choice), std::move(*candidate)});
+    }
+    std::ranges::stable_sort(usable, {}, [&](const Usable& one) {
+      const int step = arch::canonical_number(one.choice.sm) - arch::canonical_number(here_.sm);
+      return std::tuple(one.choice.sm.major() != here_.sm.major(), std::abs(step), step > 0);
     });
-    std::ranges::stable_sort(all, {}, [&](const spec::Choice& one) {
-      const int step = arch::canonical_number(one.sm) - arch::canonical_number(here_.sm);
-      return std::tuple(one.sm.major() != here_.sm.major(), std::abs(step), step > 0);
-    });
-    return all;
+    return usable;
   }
 
   cache::Key cache_key() const {
@@ -146,11 +154,12 @@ class Tuner {
     return lock;
   }
 
-  std::optional<spec::Choice> cached(const cache::Key& key) const {
+  std::optional<Usable> cached(const cache::Key& key) const {
     const std::optional<cache::Hit> hit = runtime_.cache.get(key);
     if (!hit) return std::nullopt;
     for (spec::Choice& choice : spec::read_choices(hit->entry.payload, "a cached choice")) {
-      if (candidate_of(choice)) return std::move(choice);
+      if (auto candidate = candidate_of(choice))
+        return Usable{std::move(choice), std::move(*candidate)};
     }
     return std::nullopt;
   }
@@ -186,9 +195,9 @@ class Tuner {
     base::write_file(request_.file, spec::write_choices(std::move(all)));
   }
 
-  bool builds_here(const spec::Choice& choice) const {
+  bool builds_here(const Usable& one) const {
     try {
-      const auto module = request_.load(request_.spec_for(candidate_of(choice).value()), nullptr);
+      const auto module = request_.load(request_.spec_for(one.candidate), nullptr);
       if (module->lacks_template_arguments(request_.kernel)) {
         module->kernel_names();
       } else {
@@ -198,7 +207,7 @@ class Tuner {
     } catch (const base::Error& error) {
       if (!compile::is_rejection(error)) throw;
       runtime_.log.info(
-          base::format("the choice for {} does not serve here: {}", choice.gpu, error.cause()));
+          base::format("the choice for {} does not serve here: {}", one.choice.gpu, error.cause()));
       return false;
     }
   }

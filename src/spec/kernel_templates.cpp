@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/strings.hpp"
+#include "cuda/tool_text.hpp"
 #include "spec/headers/directives.hpp"
 #include "spec/name_match.hpp"
 #include "spec/names.hpp"
@@ -114,17 +115,22 @@ KernelTemplates::KernelTemplates(const ResolvedSpec& spec, std::string name)
   if (open != std::string::npos) given_ = items_up_to(words_of_name(name_.substr(open + 1)), ">");
   std::string_view function = std::string_view(name_).substr(0, open);
   function.remove_prefix(function.rfind(':') + 1);
+  std::vector<std::string_view> texts;
   for (const Variant& variant : spec.variants) {
     for (const Input& input : variant.inputs) {
       if (input.source() == nullptr) continue;
-      read(input.source()->bytes, function);
-      for (const Header& header : input.source()->headers) read(header.text, function);
+      texts.emplace_back(input.source()->bytes);
+      for (const Header& header : input.source()->headers) texts.emplace_back(header.text);
     }
   }
+  // Every first look-up comes here, and searching is far quicker than splitting into tokens.
+  std::erase_if(texts, [&](std::string_view text) { return !cuda::contains(text, function); });
+  const auto has_template = [](std::string_view text) { return cuda::contains(text, "template"); };
+  if (std::ranges::none_of(texts, has_template)) return;
+  for (const std::string_view text : texts) read(text, function);
 }
 
 void KernelTemplates::read(std::string_view text, std::string_view function) {
-  if (text.find(function) == std::string_view::npos) return;
   const auto read_statement = [&](const std::string& statement) {
     const Words words = words_of_name(statement);
     WordSpan rest = words;

@@ -39,6 +39,12 @@ std::string_view macro_of(std::string_view define) {
   return define.substr(0, define.find_first_of("=("));
 }
 
+std::set<Defines> all_defines(const std::vector<Choice>& choices) {
+  std::set<Defines> all;
+  for (const Choice& choice : choices) all.insert({choice.defines, choice.defaults});
+  return all;
+}
+
 std::vector<std::string> code_of(const Summary& module) {
   constexpr size_t kDigits = 12;
   std::vector<std::string> code;

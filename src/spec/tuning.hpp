@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,8 @@ struct Choice {
   Defines defaults{};  // whose outputs the others had to match
 };
 
+/// Each distinct choice and default among them.
+std::set<Defines> all_defines(const std::vector<Choice>& choices);
 /// A short digest of each source with its headers, sorted.
 std::vector<std::string> code_of(const Summary& module);
 

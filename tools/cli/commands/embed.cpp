@@ -151,23 +151,22 @@ class Embed : public Command {
     complete_spec();
     const bool makes_code = !source_.empty() || !header_.empty();
     const std::string identifier = makes_code ? embedded_identifier(code_name()) : "";
+    for (const std::string& sm : cubins_) cubin_sms_.push_back(arch::parse_sm(sm));
 
     jit::Runtime runtime(jit::Settings::read());
-    spec::Tuning tuning{choices(output)};
+    spec::Resolved resolved = resolve({}, runtime);
+    // Without --tuning, a package that is embedded again keeps its own choices.
+    spec::Tuning tuning{tuning_.empty() ? resolved.choices : current_choices(output)};
     if (!tuning.choices.empty()) {
-      spec_.tuned = tuning.choices[0].defaults;
-      tuning.packages[spec_.tuned] = "";
+      resolved = resolve(tuning.choices[0].defaults, runtime);
+      tuning.packages[tuning.choices[0].defaults] = "";
     }
-    const spec::ResolvedSpec packed = pack(spec_, runtime, output);
+    const spec::ResolvedSpec packed = pack(*resolved.package, runtime, output);
     std::forward_list<std::string> inner;
-    for (const spec::Choice& choice : tuning.choices) {
-      for (const spec::Defines& defines : {choice.defines, choice.defaults}) {
-        if (tuning.packages.contains(defines)) continue;
-        spec::Spec tuned = spec_;
-        tuned.tuned = defines;
-        tuning.packages[defines] =
-            inner.emplace_front(spec::write_package(pack(tuned, runtime, output)));
-      }
+    for (const spec::Defines& defines : spec::all_defines(tuning.choices)) {
+      if (tuning.packages.contains(defines)) continue;
+      tuning.packages[defines] = inner.emplace_front(
+          spec::write_package(pack(*resolve(defines, runtime).package, runtime, output)));
     }
     const std::string package = spec::write_package(packed, tuning);
     write(identifier, package);
@@ -196,17 +195,17 @@ class Embed : public Command {
   }
 
   // A package leaves this machine, so it takes along the user's headers in the toolkits' folders.
-  spec::Resolved resolve(const spec::Spec& spec, jit::Runtime& runtime) {
+  spec::Resolved resolve(const spec::Defines& tuned, jit::Runtime& runtime) {
+    spec::Spec spec = spec_;
+    spec.tuned = tuned;
     spec::Resolved resolved =
         spec::resolve(spec, cuda::toolkit_include_folders(runtime.toolchains().tools));
     files_read_.insert(files_read_.end(), resolved.files_read.begin(), resolved.files_read.end());
     return resolved;
   }
 
-  // Without --tuning, a package that is embedded again keeps its own.
-  std::vector<spec::Choice> choices(Output& output) {
-    const spec::Resolved plain = spec::resolve(spec_);
-    if (tuning_.empty()) return plain.choices;
+  // Those of the file that were made for this source, as the tuner reads it.
+  std::vector<spec::Choice> current_choices(Output& output) {
     if (!prebuilt_.empty())
       throw_embed_usage("a --prebuilt file cannot serve each choice of --tuning");
     files_read_.push_back(base::absolute_path(tuning_));
@@ -215,9 +214,9 @@ class Embed : public Command {
       throw base::Error(ANYSM_ERROR_BAD_INPUT, base::format("'{}' has no choice", tuning_),
                         "tune with that file first, or leave out --tuning");
     }
+    const std::vector<std::string> code = spec::code_of(spec::resolve(spec_).package->summary());
     std::erase_if(all, [&](const spec::Choice& choice) {
-      const bool is_current =
-          std::ranges::includes(choice.code, spec::code_of(plain.package->summary()));
+      const bool is_current = std::ranges::includes(choice.code, code);
       if (!is_current) {
         output.log.warn(
             base::format("the choice for '{}' on {} in '{}' was made for other source, and is left "
@@ -229,13 +228,11 @@ class Embed : public Command {
     return all;
   }
 
-  spec::ResolvedSpec pack(const spec::Spec& spec, jit::Runtime& runtime, Output& output) {
-    std::vector<arch::Sm> sms;
-    sms.reserve(cubins_.size());
-    for (const std::string& sm : cubins_) sms.push_back(arch::parse_sm(sm));
-    const std::shared_ptr<const spec::Package> package = resolve(spec, runtime).package;
-    spec::ResolvedSpec packed = package->spec();
-    if (package->summary().has_source || !sms.empty()) compile(packed, sms, runtime, output);
+  spec::ResolvedSpec pack(const spec::Package& package, jit::Runtime& runtime,
+                          Output& output) const {
+    spec::ResolvedSpec packed = package.spec();
+    if (package.summary().has_source || !cubin_sms_.empty())
+      compile(packed, cubin_sms_, runtime, output);
     for (const std::string& path : prebuilt_) add_prebuilt(packed, path);
     if (no_source_) leave_out_source(packed);
     return packed;
@@ -282,6 +279,7 @@ class Embed : public Command {
   std::vector<std::string> inputs_, variants_, kernels_, cubins_, prebuilt_, files_read_;
   std::string name_, package_, source_, header_, depfile_, target_flags_, tuning_;
   bool no_source_ = false;
+  std::vector<arch::Sm> cubin_sms_;
   ModuleArguments module_;
 };
 
