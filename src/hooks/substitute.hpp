@@ -35,8 +35,7 @@ struct Owner {
   bool is_left_alone() const;
   /// The image as the file's world needs it, on GPUs that all need the same.
   cuda::Image code_for(const cuda::Image& image, const std::vector<arch::Target>& gpus) const;
-  /// Why the image's kernels must not run. If they may although host code believes in another SM,
-  /// this warns.
+  /// Why the image's kernels must not run. Under `--present none` this only warns.
   std::optional<base::Error> disagreement(Machine& machine, const cuda::Image& image, int cuda_arch,
                                           const arch::Target& gpu) const;
 };

@@ -208,11 +208,11 @@ std::optional<base::Error> Presenter::disagreement(const cuda::Image& image, int
                    "the compute capability, and is told {}{}",
                    compiled_for.name(), file_.name, world.sm.name(),
                    is_unforeseen ? "" : " because " + world.reason),
-      is_unforeseen
-          ? base::format("run it with --present {}:{}", compiled_for.name(), file_.name)
-          : base::format("{}; or, if its launches do not depend on the compute capability, run it "
-                         "with --present none",
-                         build_advice({gpu.feature_sm()})));
+      base::format("{}; or, if its launches do not depend on the compute capability, run it with "
+                   "--present none",
+                   is_unforeseen ? base::format("run it with --present {}:{}", compiled_for.name(),
+                                                file_.name)
+                                 : build_advice({gpu.feature_sm()})));
 }
 
 }  // namespace anysm::jit
