@@ -55,6 +55,12 @@ test_cub() {
   CUDA_MODULE_LOADING=EAGER expect_ok 3 ./program
 }
 
+test_algorithms() {
+  local sm
+  nvcc_for "${test##*_}" "$cases/algorithms.cu"
+  for sm in 86 75 61 50; do ANYSM_MAX_ARCH=sm_$sm expect_ok 16 ./program; done
+}
+
 test_rdc() {
   nvcc_for 90 -rdc=true "$cases"/rdc_{a,b}.cu
   export ANYSM_MAX_ARCH=sm_61
@@ -177,4 +183,4 @@ gated.run()
 print("torch=%d%d" % torch.cuda.get_device_capability())'
 }
 
-"test_${test%_[0-9][0-9]}"
+"test_${test%_[0-9]*}"

@@ -1,7 +1,7 @@
 """The probes of the Python package: from_python.py first WAY | launches LIBRARY
 
-Both launch a kernel with three tensors and two scalars. The frameworks' imports, the context and
-the data are ready before the clock starts.
+Both launch a kernel with three tensors and two scalars. All imports, the context, the data and
+the source's text are ready before the clock starts.
 """
 
 import ctypes
@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import anysm
 import cupy
 import numpy
 import torch
@@ -22,10 +23,8 @@ SOURCE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "kernels", "th
 Launch = Callable[[], object]
 
 
-def by_anysm(tensors: Any) -> Launch:
-    import anysm
-
-    kernel = anysm.load(SOURCE)["three"]
+def by_anysm(tensors: Any, text: str) -> Launch:
+    kernel = anysm.load_source(text)["three"]
     z, x, y = tensors
     return lambda: kernel(z, x, y, 2.0, COUNT, threads=COUNT)
 
@@ -114,7 +113,7 @@ def main() -> None:
     with open(SOURCE) as file:
         text = file.read()
     makers: dict[str, Callable[[], Launch]] = {
-        "anysm": lambda: by_anysm(tensors),
+        "anysm": lambda: by_anysm(tensors, text),
         "cupy": lambda: by_cupy(arrays, text),
         "cuda.core": lambda: by_cuda_core(core, arrays, text),
         "torch": lambda: by_torch(tensors, text),

@@ -1,6 +1,7 @@
 """Measures tensor-core kernels that are lowered for older GPUs, on this one. See docs/performance.md."""
 
 import argparse
+import os
 import re
 import subprocess
 import tempfile
@@ -64,7 +65,9 @@ def speed_of(work: Work, ptx: str) -> float:
         function(work.blocks, (32 * WARPS,), arguments, work.kernel.shared_bytes)
 
     launch()
-    tolerance = 2e-3 * work.expected.abs().max().item()
+    tolerance = (
+        1e-2 if work.inputs[0].dtype == torch.bfloat16 else 2e-3
+    ) * work.expected.abs().max().item()
     torch.testing.assert_close(result.float(), work.expected, rtol=0, atol=tolerance)
     return teraflops(launch, work.operations)
 
@@ -76,12 +79,11 @@ def product_work(kernel: Compiled, factor: torch.dtype) -> Work:
     )
 
 
-def attention_work() -> Work:
-    inputs = torch.randn(3, 1, HEADS, SIZE, HEAD, device="cuda").half()
+def attention_work(kernel: Compiled, factor: torch.dtype) -> Work:
+    inputs = torch.randn(3, 1, HEADS, SIZE, HEAD, device="cuda").to(factor)
     expected = torch.nn.functional.scaled_dot_product_attention(
         *inputs.float()
     ).contiguous()
-    kernel = tensor_kernels.compiled_attention()
     return Work(
         kernel,
         list(inputs),
@@ -107,6 +109,19 @@ def assembling_seconds(ptxas: Path, ptx: str) -> float:
         return time.perf_counter() - start
 
 
+def transform_speed(tool: Path, built_for: int) -> float:
+    """In GB/s, as sm_86."""
+    source = Path(__file__).parent / "kernels/transform.cu"
+    only_ptx = f"-gencode=arch=compute_{built_for},code=compute_{built_for}"
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder, "transform")
+        subprocess.run(["nvcc", only_ptx, source, "-o", program], check=True)
+        settings = {"ANYSM_MAX_ARCH": "sm_86", "ANYSM_LOG": "error"}
+        return float(
+            subprocess.check_output([tool, "run", program], env=os.environ | settings)
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help="has bin/anysm")
@@ -123,11 +138,16 @@ def main() -> None:
     print(
         "| Kernel | As written | Lowered for | TFLOP/s | Share |\n|---|---|---|---|---|"
     )
-    halves = tensor_kernels.compiled_product("fp16", 80, 32)
-    bytes_ = tensor_kernels.compiled_product("fp8e4nv", 89, 64)
+    product, attention = (
+        tensor_kernels.compiled_product,
+        tensor_kernels.compiled_attention,
+    )
+    halves, bytes_ = product("fp16", 80, 32), product("fp8e4nv", 89, 64)
     for name, work, goals in [
         ("f16 product", product_work(halves, torch.float16), (75, 61)),
-        ("f16 attention", attention_work(), (75, 61)),
+        ("f16 attention", attention_work(attention("fp16"), torch.float16), (75, 61)),
+        ("bf16 product", product_work(product("bf16", 80, 32), torch.bfloat16), (75,)),
+        ("bf16 attention", attention_work(attention("bf16"), torch.bfloat16), (75,)),
         ("fp8 product", product_work(bytes_, torch.float8_e4m3fn), (80,)),
     ]:
         native = speed_of(work, work.kernel.ptx)
@@ -140,13 +160,18 @@ def main() -> None:
             )
             print(f"| {name} | {native:.0f} | sm_{sm} | {speed:.1f} | {share} |")
 
-    many = tensor_kernels.compiled_product("fp16", 80, 256, stages=1).ptx
+    many = product("fp16", 80, 256, stages=1).ptx
     in_loops = lowered(tool, many, 61)
     quick = median(assembling_seconds(arguments.ptxas, in_loops) for _ in range(3))
     slow = assembling_seconds(arguments.ptxas, unrolled(in_loops))
     print(
         f"\nptxas takes {quick:.1f} s for {many.count('mma.sync')} mma lowered for sm_61, "
         f"and {slow / quick:.1f} times as long for them in a straight line."
+    )
+    with_bulk_copies, own = (transform_speed(tool, sm) for sm in (120, 86))
+    print(
+        f"thrust::transform for sm_120, lowered for sm_86, moves {with_bulk_copies:.0f} GB/s: "
+        f"{with_bulk_copies / own:.0%} of the {own:.0f} GB/s of a build for sm_86."
     )
 
 

@@ -110,7 +110,7 @@ def comparisons(results: Results) -> Iterator[Comparison]:
 
     for way, peer in (("cupy", "CuPy"), ("cuda.core", "cuda.core")):
         ours, theirs = get("warm/python/anysm"), get(f"warm/python/{way}")
-        yield "Python, warm: import, load, first result", ours, peer, theirs, 10
+        yield "Python, warm: load, first result", ours, peer, theirs, 2
     for way, peer, goal in (
         ("cpp", "anysm's in C++", -1.25),
         ("cupy", "CuPy", 1),

@@ -68,7 +68,7 @@ def attention(
         shrink = tl.exp2(highest - higher)
         total = total * shrink + tl.sum(weights, 1)
         values = tl.load(v + first * head + others)
-        sums = tl.dot(weights.to(tl.float16), values, sums * shrink[:, None])
+        sums = tl.dot(weights.to(values.dtype), values, sums * shrink[:, None])
         highest = higher
     tl.store(out + own, (sums / total[:, None]).to(tl.float16))
 
@@ -102,7 +102,11 @@ def compiled_product(factor: str, sm: int, depth: int, stages: int = 4) -> Compi
     return compiled(product, pointers, {"tile": TILE, "depth": depth}, sm, stages)
 
 
-def compiled_attention() -> Compiled:
+def compiled_attention(factor: str) -> Compiled:
     return compiled(
-        attention, ["*fp16"] * 4, {"tile": TILE, "keys": KEYS, "head": HEAD}, 80, 3
+        attention,
+        [f"*{factor}"] * 3 + ["*fp16"],
+        {"tile": TILE, "keys": KEYS, "head": HEAD},
+        80,
+        3,
     )

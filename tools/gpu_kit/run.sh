@@ -74,7 +74,7 @@ start examples.tutorial env "PYTHONPATH=$work/site" bash "$root/tests/examples/r
 for name in cold_and_warm lowered from_bundle; do
   start "demo.$name" bash "$root/tests/gpu/demo.sh" "$name" "$kit" "$work"
 done
-for name in python package gate refusals dependent_launch cub features warmed rdc driver_api \
+for name in algorithms_{90,120} python package gate refusals dependent_launch cub features warmed rdc driver_api \
   big_shared {triton,compiled,flex}_{61,70,75}; do
   start "programs.$name" bash "$root/tests/gpu/programs.sh" "$name" "$kit" "$work"
 done

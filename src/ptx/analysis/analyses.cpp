@@ -6,7 +6,7 @@ namespace anysm::ptx {
 
 const Flow& Analysed::flow() {
   if (!flow_ || version_ != function.version()) {
-    for (auto& one : divergences_) one.reset();
+    divergence_.reset();
     arms_.reset();
     flow_.emplace(function, deadline_);
     version_ = function.version();
@@ -19,15 +19,14 @@ Arms& Analysed::arms() {
   return arms_ ? *arms_ : arms_.emplace(graph);
 }
 
-const Divergence& Analysed::divergence(Caution caution) {
+const Divergence& Analysed::divergence() {
   const Flow& current = flow();
-  std::optional<Divergence>& known = divergences_.at(static_cast<size_t>(caution));
-  return known ? *known : known.emplace(current, calls_, caution, has_whole_rows_);
+  return divergence_ ? *divergence_ : divergence_.emplace(current, calls_, has_whole_rows_);
 }
 
 void Analysed::assume_whole_rows() {
   has_whole_rows_ = true;
-  for (auto& one : divergences_) one.reset();
+  divergence_.reset();
 }
 
 Unit::Unit(const Index& index, base::Limit limit, std::span<const Module* const> linked, int depth)

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <optional>
 #include <unordered_map>
@@ -25,7 +24,7 @@ class Analysed {
   /// Which blocks each branch decides about.
   Arms& arms();
   /// Which values and branches differ among the threads of a warp.
-  const Divergence& divergence(Caution caution);
+  const Divergence& divergence();
   /// Whether the block is taken to be whole warps wide. The code must then check that.
   bool has_whole_rows() const { return has_whole_rows_; }
   void assume_whole_rows();
@@ -40,7 +39,7 @@ class Analysed {
   bool has_whole_rows_ = false;
   std::optional<Flow> flow_;
   std::optional<Arms> arms_;
-  std::array<std::optional<Divergence>, 2> divergences_;
+  std::optional<Divergence> divergence_;
 };
 
 /// The parsed part of a module. Its analyses throw Error (timeout, cancelled).

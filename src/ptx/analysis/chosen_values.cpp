@@ -113,8 +113,7 @@ class Partings {
   std::vector<BlockId> parting_loops_;
 };
 
-bool is_chosen_by_path(const Flow& flow, const Partings& partings, const Value& value,
-                       Caution caution) {
+bool is_chosen_by_path(const Flow& flow, const Partings& partings, const Value& value) {
   const Graph& graph = flow.graph();
   BlockId top = kNoNode;  // above all its steps
   uint32_t first_read = kNoNode;
@@ -135,22 +134,19 @@ bool is_chosen_by_path(const Flow& flow, const Partings& partings, const Value& 
     if (loop != kNoNode && (first_read < graph.position(loop) || last_read >= graph.loop_end(loop)))
       return true;
     const BlockId branch = partings.last_branch(block);
-    if (value.writers.size() == 1 || branch == kNoNode ||
-        graph.position(branch) < graph.position(top))
-      return false;
-    return caution == Caution::strict || first_read <= graph.position(branch) ||
-           last_read >= graph.position(graph.join_of(branch));
+    return value.writers.size() > 1 && branch != kNoNode &&
+           graph.position(branch) >= graph.position(top);
   });
 }
 
 }  // namespace
 
-Values values_chosen_by_path(const Flow& flow, const Divergence& divergence, Caution caution) {
+Values values_chosen_by_path(const Flow& flow, const Divergence& divergence) {
   const Partings partings(flow, divergence);
   Values chosen;
   for (ValueId value = 0; value < flow.values().size(); ++value) {
     if (divergence.of(value).is_rest_uniform &&
-        is_chosen_by_path(flow, partings, flow.values()[value], caution)) {
+        is_chosen_by_path(flow, partings, flow.values()[value])) {
       chosen.push_back(value);
     }
   }

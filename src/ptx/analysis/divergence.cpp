@@ -8,11 +8,12 @@ namespace {
 // Each round follows one more branch on a value that only an earlier branch made differ.
 constexpr int kMostRounds = 16;
 
-std::optional<Spread> initial_spread(const Value& value, bool has_whole_rows) {
+std::optional<Spread> initial_spread(const Value& value, bool has_whole_rows, bool may_be_ragged) {
   if (value.is_input) return Spread::varying();
   if (!value.is_special) return std::nullopt;
   if (value.name == "%laneid") return Spread{.stride = 1, .known_bits = 32};
-  if (value.name == "%tid.x") return Spread{.stride = 1, .known_bits = 5};
+  if (value.name == "%tid.x")
+    return may_be_ragged ? Spread::varying() : Spread{.stride = 1, .known_bits = 5};
   if (value.name == "%ntid.x") return Spread{.known_bits = 5};
   const bool varies =
       value.name.starts_with("%lanemask") || (value.name.starts_with("%tid") && !has_whole_rows);
@@ -21,11 +22,12 @@ std::optional<Spread> initial_spread(const Value& value, bool has_whole_rows) {
 
 }  // namespace
 
-Divergence::Divergence(const Flow& flow, const CallEffects& calls, Caution caution,
-                       bool has_whole_rows)
-    : flow_(flow), calls_(calls), caution_(caution), is_pending_(flow.steps().size(), true) {
+Divergence::Divergence(const Flow& flow, const CallEffects& calls, bool has_whole_rows)
+    : flow_(flow), calls_(calls), is_pending_(flow.steps().size(), true) {
+  // Where a warp holds parts of several rows, threadIdx.x does not count its lanes.
+  const bool may_be_ragged = !has_whole_rows && std::ranges::any_of(flow.values(), &Value::is_row);
   for (const Value& value : flow.values())
-    spreads_.push_back(initial_spread(value, has_whole_rows));
+    spreads_.push_back(initial_spread(value, has_whole_rows, may_be_ragged));
   // In this order a value is written before it is read. Dead blocks stay pending for ever.
   for (const BlockId block : flow.graph().order()) {
     for (StepId id = flow.blocks()[block].begin; id < flow.blocks()[block].end; ++id)
@@ -33,8 +35,8 @@ Divergence::Divergence(const Flow& flow, const CallEffects& calls, Caution cauti
   }
   for (int round = 1; !pending_.empty(); ++round) {
     propagate();
-    Values chosen = values_chosen_by_path(flow, *this, caution);
-    if (round == kMostRounds && caution == Caution::lenient) break;
+    Values chosen = values_chosen_by_path(flow, *this);
+
     for (ValueId value = 0; round == kMostRounds && value < spreads_.size(); ++value) {
       if (flow.values()[value].writers.size() > 1) chosen.push_back(value);
     }
@@ -111,7 +113,7 @@ Spread Divergence::of(const Step& step, size_t operand) const {
 bool Divergence::is_row_number(const Values& values, int depth) const {
   return std::all_of(values.begin(), values.end(), [&](ValueId id) {
     const Value& value = flow_.values()[flow_.origin(id)];
-    if (of(id).is_uniform() || value.name == "%tid.y" || value.name == "%tid.z") return true;
+    if (of(id).is_uniform() || value.is_row()) return true;
     if (depth == 0 || value.writers.size() != 1) return false;
     const Step& writer = flow_.steps()[value.writers[0]];
     return writer.is("mad add mul") && is_row_number(writer.reads, depth - 1);
@@ -130,22 +132,12 @@ bool Divergence::is_rank_in_block(const Step& step) const {
                              (is(2, "%ntid.x") && is_row_number(step.operands[1], kDeepest)));
 }
 
-bool Divergence::comes_from_rank(const Values& values, int depth) const {
-  return std::any_of(values.begin(), values.end(), [&](ValueId id) {
-    const Value& value = flow_.values()[id];
-    if (depth == 0 || value.writers.size() != 1) return value.name == "%laneid";
-    const Step& writer = flow_.steps()[value.writers[0]];
-    return is_rank_in_block(writer) || comes_from_rank(writer.reads, depth - 1);
-  });
-}
-
 Spread Divergence::result_of(const Step& step) const {
   const Instruction& instruction = step.instruction;
   if (tells_lanes_apart(step) || (step.is("call") && calls_(step).tells_lanes_apart))
     return Spread::varying();
   // The address is the same in all lanes, but not what they find there.
-  if (caution_ == Caution::strict && step.is("cvta") && instruction.has("local"))
-    return Spread::varying();
+  if (step.is("cvta") && instruction.has("local")) return Spread::varying();
   if (step.is("bar barrier")) return Spread::uniform();
   if (is_rank_in_block(step)) return {.stride = 1, .known_bits = 5};
   if (const std::optional<size_t> mask = mask_operand(step)) {
@@ -165,7 +157,7 @@ Spread Divergence::result_of(const Step& step) const {
   if (!step.address) {
     std::vector<Spread> operands(step.operands.size());
     for (size_t at = 1; at < operands.size(); ++at) operands[at] = of(step, at);
-    if (const auto computed = computed_spread(step, operands, caution_)) return *computed;
+    if (const auto computed = computed_spread(step, operands)) return *computed;
   }
   return are_uniform(step.reads) ? Spread::uniform() : Spread::varying();
 }

@@ -15,15 +15,12 @@ namespace anysm::ptx {
 class Divergence {
  public:
   /// With `has_whole_rows`, `threadIdx.y` and `.z` are the same in all lanes of a warp.
-  Divergence(const Flow& flow, const CallEffects& calls, Caution caution, bool has_whole_rows);
+  Divergence(const Flow& flow, const CallEffects& calls, bool has_whole_rows);
 
   Spread of(ValueId value) const { return spreads_[value].value_or(Spread::uniform()); }
   /// Of a register, a number, a variable, or an address in brackets.
   Spread of(const Step& step, size_t operand) const;
   bool parts_lanes(BlockId block) const;
-  /// Whether a value comes, in a few steps, from a number that no two lanes share in any shape of
-  /// block.
-  bool comes_from_rank(const Values& values, int depth = 4) const;
   /// Whether two addresses cannot be in one object. A parameter may point to any.
   bool are_distinct(const Spread& a, const Spread& b) const;
 
@@ -38,7 +35,7 @@ class Divergence {
 
   const Flow& flow_;
   const CallEffects& calls_;
-  Caution caution_;
+
   std::vector<std::optional<Spread>> spreads_;
   std::vector<bool> is_pending_;  // by step
   std::vector<StepId> pending_;
@@ -48,6 +45,6 @@ class Divergence {
 
 /// The values that differ among lanes because of the paths that these took: those that are set on
 /// the arms of a branch that parts lanes, or in a loop that lanes leave in different rounds.
-Values values_chosen_by_path(const Flow& flow, const Divergence& divergence, Caution caution);
+Values values_chosen_by_path(const Flow& flow, const Divergence& divergence);
 
 }  // namespace anysm::ptx

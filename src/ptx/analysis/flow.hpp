@@ -45,6 +45,8 @@ struct Value {
   bool is_input = false;  // a device function's parameter
   StepIds writers;
   StepIds readers;
+
+  bool is_row() const { return name == "%tid.y" || name == "%tid.z"; }
 };
 
 struct Block {

@@ -60,44 +60,41 @@ Spread product_of(const Spread& a, const Spread& b) {
 }
 
 // The lane's number plus a multiple of 32.
-bool is_thread_index(const Spread& spread, Caution caution) {
-  if (spread.stride != 1 || !spread.is_rest_uniform) return false;
-  return caution == Caution::lenient ||
-         (spread.base == 0 && spread.known_bits >= kLaneBits && spread.low % kLanes == 0);
+bool is_thread_index(const Spread& spread) {
+  return spread.stride == 1 && spread.is_rest_uniform && spread.base == 0 &&
+         spread.known_bits >= kLaneBits && spread.low % kLanes == 0;
 }
 
-Spread masked(const Spread& a, const Spread& b, Caution caution) {
+Spread masked(const Spread& a, const Spread& b) {
   const std::optional<uint32_t> mask = b.as_number();
-  if (mask && is_thread_index(a, caution) && *mask % kLanes == kLanes - 1)
+  if (mask && is_thread_index(a) && *mask % kLanes == kLanes - 1)
     return {.stride = 1, .known_bits = *mask < kLanes ? 32 : kLaneBits};
-  const bool drops_lane = mask && is_thread_index(a, caution) && *mask % kLanes == 0;
+  const bool drops_lane = mask && is_thread_index(a) && *mask % kLanes == 0;
   return multiple_of(std::max(low_zeros(a), low_zeros(b)),
                      drops_lane || (a.is_uniform() && b.is_uniform()));
 }
 
 // Compilers write a sum as `or` where no bit is in both.
-std::optional<Spread> combined(const Spread& a, const Spread& b, Caution caution) {
+std::optional<Spread> combined(const Spread& a, const Spread& b) {
   const std::optional<uint32_t> bits = b.as_number();
   if (bits && std::bit_width(*bits) <= static_cast<uint32_t>(low_zeros(a))) return sum_of(a, b);
-  if (is_thread_index(a, caution) && b.is_uniform() &&
-      (low_zeros(b) >= kLaneBits || caution == Caution::lenient)) {
+  if (is_thread_index(a) && b.is_uniform() && low_zeros(b) >= kLaneBits) {
     return Spread{.stride = 1, .known_bits = kLaneBits};
   }
   return std::nullopt;
 }
 
 // The ways in which code gets from a thread's index to something about its warp.
-bool is_about_warp(const Step& step, const Spread& a, const Spread& b, Caution caution) {
+bool is_about_warp(const Step& step, const Spread& a, const Spread& b) {
   const Instruction& instruction = step.instruction;
   const bool is_below = instruction.has("lt") || instruction.has("ge");
   const bool is_above = instruction.has("gt") || instruction.has("le");
-  if (step.is("setp") && is_thread_index(b, caution) && a.is_uniform())
+  if (step.is("setp") && is_thread_index(b) && a.is_uniform())
     return (is_above || is_below) && low_zeros(sum_of(a, Spread::number(is_below))) >= kLaneBits;
-  if (!is_thread_index(a, caution) || !b.is_uniform()) return false;
+  if (!is_thread_index(a) || !b.is_uniform()) return false;
   if (step.is("setp"))
     return (is_above || is_below) && low_zeros(sum_of(b, Spread::number(is_above))) >= kLaneBits;
-  if (step.is("div"))
-    return low_zeros(b) >= kLaneBits || (caution == Caution::lenient && !b.as_number());
+  if (step.is("div")) return low_zeros(b) >= kLaneBits;
   return step.is("shr bfe") && b.as_number() >= uint32_t{kLaneBits};
 }
 
@@ -128,8 +125,7 @@ Spread Spread::merged(const Spread& other) const {
   return known_to(a, std::min({a.known_bits, b.known_bits, std::countr_zero(a.low - b.low)}));
 }
 
-std::optional<Spread> computed_spread(const Step& step, std::span<const Spread> operands,
-                                      Caution caution) {
+std::optional<Spread> computed_spread(const Step& step, std::span<const Spread> operands) {
   if (operands.size() < 2) return std::nullopt;
   const Spread& a = operands[1];
   if (operands.size() == 2) {
@@ -145,7 +141,7 @@ std::optional<Spread> computed_spread(const Step& step, std::span<const Spread> 
   const auto others = operands.subspan(3);
   const bool are_others_uniform =
       std::all_of(others.begin(), others.end(), [](const Spread& one) { return one.is_uniform(); });
-  if (are_others_uniform && is_about_warp(step, a, b, caution)) return Spread::uniform();
+  if (are_others_uniform && is_about_warp(step, a, b)) return Spread::uniform();
   if (!is_on_integers(step.instruction)) return std::nullopt;
   if (step.is("add")) return sum_of(a, b);
   if (step.is("sub")) return sum_of(a, product_of(b, Spread::number(UINT32_MAX)));
@@ -153,13 +149,17 @@ std::optional<Spread> computed_spread(const Step& step, std::span<const Spread> 
   if (step.is("mad") && !others.empty()) return sum_of(product_of(a, b), others[0]);
   if (step.is("shl") && b.as_number().value_or(32) < 32)
     return product_of(a, Spread::number(1U << b.low));
-  if (step.is("and")) return a.as_number() ? masked(b, a, caution) : masked(a, b, caution);
-  if (step.is("or"))
-    return a.is_uniform() && !b.as_number() ? combined(b, a, caution) : combined(a, b, caution);
+  if (step.is("and")) return a.as_number() ? masked(b, a) : masked(a, b);
+  if (step.is("or")) return a.is_uniform() && !b.as_number() ? combined(b, a) : combined(a, b);
   if (!step.is("selp")) return std::nullopt;
   Spread either = a.merged(b);
   either.is_rest_uniform &= are_others_uniform;
   return either;
+}
+
+bool are_different_fields(const Spread& a, const Spread& b) {
+  const int bits = std::min(without_stride(a).known_bits, without_stride(b).known_bits);
+  return a.base == b.base && std::countr_zero(a.low - b.low) < bits;
 }
 
 bool stay_in_own_lanes(const Spread& a, const Spread& b) {

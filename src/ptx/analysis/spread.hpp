@@ -9,14 +9,6 @@
 // How a value differs among the lanes of a warp.
 namespace anysm::ptx {
 
-/// Both take a row of more than 32 threads to be whole warps.
-enum class Caution : uint8_t {
-  /// For refusals that rest on lanes parting: what is added to `threadIdx.x` is a multiple of 32.
-  lenient,
-  /// For proofs that lanes stay together.
-  strict,
-};
-
 /// The value is `base + stride * lane + rest`, in its low 32 bits.
 struct Spread {
   static Spread number(uint32_t value) { return {.low = value, .known_bits = 32}; }
@@ -40,8 +32,10 @@ struct Spread {
 
 /// The result of integer arithmetic or of a copy, from the spreads of all operands. Nothing if no
 /// more is known than that it is uniform when they are.
-std::optional<Spread> computed_spread(const Step& step, std::span<const Spread> operands,
-                                      Caution caution);
+std::optional<Spread> computed_spread(const Step& step, std::span<const Spread> operands);
+
+/// Whether two addresses are different fields of the elements of one array.
+bool are_different_fields(const Spread& a, const Spread& b);
 
 /// Whether no lane's address of one can be another lane's address of the other.
 bool stay_in_own_lanes(const Spread& a, const Spread& b);

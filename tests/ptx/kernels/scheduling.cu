@@ -348,6 +348,44 @@ KERNEL safe_table_of_counts(int2* table, int key) {
   atomicAdd(&table[slot].y, 1);
 }
 
+KERNEL waits_for_a_slot_that_is_counted_up(int* slots) {
+  unsigned at = threadIdx.x;
+  while (atomicOr(slots + at % 4, 1) & 1) ++at;
+  atomicAdd(slots + at % 4, 1);
+}
+
+KERNEL waits_as_if_it_retried(int* lock, int* out) {
+  for (int seen = 0; (seen = atomicCAS(lock, seen, 1)) != 0;) {
+  }
+  *out += 1;
+  atomicExch(lock, 0);
+}
+
+KERNEL meets_within_a_group(int* out) {
+  const unsigned group = 0xffu << (threadIdx.x & 24);
+  if (threadIdx.x % 2 == 0) {
+    out[threadIdx.x] = __shfl_xor_sync(group, out[threadIdx.x], 1);
+  } else {
+    atomicAdd(out + 32, __shfl_xor_sync(group, 7 * threadIdx.x, 1));
+  }
+}
+
+KERNEL meets_by_a_shifted_index(int* out, int shift) {
+  if ((threadIdx.x + shift) / 32 == 0) {
+    out[threadIdx.x] = __shfl_xor_sync(kAll, out[threadIdx.x], 1);
+  } else {
+    atomicAdd(out + 64, __shfl_xor_sync(kAll, 7 * threadIdx.x, 1));
+  }
+}
+
+KERNEL meets_in_ragged_rows(int* out) {
+  if (threadIdx.x < 32) {
+    out[threadIdx.y] = __shfl_xor_sync(kAll, out[threadIdx.x], 1);
+  } else {
+    atomicAdd(out + 64, __shfl_xor_sync(kAll, 7 * threadIdx.x, 1));
+  }
+}
+
 KERNEL safe_lock_within_a_round(volatile int* sum, int* lock) {
   const unsigned group = __activemask();
   bool done = false;

@@ -43,8 +43,7 @@ class ExitCheck {
           continue;
         const auto other = std::ranges::find_if(
             graph_.successors(branch), [&](BlockId next) { return barriers[next] != kNoNode; });
-        if (other == graph_.successors(branch).end() ||
-            !code_.divergence(Caution::strict).parts_lanes(branch))
+        if (other == graph_.successors(branch).end() || !code_.divergence().parts_lanes(branch))
           continue;
         const Hazard hazard{barriers[*other],
                             base::format(", while other lanes write on line {} and exit",
@@ -53,8 +52,7 @@ class ExitCheck {
         if (!blocks.empty() && !has_write_that_is_read(blocks)) continue;
         if (!blocks.empty() && run_first(branch, arm, blocks)) {
           if (!found_.first) found_.first = hazard;
-        } else if (shared_writes[arm] != kNoNode && shared_reads[arm] == kNoNode &&
-                   code_.divergence(Caution::lenient).parts_lanes(branch)) {
+        } else if (shared_writes[arm] != kNoNode && shared_reads[arm] == kNoNode) {
           return {hazard, {}};  // a write that can only be meant for the lanes that stay
         }
       }
@@ -119,7 +117,7 @@ class ExitCheck {
 
   // Global memory counts if the kernel may read the same array after a barrier.
   bool has_write_that_is_read(const std::set<BlockId>& blocks) {
-    const Divergence& divergence = code_.divergence(Caution::strict);
+    const Divergence& divergence = code_.divergence();
     if (!bases_read_) {
       bases_read_.emplace();
       const std::vector<StepId> earlier =

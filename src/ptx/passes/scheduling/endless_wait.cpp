@@ -48,9 +48,7 @@ class WaitCheck {
         graph_(flow_.graph()),
         calls_(code.calls()),
         arms_(code.arms()),
-        divergence_(code.divergence(Caution::strict)) {
-    for (const Value& value : flow_.values())
-      has_rows_ |= !code.has_whole_rows() && (value.name == "%tid.y" || value.name == "%tid.z");
+        divergence_(code.divergence()) {
     find_lone_blocks();
     find_next_meetings();
   }
@@ -139,7 +137,7 @@ class WaitCheck {
     const Spread a = divergence_.of(test, 1);
     const Spread b = divergence_.of(test, 2);
     if (!a.is_rest_uniform || !b.is_rest_uniform || a.stride + b.stride != 1) return kNoNode;
-    if (has_rows_ && !divergence_.comes_from_rank(test.reads)) return kNoNode;
+
     const bool jumps = test.instruction.has("eq") != branch->instruction.is_guard_negated();
     return jumps ? flow_.blocks()[block].targets.front() : flow_.blocks()[block].targets.back();
   }
@@ -162,7 +160,8 @@ class WaitCheck {
   }
 
   // A write that is meant to be seen may also end a wait by way of another warp. Most probes search
-  // a table, and are ended by no write, so for them it must look like the release of a lock.
+  // a table, and are ended by no write. So for them it must be a signal to the word that they poll,
+  // or look like the release of a lock.
   bool may_end(const Step& step, const Polled& polled) const {
     if (step.is("ret")) return !flow_.is_kernel() && !polled.is_probe;
     if (step.is("call")) return polled.is_probe ? call_may_release(step) : calls_(step).writes;
@@ -176,8 +175,10 @@ class WaitCheck {
                            !divergence_.are_distinct(address, polled.address);
     if (!polled.is_probe)
       return is_signal(step) || (may_alias && !are_arrays_by_lane(address, polled.address));
-    return may_alias && !differ(address.base, polled.address.base, 0U) &&
-           (polled.is_atomic || is_signal(step)) && may_release(flow_, step, polled.expected);
+    if (!may_alias || differ(address.base, polled.address.base, 0U)) return false;
+    if (is_signal(step) && !is_swap(step) && !are_different_fields(address, polled.address))
+      return true;
+    return (polled.is_atomic || is_signal(step)) && may_release(flow_, step, polled.expected);
   }
 
   bool needs_all_lanes(const Step& step) const {
@@ -237,7 +238,6 @@ class WaitCheck {
   const CallEffects& calls_;
   Arms& arms_;
   const Divergence& divergence_;
-  bool has_rows_ = false;               // so that several lanes may have one threadIdx.x
   std::vector<bool> is_lone_;           // by block: at most one lane of a warp runs it
   std::vector<BlockId> next_meetings_;  // by block: the first with a meeting that all paths pass
 };

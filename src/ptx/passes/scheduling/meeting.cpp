@@ -47,11 +47,8 @@ class MeetingCheck {
  public:
   MeetingCheck(Analysed& code, const std::vector<Meeting>& meetings)
       : code_(code), flow_(code.flow()) {
-    for (const Meeting& meeting : meetings) {
-      // A mask that differs among lanes is a partition's, and its groups branch as one.
-      if (meeting.kind != Meeting::value || divergence().of(meeting.mask).is_uniform())
-        by_block_[flow_.steps()[meeting.step].block].push_back(meeting);
-    }
+    for (const Meeting& meeting : meetings)
+      by_block_[flow_.steps()[meeting.step].block].push_back(meeting);
   }
 
   std::optional<Hazard> run() const {
@@ -81,7 +78,7 @@ class MeetingCheck {
 
  private:
   // Most functions have no branch for which it is needed.
-  const Divergence& divergence() const { return code_.divergence(Caution::lenient); }
+  const Divergence& divergence() const { return code_.divergence(); }
 
   Hazard hazard_of(const Meeting& first, const Meeting& second, const Step& branch) const {
     return {first.step,
@@ -180,7 +177,7 @@ std::vector<EarlyMeeting> find_early_meetings(Analysed& code, const std::vector<
              !has_one_entry(graph, first);
     });
     if (with_steps.size() > 1 && shared != with_steps.end() &&
-        code.divergence(Caution::strict).parts_lanes(branch))
+        code.divergence().parts_lanes(branch))
       found.push_back({branch, first_steps.at(contents.last(*shared))});
   }
   return found;

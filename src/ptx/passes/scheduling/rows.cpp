@@ -11,7 +11,7 @@ namespace {
 uint64_t row_factor(const Flow& flow, const Values& values, int depth) {
   if (values.size() != 1) return 0;
   const Value& value = flow.values()[flow.origin(values[0])];
-  if (value.name == "%tid.y" || value.name == "%tid.z") return 1;
+  if (value.is_row()) return 1;
   if (depth == 0 || value.writers.size() != 1) return 0;
   const Step& step = flow.steps()[value.writers[0]];
   if (!step.is("add sub mul mad shl cvt") || step.operands.size() < 2) return 0;
@@ -29,10 +29,7 @@ uint64_t row_factor(const Flow& flow, const Values& values, int depth) {
 // It has matrices, which whole warps hold, or gives each row 32 or more of something.
 bool expects_whole_rows(const Flow& flow) {
   constexpr int kDeepest = 3;
-  const auto is_row = [](const Value& value) {
-    return value.name == "%tid.y" || value.name == "%tid.z";
-  };
-  return std::ranges::any_of(flow.values(), is_row) &&
+  return std::ranges::any_of(flow.values(), &Value::is_row) &&
          std::ranges::any_of(flow.steps(), [&](const Step& step) {
            return is_matrix_step(step) || row_factor(flow, step.writes, kDeepest) >= kWarpSize;
          });

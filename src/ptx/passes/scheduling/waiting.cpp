@@ -105,7 +105,9 @@ class LoopCheck {
   bool makes_progress(const Step& step) const {
     if (is_block_barrier(step)) return !step.guard;
     if (graph_.loop_of(step.block) != header_) return false;
-    if (is_swap(step)) return was_last_seen(step.operands[2]);
+    if (is_swap(step))
+      return was_last_seen(step.operands[2]) && !is_tested_for_state(step.writes) &&
+             !is_tested_for_state(step.operands[2]);
     return step.is("call") && calls_(step).swaps && was_last_seen(step.arguments);
   }
 
@@ -122,6 +124,26 @@ class LoopCheck {
           return true;
         if (!source.address && !source.is("call setp") && !forces_bits(source))
           pending.insert(pending.end(), source.reads.begin(), source.reads.end());
+      }
+    }
+    return false;
+  }
+
+  // Whether the loop asks if the value, or a part of it, is some constant, as one does of a lock.
+  bool is_tested_for_state(Values pending) const {
+    for (std::unordered_set<ValueId> seen; !pending.empty();) {
+      const ValueId value = pending.back();
+      pending.pop_back();
+      if (!seen.insert(value).second) continue;
+      for (const StepId id : flow_.values()[value].readers) {
+        const Step& reader = flow_.steps()[id];
+        if (!graph_.is_in_loop(reader.block, header_)) continue;
+        const bool has_constant = flow_.constant(reader, 1) || flow_.constant(reader, 2);
+        if (reader.is("setp") && has_constant &&
+            (reader.instruction.has("eq") || reader.instruction.has("ne")))
+          return true;
+        if (reader.is("mov cvt") || (reader.is("and") && has_constant))
+          pending.insert(pending.end(), reader.writes.begin(), reader.writes.end());
       }
     }
     return false;
