@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(anysm VERSION 0.2.0 DESCRIPTION "Ship a CUDA kernel once; run it on any SM" LANGUAGES C CXX)
+project(anysm VERSION 0.3.0 DESCRIPTION "Ship a CUDA kernel once; run it on any SM" LANGUAGES C CXX)
 
 option(ANYSM_BUILD_TESTS "Build the tests" OFF)
 option(ANYSM_BUILD_BENCH "Build the benchmark" ${ANYSM_BUILD_TESTS})
@@ -13,6 +13,11 @@ set(ANYSM_TOOLKIT_DIR "${PROJECT_BINARY_DIR}/toolkits" CACHE PATH
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+# Each target is compiled as one file, so that its headers are parsed once.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")

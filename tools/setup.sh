@@ -127,8 +127,7 @@ configure() {
   shift
   rm -rf "$folder/CMakeCache.txt" "$folder/CMakeFiles"
   cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
-    -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG" -DCMAKE_UNITY_BUILD=ON \
-    -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@" >&2
+    -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@" >&2
 }
 
 # Tells anysm, in the build and afterwards, to use the toolkits that were set up.

@@ -47,7 +47,7 @@ need_packages libgtest-dev libgmock-dev git:git pkg-config:pkg-config make:make 
 if [ -z "$(find "$(clang -print-resource-dir)/" -name 'libclang_rt.fuzzer*.a')" ]; then
   need_packages "libclang-rt-$(clang -dumpversion | cut -d. -f1)-dev"
 fi
-need_packages lld:ld.lld default-jdk-headless:javac nodejs:node libjemalloc2
+need_packages lld:ld.lld mold default-jdk-headless:javac nodejs:node libjemalloc2
 if [ "$(uname -m)" = x86_64 ]; then need_packages libc6-i386; fi
 need_nginx
 need_comma_locale

@@ -78,12 +78,7 @@ Binary assemble_with_driver(const PtxPlan& plan, BuildContext& context) {
 
 std::variant<Binary, Setback> assemble_within(BlockLimits limits, PtxPlan plan,
                                               BuildContext& context) {
-  if (!limits.empty()) {
-    ptx::Goal goal = plan.job->goal(context, plan.assembler.isa);
-    goal.block_limits = std::move(limits);
-    plan.fitted =
-        std::make_shared<ptx::Fitted>(ptx::fit(*plan.job->module, goal, plan.job->selection));
-  }
+  plan = within_limits(std::move(plan), std::move(limits), context);
   return plan.assembler.tool != nullptr ? assemble_with_tool(plan, context)
                                         : assemble_with_driver(plan, context);
 }

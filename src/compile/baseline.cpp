@@ -11,6 +11,7 @@
 #include "ptx/survey/lowest.hpp"
 #include "ptx/survey/work.hpp"
 #include "spec/arch_tests.hpp"
+#include "spec/options.hpp"
 
 namespace anysm::compile {
 namespace {

@@ -23,24 +23,13 @@ bool is_at_risk(const ptx::Outcome& kernel) {
 }
 
 // For the SM that they were compiled for, or else for the newest that a tool has.
-std::optional<cuda::Cubin> assemble_as_written(const PtxJob& job,
-                                               const std::vector<size_t>& kernels,
-                                               BuildContext& context) {
+std::optional<cuda::Cubin> build_as_written(const PtxJob& job, const BuildOriginal& build,
+                                            BuildContext& context) {
   const int wanted = std::max(job.module->target().number, context.target.feature_sm().number);
   for (const int number : {wanted, std::min(wanted, 90), std::min(wanted, 86)}) {
     for (const cuda::Tool& tool : context.tools) {
       if (tool.kind == cuda::ToolKind::nvrtc || !may_serve(tool, {{number}})) continue;
-      const ptx::Fitted fitted = ptx::fit(*job.module,
-                                          {.sm = {number},
-                                           .isa = newest_isa(&tool, context),
-                                           .assume_safe = true,
-                                           .drop_line_info = true,
-                                           .trust_header = false,
-                                           .limit = context.limit},
-                                          {.kernels = kernels});
-      const Attempt<cuda::Outcome> outcome = attempt([&] {
-        return Attempt(run_assembler(tool, job, fitted, {number, fitted.target.suffix}, context));
-      });
+      const Attempt<cuda::Outcome> outcome = attempt([&] { return Attempt(build(tool, number)); });
       if (outcome && outcome->built()) return cuda::read_cubin(outcome->code, job.module->name());
     }
   }
@@ -55,7 +44,29 @@ bool may_need_block_limits(const PtxPlan& plan) {
          std::ranges::any_of(plan.fitted->kernels, is_at_risk);
 }
 
-BlockLimits block_limits(const PtxPlan& plan, const cuda::Cubin* cubin, BuildContext& context) {
+PtxPlan within_limits(PtxPlan plan, BlockLimits limits, const BuildContext& context) {
+  if (limits.empty()) return plan;
+  ptx::Goal goal = plan.job->goal(context, plan.assembler.isa);
+  goal.block_limits = std::move(limits);
+  plan.fitted =
+      std::make_shared<ptx::Fitted>(ptx::fit(*plan.job->module, goal, plan.job->selection));
+  return plan;
+}
+
+ptx::Fitted fit_as_written(const PtxJob& job, const ptx::Selection& selection, int sm,
+                           const cuda::Tool& tool, BuildContext& context) {
+  return ptx::fit(*job.module,
+                  {.sm = {sm},
+                   .isa = newest_isa(&tool, context),
+                   .assume_safe = true,
+                   .drop_line_info = true,
+                   .trust_header = false,
+                   .limit = context.limit},
+                  selection);
+}
+
+BlockLimits block_limits(const PtxPlan& plan, const cuda::Cubin* cubin, BuildContext& context,
+                         const BuildOriginal& build_original) {
   const auto name_of = [&](size_t kernel) { return plan.job->module->kernels()[kernel].name; };
   const auto threads_now = [&](size_t kernel) {
     return cubin != nullptr ? threads_that_fit(*cubin, name_of(kernel)) : 0;
@@ -66,7 +77,12 @@ BlockLimits block_limits(const PtxPlan& plan, const cuda::Cubin* cubin, BuildCon
       kernels.push_back(outcome.kernel);
   }
   if (kernels.empty()) return {};
-  const std::optional<cuda::Cubin> original = assemble_as_written(*plan.job, kernels, context);
+  const BuildOriginal assemble_alone = [&](const cuda::Tool& tool, int sm) {
+    const ptx::Fitted fitted = fit_as_written(*plan.job, {.kernels = kernels}, sm, tool, context);
+    return run_assembler(tool, *plan.job, fitted, {sm, fitted.target.suffix}, context);
+  };
+  const std::optional<cuda::Cubin> original =
+      build_as_written(*plan.job, build_original ? build_original : assemble_alone, context);
   BlockLimits limits;
   for (const size_t kernel : kernels) {
     const unsigned threads = original ? threads_that_fit(*original, name_of(kernel)) : kMostThreads;

@@ -1,5 +1,6 @@
 // The hooks that give out kernels and functions, or say something about them. They make the pieces
 // of a fitted module look like the one module that the program loaded.
+#include "hooks/fitted_module.hpp"
 #include "hooks/handles.hpp"
 #include "hooks/old_runtime.hpp"
 #include "hooks/shared_memory.hpp"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/strings.hpp"
 #include "base/text.hpp"
 #include "spec/options.hpp"

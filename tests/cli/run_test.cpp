@@ -117,7 +117,7 @@ TEST_F(RunCommand, LinkedHooksWorkWithEveryLinkerAndLeaveTheEnvironmentAlone) {
       "#include <stdio.h>\n#include <stdlib.h>\n__attribute__((constructor)) void first(void) "
       "{ puts(getenv(\"LD_AUDIT\") ? \"leaked\" : \"once\"); fflush(stdout); }");
   shell(tool.path("."), "cc -shared -fPIC first.c -o libfirst.so");
-  for (const char* linker : {"bfd", "gold", "lld"}) {
+  for (const char* linker : {"bfd", "gold", "lld", "mold"}) {
     build(
         base::format("-fuse-ld={} -L\"$D\" -L\"$L\" -Wl,--no-as-needed,-rpath,\"$L\" -lcuda "
                      "-lanysm_hooks ./libfirst.so",

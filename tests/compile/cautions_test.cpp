@@ -47,7 +47,7 @@ TEST_F(Builder, SourceThatMayHangOnAnOldGpuIsRefusedThere) {
 }
 
 TEST_F(Builder, ALoweredKernelTakesTheBlocksThatItTookAsWritten) {
-  const auto registers_with = [&](int tiles) {
+  const auto registers_with = [&](int tiles, bool is_linked) {
     spec::Spec spec{"", {text_input("tiles.cu", R"(
 #if __CUDA_ARCH__ < 800
 #error
@@ -64,10 +64,13 @@ __global__ void k(const unsigned* in, float* out, int steps) {
   _Pragma("unroll") for (int i = 0; i < 4 * TILES; ++i) out[i * 1024 + threadIdx.x] = c[i / 4][i % 4];
 })")}};
     spec.options = {"-DTILES=" + std::to_string(tiles)};
+    if (is_linked) spec.inputs.push_back(text_input("other.cu", "__device__ int other;"));
     return cuda::read_cubin(build(spec, {{61}}).binaries.at(0).code, "k").kernels.at(0).registers;
   };
-  EXPECT_LE(registers_with(8), 64U);
-  EXPECT_THAT(registers_with(20), AllOf(testing::Gt(80U), testing::Le(128U)));
+  for (const bool is_linked : {false, true}) {
+    EXPECT_LE(registers_with(8, is_linked), 64U);
+    EXPECT_THAT(registers_with(20, is_linked), AllOf(testing::Gt(80U), testing::Le(128U)));
+  }
 }
 
 TEST_F(Builder, OneKernelCanBeDeclaredSafe) {

@@ -157,7 +157,7 @@ test_from_source() {
   git -C origin add .
   git -C origin -c user.name=test -c user.email=test -c commit.gpgsign=false commit -qm anysm
   build_project from_source -G Ninja "-DREPOSITORY=file://$work/origin" -DANYSM_HTTP=OFF \
-    -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
   expect_answers
   if grep -E '^ANYSM_(STB|CURL|MBEDCRYPTO)_' out/CMakeCache.txt; then fail "it looked for that"; fi
   ANYSM_CACHE_DIR=none ANYSM_REMOTE=http://127.0.0.1:1 LD_LIBRARY_PATH=$FAKE_DRIVER_DIR \

@@ -56,6 +56,14 @@ TEST_F(WarmedByTheSecondRelease, NeverServesWhatARuleGotWrong) {
   EXPECT_FALSE(serves(sample("rules.ptx"), "50"));
 }
 
+TEST_F(WarmedByTheSecondRelease, NeverServesAHazardThatItDidNotSee) {
+  cache::import_bundle(base::read_file(sample("pool.bundle")), "sample",
+                       *cache::Folder::writable({.folder = path("cache")}), 0);
+  EXPECT_TRUE(serves(sample("pool.ptx"), "75"));
+  EXPECT_FALSE(serves(sample("pool.ptx"), "61"));
+  EXPECT_TRUE(serves(sample("table.ptx"), "61"));
+}
+
 TEST_F(WarmedByTheSecondRelease, NeverServesTwoCopiesOfAVariable) {
   EXPECT_FALSE(serves(sample("own_namespace.ptx"), "90"));
   EXPECT_FALSE(serves(case_path("own_namespace.cu"), "90"));

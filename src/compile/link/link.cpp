@@ -4,6 +4,7 @@
 
 #include "base/strings.hpp"
 #include "compile/assemble.hpp"
+#include "compile/block_limits.hpp"
 #include "compile/link/toolkit_libraries.hpp"
 #include "compile/newest_isa.hpp"
 #include "compile/result/list_contents.hpp"
@@ -159,6 +160,46 @@ void add_toolkit_libraries(const std::set<std::string>& symbols, const cuda::Too
   inputs.has_device_runtime = true;
 }
 
+cuda::Outcome link_as_written(Plan plan, const cuda::Tool& tool, int sm,
+                              const spec::AssemblerOptions& options, BuildContext& context) {
+  if (tool.kind != cuda::ToolKind::nvjitlink)
+    return cuda::rejected(cuda::Rejection::input, "it does not link");
+  arch::Sm target{sm};
+  for (std::optional<PtxPlan>& part : plan.ptx) {
+    if (!part) continue;
+    part->fitted = std::make_shared<ptx::Fitted>(
+        fit_as_written(*part->job, part->job->selection, sm, tool, context));
+    target.suffix = std::max(target.suffix, part->fitted->target.suffix);
+  }
+  cuda::LinkJob job = gather_inputs(plan, context).job;
+  job.sm = target;
+  job.options = options.for_nvjitlink();
+  return context.link(tool, std::move(job));
+}
+
+// Nothing if the kernels of `linked` take every block that they took as written.
+std::optional<Plan> with_block_limits(const Plan& plan, const std::string& linked,
+                                      const spec::AssemblerOptions& options,
+                                      BuildContext& context) {
+  std::optional<Plan> limited;
+  std::map<std::pair<const cuda::Tool*, int>, cuda::Outcome> originals;
+  const BuildOriginal original = [&](const cuda::Tool& tool, int sm) {
+    const auto [place, is_new] = originals.try_emplace({&tool, sm});
+    if (is_new) place->second = link_as_written(plan, tool, sm, options, context);
+    return place->second;
+  };
+  std::optional<cuda::Cubin> cubin;
+  for (size_t at = 0; at < plan.ptx.size() && !linked.empty(); ++at) {
+    if (!plan.ptx[at] || !may_need_block_limits(*plan.ptx[at])) continue;
+    if (!cubin) cubin = cuda::read_cubin(linked, "the linked module");
+    BlockLimits limits = block_limits(*plan.ptx[at], &*cubin, context, original);
+    if (limits.empty()) continue;
+    if (!limited) limited = plan;
+    limited->ptx[at] = within_limits(*plan.ptx[at], std::move(limits), context);
+  }
+  return limited;
+}
+
 }  // namespace
 
 // NVIDIA promises nothing for a cubin of a newer major than the linker's, but the linker takes it.
@@ -184,9 +225,7 @@ Assembler choose_linker(const Objects& objects, BuildContext& context) {
 BuiltModule link(const Plan& plan, const spec::BuildFlags& flags, BuildContext& context) {
   const Objects& objects = plan.branches.objects;
   const cuda::Tool* tool = plan.linker.tool;
-  LinkInputs inputs = gather_inputs(plan, context);
-  add_toolkit_libraries(check_symbols_behind_lto(objects, context), tool, plan.linker.isa, context,
-                        inputs);
+  const std::set<std::string> from_toolkit = check_symbols_behind_lto(objects, context);
   std::vector<std::string> all_options;
   for (const Object* object : objects) {
     for (const std::string& option : object->input->options) {
@@ -200,12 +239,24 @@ BuiltModule link(const Plan& plan, const spec::BuildFlags& flags, BuildContext& 
                           "linking without link-time optimisation, which needs source or LTO-IR, "
                           "and an NVRTC and an nvJitLink of one CUDA major");
   }
-  Binary binary = tool != nullptr
-                      ? link_by_nvjitlink(*tool, std::move(inputs.job), options, context)
-                      : link_by_driver(std::move(inputs.job), options, context);
-  BuiltModule built;
-  list_linked(binary, inputs, built);
-  built.binaries.push_back(std::move(binary));
+  const auto link_once = [&](const Plan& fitted) {
+    LinkInputs inputs = gather_inputs(fitted, context);
+    add_toolkit_libraries(from_toolkit, tool, plan.linker.isa, context, inputs);
+    Binary binary = tool != nullptr
+                        ? link_by_nvjitlink(*tool, std::move(inputs.job), options, context)
+                        : link_by_driver(std::move(inputs.job), options, context);
+    BuiltModule built;
+    list_linked(binary, inputs, built);
+    built.binaries.push_back(std::move(binary));
+    return built;
+  };
+  BuiltModule built = link_once(plan);
+  if (const std::optional<Plan> limited =
+          with_block_limits(plan, built.binaries[0].code, options, context)) {
+    // The linker rejects a limit that a function of another input exceeds.
+    if (Attempt<BuiltModule> again = attempt([&] { return Attempt(link_once(*limited)); }))
+      return std::move(*again);
+  }
   return built;
 }
 

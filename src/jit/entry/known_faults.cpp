@@ -3,11 +3,14 @@
 #include <algorithm>
 
 #include "compile/object.hpp"
+#include "compile/result/look_up.hpp"
 #include "cuda/tool_text.hpp"
 #include "jit/entry/built_with.hpp"
+#include "ptx/fit.hpp"
 #include "ptx/index/groups.hpp"
 #include "ptx/survey/work.hpp"
 #include "spec/input_kind.hpp"
+#include "spec/options.hpp"
 
 namespace anysm::jit {
 namespace {
@@ -18,8 +21,12 @@ using Words = std::initializer_list<std::string_view>;
 class OldEntry {
  public:
   OldEntry(const compile::BuiltModule& module, const spec::Package& package,
-           const arch::Target& target)
-      : built(module), gpu(target.feature_sm()), real_gpu(target.sm) {
+           const arch::Target& target, const std::vector<std::string>& declared_safe)
+      : built(module),
+        gpu(target.feature_sm()),
+        real_gpu(target.sm),
+        assume_safe(package.spec().flags.assume_safe),
+        safe_kernels(declared_safe) {
     for (const spec::Variant& variant : package.spec().variants) {
       if (variant.name != module.variant) continue;
       for (const spec::Input& input : variant.inputs) inputs.push_back(&input);
@@ -56,6 +63,8 @@ class OldEntry {
   const compile::BuiltModule& built;
   const arch::Sm gpu;
   const arch::Sm real_gpu;
+  const bool assume_safe;
+  const std::vector<std::string>& safe_kernels;
   std::vector<const spec::Input*> inputs;
 };
 
@@ -70,6 +79,37 @@ bool is_unsound_on_old_gpu(const OldEntry& entry) {
 bool was_built_despite_hazard(const OldEntry& entry) {
   return std::ranges::any_of(entry.built.warnings, [](const compile::Warning& warning) {
     return cuda::contains(warning.text, "may hang or go wrong on");
+  });
+}
+
+// Today's check of thread scheduling refuses or mends a kernel of its PTX that the entry has as
+// written.
+bool has_unseen_hazard(const OldEntry& entry) {
+  if (entry.gpu.number >= 70 || entry.assume_safe || entry.built.input != compile::BuiltFrom::ptx)
+    return false;
+  return entry.has_input([&](const spec::Input& input) {
+    const ptx::Goal goal{
+        .sm = entry.gpu,
+        .isa = {99, 0},
+        .is_declared_safe = compile::kernels_named(
+            spec::assembler_options(input.options).safe_kernels, entry.safe_kernels)};
+    return std::ranges::any_of(input.forms, [&](const spec::InputForm& form) {
+      if (form.kind != spec::FormKind::ptx) return false;
+      const ptx::Module module = compile::index_ptx(form, entry.gpu);
+      if (module.target().number * 10 != entry.built.cuda_arch) return false;
+      ptx::Selection all = ptx::Selection::whole(module);
+      all.wants_text = false;
+      return std::ranges::any_of(ptx::fit(module, goal, all).kernels, [&](const ptx::Outcome& now) {
+        const auto then = std::ranges::find(entry.built.kernels, module.kernels()[now.kernel].name,
+                                            &compile::KernelInfo::symbol);
+        if (then == entry.built.kernels.end() || then->refusal) return false;
+        const auto is_new = [&](const char* rule) {
+          return std::ranges::count(now.rules, rule) > std::ranges::count(then->rules, rule);
+        };
+        return (now.error && now.error->code() == ANYSM_ERROR_UNSAFE_LOWERING) ||
+               is_new("reconvergence");
+      });
+    });
   });
 }
 
@@ -180,15 +220,17 @@ constexpr Fault kFaults[] = {
     {2, mixes_architectures},     {2, dropped_options},
     {2, has_wrong_lowering},      {2, copies_variable},
     {2, dropped_grid_dependency}, {2, was_built_despite_hazard},
+    {2, has_unseen_hazard},
 };
 
 }  // namespace
 
 bool has_known_fault(const compile::BuiltModule& built, uint64_t generation,
-                     const spec::Package& package, const arch::Target& target) {
+                     const spec::Package& package, const arch::Target& target,
+                     const std::vector<std::string>& safe_kernels) {
   if (generation >= kGeneration) return false;
   try {
-    const OldEntry entry(built, package, target);
+    const OldEntry entry(built, package, target, safe_kernels);
     return std::ranges::any_of(kFaults, [&](const Fault& fault) {
       return generation <= fault.last_generation && fault.is_in(entry);
     });

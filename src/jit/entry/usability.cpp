@@ -210,8 +210,10 @@ Use usability(const compile::BuiltModule& built, const BuiltWith& with, const As
   const Use use = usability(
       {with, built.compiler, built.lowest_driver, needs_driver(built), is_held_back}, asker);
   const bool may_serve = use == Use::yes || use == Use::unless_bettered;
-  return may_serve && has_known_fault(built, with.generation, asker.package, asker.target) ? Use::no
-                                                                                           : use;
+  return may_serve && has_known_fault(built, with.generation, asker.package, asker.target,
+                                      asker.runtime.settings.safe_kernels)
+             ? Use::no
+             : use;
 }
 
 Use usability(const compile::Binary& binary, const BuiltWith& with, const Asker& asker) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/os/files.hpp"
 #include "base/path.hpp"
 #include "base/strings.hpp"

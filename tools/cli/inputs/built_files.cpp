@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/compress.hpp"
+#include "base/os/files.hpp"
 #include "base/os/spool_file.hpp"
 #include "base/os/threads.hpp"
 #include "base/path.hpp"

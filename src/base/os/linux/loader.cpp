@@ -6,6 +6,7 @@
 
 #include "base/os/files.hpp"
 #include "base/os/platform.hpp"
+#include "base/os/store_files.hpp"
 #include "base/os/system.hpp"
 #include "base/strings.hpp"
 
