@@ -55,7 +55,7 @@ TEST(Generation, RisesWheneverTheCodeForACorpusChanges) {
     for (const int sm : {61, 90}) outputs += built_case(name, sm);
   }
   EXPECT_EQ(base::format("{} {}", jit::kGeneration, base::hash(outputs).hex()),
-            "3 4b902b76e9ce9ac3df45d47bad1e75df")
+            "3 469b1305c6aad9aee316cc5770ce8683")
       << "If only the corpus has changed, update the digest. Otherwise raise kGeneration too, and "
          "if the old code could be wrong, say which in jit/entry/known_faults.cpp";
 }

@@ -74,8 +74,15 @@ uint64_t float_result(const Instruction& one, Type type, const Sources& x) {
   for (int shift = 0; shift <= (one.has("f16x2") ? 16 : 0); shift += 16) {
     const auto at = [&](size_t index) { return format.value_of(x.at(index) >> shift); };
     if (one.is("setp")) return compare(one, at(0), at(1)) ? 1 : 0;
-    if (!one.is("mul fma")) fail(one);
-    result |= format.code_of(one.is("mul") ? at(0) * at(1) : at(0) * at(1) + at(2)) << shift;
+    if (one.is("set")) {
+      const uint64_t truth = one.has("u32") ? 0xffff : format.code_of(1);
+      result |= (compare(one, at(0), at(1)) ? truth : 0) << shift;
+    } else if (one.is("abs") && type.bits == 16) {
+      result |= x[0] & 0x7fffU << shift;
+    } else {
+      if (!one.is("mul fma")) fail(one);
+      result |= format.code_of(one.is("mul") ? at(0) * at(1) : at(0) * at(1) + at(2)) << shift;
+    }
   }
   return result;
 }
@@ -100,7 +107,7 @@ uint64_t bit_result(const Instruction& one, Type type, const Sources& x) {
 
 uint64_t result_of(const Instruction& one, Sources x) {
   const std::vector<Type> types = types_of(one);
-  const Type type = types.at(0);
+  const Type type = types.at(one.is("set") ? 1 : 0);
   if (one.is("mov cvta")) return type.cut(x[0]);
   if (one.is("selp")) return type.cut(x[2] != 0 ? x[0] : x[1]);
   if (one.is("cvt") && (type.kind == 'f' || types.at(1).kind == 'f'))

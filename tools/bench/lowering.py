@@ -95,8 +95,10 @@ def attention_work(kernel: Compiled, factor: torch.dtype) -> Work:
 
 def unrolled(ptx: str) -> str:
     """With the four rounds of each run of products in a straight line."""
-    loop = r'(%low\d+_L_round): \.pragma "nounroll";([^\n]*?)@\S+ bra\.uni \1;'
-    return re.sub(loop, lambda found: 4 * found[2], ptx)
+    loop = r'(%low\d+_L_\d+): \.pragma "nounroll";([^\n]*?)@\S+ bra\.uni \1;'
+    straight, count = re.subn(loop, lambda found: 4 * found[2], ptx)
+    assert count > 0
+    return straight
 
 
 def assembling_seconds(ptxas: Path, ptx: str) -> float:

@@ -1,6 +1,6 @@
 """Seeded kernels whose threads wait for each other: by locks, flags, chains and barriers.
 
-Each is right from sm_70 on, for one block of 64 threads and zeroed memory. Every loop is bounded, and
+Each is for sm_70 or later, one block of 64 threads and zeroed memory. Every loop is bounded, and
 a thread that gives up sets results[threadIdx.x]. `results` does not depend on the order of threads.
 """
 

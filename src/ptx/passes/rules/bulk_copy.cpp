@@ -17,25 +17,29 @@ bool copy_pieces(Rewrite& r, std::string_view to_space, std::string_view from_sp
   const auto to = load_pointer(r, r.operands()[0], to_space);
   const auto from = load_pointer(r, r.operands()[1], from_space);
   if (!to || !from) return false;
-  r.emit(R"(
-    mov.b32 %r_size, $size;
-    mov.b32 %r_left, %r_size;
-    setp.eq.b32 %p_done, %r_left, 0;
-    @%p_done bra %L_done;
-  %L_piece:)");
+  r.emit("mov.b32 %r_size, $size; mov.b32 %r_left, %r_size;");
   const bool is_async = from_space == ".global" && r.goal_has("cp.async.cg.shared.global");
-  r.emit(is_async ? "cp.async.cg.shared.global [$1], [$2], 16;"
-                  : "ld$4.v4.b32 {%r_x, %r_y, %r_z, %r_w}, [$2];"
-                    "st$3.v4.b32 [$1], {%r_x, %r_y, %r_z, %r_w};",
-         to->name, from->name, to_space, from_space == ".global" ? ".global.cg" : from_space);
-  r.emit(R"(
-    add.s$2 $1, $1, 16;
-    add.s$4 $3, $3, 16;
-    sub.s32 %r_left, %r_left, 16;
-    setp.gt.s32 %p_more, %r_left, 0;
-    @%p_more bra %L_piece;
-  %L_done:)",
-         to->name, to->bits, from->name, from->bits);
+  for (const int bytes : {is_async ? 256 : 64, 16}) {  // of a round: first long ones, then the rest
+    const std::string again = r.fresh('L');
+    const std::string done = r.fresh('L');
+    r.emit(R"(setp.lt.s32 %p_done, %r_left, $1; @%p_done bra $2; $3: .pragma "nounroll";)", bytes,
+           done, again);
+    for (int at = 0; at < bytes; at += 16) {
+      r.emit(is_async ? "cp.async.cg.shared.global.L2::256B [$1+$5], [$2+$5], 16;"
+                      : "ld$4.v4.b32 {%r_x, %r_y, %r_z, %r_w}, [$2+$5];"
+                        "st$3.v4.b32 [$1+$5], {%r_x, %r_y, %r_z, %r_w};",
+             to->name, from->name, to_space, from_space == ".global" ? ".global.cg" : from_space,
+             at);
+    }
+    r.emit(R"(
+      add.s$2 $1, $1, $5;
+      add.s$4 $3, $3, $5;
+      sub.s32 %r_left, %r_left, $5;
+      setp.ge.s32 %p_more, %r_left, $5;
+      @%p_more bra $6;
+    $7:)",
+           to->name, to->bits, from->name, from->bits, bytes, again, done);
+  }
   if (is_async) r.emit("cp.async.wait_all;");
   return true;
 }

@@ -1,6 +1,8 @@
 // Products of .bf16 on tensor cores that know only .f16, which has more digits and less range. Each
 // factor is scaled by the power of two that takes its largest element to the top of that range. If
 // all others then are normal numbers or zero, nothing is lost. If not, the whole warp uses FMAs.
+// The words are compared as pairs of .f16, which orders the sizes of .bf16 rightly up to 2^121, and
+// takes larger ones for infinities and NaNs.
 #include <algorithm>
 #include <set>
 
@@ -14,33 +16,71 @@ constexpr int kLowestTop = 127 - 48;
 constexpr int kHighestTop = 127 + 29;
 constexpr int kHalfBinades = 30;
 
+Registers words_of(const std::vector<Product>& products, Registers Product::*factor) {
+  std::set<std::string> words;
+  for (const Product& product : products)
+    words.insert((product.*factor).begin(), (product.*factor).end());
+  return {words.begin(), words.end()};
+}
+
+// In each half, the element of the largest size. A tree keeps the chain of dependences short.
+std::string largest_of(Rewrite& r, Registers words) {
+  for (size_t at = 0; at + 1 < words.size(); at += 2) {
+    words.push_back(r.fresh('r'));
+    r.emit(R"(
+      abs.f16x2 %r_size, $2;
+      abs.f16x2 %r_other, $3;
+      set.gt.u32.f16x2 %r_is_more, %r_size, %r_other;
+      lop3.b32 $1, %r_is_more, $2, $3, 0xca;)",
+           words.back(), words[at], words[at + 1]);
+  }
+  return words.back();
+}
+
+// The warp's largest element of A in the low half, and that of B in the high one.
+std::string largest_in_warp(Rewrite& r, const Registers& a, const Registers& b) {
+  const Registers parts{r.fresh('r'), r.fresh('r'), r.fresh('r')};
+  const std::string of_a = largest_of(r, a);
+  const std::string of_b = largest_of(r, b);
+  r.emit("prmt.b32 $1, $4, $5, 0x5410; prmt.b32 $2, $4, $5, 0x7632; mov.b32 $3, $6;", parts[0],
+         parts[1], parts[2], of_a, of_b, (kLowestTop << 7) * 0x10001);
+  std::string largest = largest_of(r, parts);
+  for (int step = 1; step < 32; step *= 4) {
+    Registers of_lanes{largest};
+    for (int distance = step; distance < std::min(4 * step, 32); distance += step)
+      r.emit("shfl.sync.bfly.b32 $1, $2, $3, 31, -1;", of_lanes.emplace_back(r.fresh('r')), largest,
+             distance);
+    largest = largest_of(r, of_lanes);
+  }
+  return largest;
+}
+
 class ScaledFactor {
  public:
-  // Clears %p_fits in the lanes whose words cannot be scaled.
-  ScaledFactor(Rewrite& r, const std::vector<Product>& products, Registers Product::*factor)
-      : r_(r), top_(r.fresh('r')) {
-    std::set<std::string> words;
-    for (const Product& product : products)
-      words.insert((product.*factor).begin(), (product.*factor).end());
-    // Taking 1 off makes a zero the largest of all.
-    r.emit("mov.b32 $1, $2; mov.b32 %r_least, -1;", top_, kLowestTop << 23);
-    for (const std::string& word : words) {
-      take_sizes(word);
-      r.emit(R"(
-        max.u32 $1, $1, %r_low; max.u32 $1, $1, %r_high;
-        sub.u32 %r_low, %r_low, 1; min.u32 %r_least, %r_least, %r_low;
-        sub.u32 %r_high, %r_high, 1; min.u32 %r_least, %r_least, %r_high;)",
-             top_);
-    }
-    for (int distance = 1; distance < 32; distance *= 2)
-      r.emit("shfl.sync.bfly.b32 %r_high, $1, $2, 31, -1; max.u32 $1, $1, %r_high;", top_,
-             distance);
+  // Clears %p_fits in the lanes whose words cannot be scaled. `largest` has the largest element of
+  // the warp in the half that `shift` takes to the top.
+  ScaledFactor(Rewrite& r, const Registers& words, const std::string& largest, int shift)
+      : r_(r), top_(r.fresh('r')), offset_(r.fresh('r')) {
     r.emit(R"(
+      shl.b32 $1, $6, $7;
       and.b32 $1, $1, 0x7f800000;
       setp.le.and.u32 %p_fits, $1, $2, %p_fits;
-      sub.u32 %r_low, $1, $3;
-      setp.ge.and.u32 %p_fits, %r_least, %r_low, %p_fits;)",
-           top_, kHighestTop << 23, ((kHalfBinades - 1) << 23) + 1);
+      sub.u32 %r_least, $1, $3;
+      prmt.b32 %r_least, %r_least, 0, 0x3232;
+      mad.lo.s32 $4, $1, -8, $5;
+      prmt.b32 $4, $4, 0, 0x3232;
+      mov.b32 %r_lost, 0;)",
+           top_, kHighestTop << 23, (kHalfBinades - 1) << 23, offset_, kHalfBinades << 26, largest,
+           shift);
+    // The sum of those that are too small. An infinity or a NaN makes it a NaN.
+    for (const std::string& word : words) {
+      r.emit(R"(
+        abs.f16x2 %r_size, $1;
+        set.lt.f16x2.f16x2 %r_is_less, %r_size, %r_least;
+        fma.rn.f16x2 %r_lost, %r_is_less, %r_size, %r_lost;)",
+             word);
+    }
+    r.emit("setp.eq.and.u32 %p_fits, %r_lost, 0, %p_fits;");
   }
 
   /// The exponent of the largest element, in its place in an .f32.
@@ -52,30 +92,25 @@ class ScaledFactor {
   }
 
  private:
-  void take_sizes(const std::string& word) {
-    r_.emit(
-        "shl.b32 %r_low, $1, 16; and.b32 %r_low, %r_low, 0x7fff0000; and.b32 %r_high, $1, "
-        "0x7fff0000;",
-        word);
-  }
-
-  // The product leaves an exponent from 1 to 30 in an .f32, whose bits are then those of the .f16.
+  // Three places to the left, and with the offset, the exponent runs from 1 to 30. What the low
+  // half carries into the high one stays in the three bits that are cleared.
   const std::string& scaled(const std::string& word) {
     const auto [place, is_new] = scaled_.try_emplace(word);
     if (!is_new) return place->second;
     place->second = r_.fresh('r');
-    take_sizes(word);
     r_.emit(R"(
-      sub.u32 %r_scale, $3, $4;
-      mul.rn.f32 %r_low, %r_low, %r_scale; shr.u32 %r_low, %r_low, 13;
-      mul.rn.f32 %r_high, %r_high, %r_scale; mad.lo.u32 %r_high, %r_high, 8, %r_low;
-      lop3.b32 $1, %r_high, $2, 0x80008000, 0xf8;)",
-            place->second, word, (127 + kHalfBinades) << 23, top_);
+      mad.lo.u32 %r_size, $2, 8, $3;
+      mov.b32 %r_zeros, 0;
+      set.ne.u32.f16x2 %r_is_set, $2, %r_zeros;
+      lop3.b32 %r_size, %r_size, %r_is_set, 0x7ff87ff8, 0x80;
+      lop3.b32 $1, %r_size, $2, 0x80008000, 0xf8;)",
+            place->second, word, offset_);
     return place->second;
   }
 
   Rewrite& r_;
   std::string top_;
+  std::string offset_;
   std::map<std::string, std::string> scaled_;
 };
 
@@ -84,11 +119,15 @@ class ScaledFactor {
 void multiply_bf16_as_f16(Rewrite& r, const ProductForm& form,
                           const std::vector<Product>& products) {
   constexpr size_t kMostAtOnce = 8;
+  if (!r.goal_has("set.gt.u32.f16x2")) return multiply_in_loop(r, form, products);
   const std::string by_fmas = r.fresh('L');
   const std::string done = r.fresh('L');
   r.emit("mov.pred %p_fits, 1;");
-  ScaledFactor a(r, products, &Product::a);
-  ScaledFactor b(r, products, &Product::b);
+  const Registers of_a = words_of(products, &Product::a);
+  const Registers of_b = words_of(products, &Product::b);
+  const std::string largest = largest_in_warp(r, of_a, of_b);
+  ScaledFactor a(r, of_a, largest, 16);
+  ScaledFactor b(r, of_b, largest, 0);
   r.emit(R"(
     vote.sync.all.pred %p_fits, %p_fits, -1;
     @!%p_fits bra.uni $1;
