@@ -18,7 +18,7 @@ from results import Results
 from workloads import Workloads
 
 WITH_GPU = ("warm", "cold", "headers", "launches", "running", "unchanged", "python")
-GROUPS = (*WITH_GPU, "index", "entries", "two_cores")
+GROUPS = (*WITH_GPU, "index", "entries", "two_cores", "defines")
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -240,6 +240,30 @@ class Measurements:
         ]
         self.measure("index", probes, self.runs)
 
+    def defines(self) -> None:
+        """A cache of under 1 GiB gets no precompiled headers."""
+        command: list[str | Path] = [self.files.tool, "compile", KERNELS / "cub.cu"]
+        command += ["--arch", self.files.arch, "-o", self.files["swept.cubin"]]
+        for _ in range(self.few):
+            for way, size in (("anysm", "4G"), ("unstored", "500M")):
+                settings = self.runner.environment_for(None) | {
+                    "ANYSM_CACHE_MAX_SIZE": size
+                }
+                start = time.perf_counter()
+                for value in range(6):
+                    subprocess.run(
+                        [*command, f"-DSWEPT={value}"],
+                        env=settings,
+                        check=True,
+                        capture_output=True,
+                    )
+                figures = {"total": time.perf_counter() - start}
+                self.runner.series.setdefault(f"defines/{way}", []).append(figures)
+                written = list(
+                    Path(settings["ANYSM_CACHE_DIR"]).glob("anysm-headers/*")
+                )
+                assert len(written) <= (2 if way == "anysm" else 0), written
+
     def entries(self) -> None:
         folders = {n: self.runner.work / f"entries{n}" for n in (10, MANY_ENTRIES)}
         cubin = self.files["small.cubin"]

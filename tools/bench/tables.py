@@ -72,6 +72,8 @@ def comparisons(results: Results) -> Iterator[Comparison]:
     first, nvrtc = get("cold/instances/anysm"), get("cold/cub/nvrtc")
     label = "Cold: edited CUB kernel, its headers seen before"
     yield label, get("cold/cub/edited"), PEERS["nvrtc"], nvrtc, 4
+    ours, theirs = get("defines/anysm"), get("defines/unstored")
+    yield "Cold: six values of one define, CUB", ours, "no stored headers", theirs, -1
     label = "Cold: 16 CUB modules, preloaded"
     yield (
         label,

@@ -191,6 +191,31 @@ def test_a_host_that_exits_leaves_no_process_and_no_temporary_file():
     assert len(glob.glob("cache/anysm-headers/*")) == 1
 
 
+def test_a_host_ends_a_writer_of_headers_that_does_not_finish():
+    script = """
+        import anysm, glob, os, signal, threading
+        source = "#include <cub/block/block_reduce.cuh>\\n__global__ void k() {}"
+        compiling = threading.Thread(target=lambda: anysm.compile_source(source, arch=86))
+        compiling.start()
+        def descendants(number):
+            for path in glob.glob(f"/proc/{number}/task/*/children"):
+                for child in open(path).read().split():
+                    yield int(child)
+                    yield from descendants(child)
+        writers = []
+        while compiling.is_alive() and not writers:
+            try:
+                writers = [
+                    one for one in descendants(os.getpid())
+                    if open(f"/proc/{one}/comm").read() == "anysm-headers\\n"
+                ]
+            except OSError:
+                pass
+        os.kill(writers[0], signal.SIGSTOP)
+    """
+    assert python(script) == printed("")
+
+
 @pytest.mark.parametrize("how", ["compile", "wait"])
 def test_a_child_that_is_forked_during_a_compile_does_not_hang(how):
     Path("k.cu").write_text(SLOW)

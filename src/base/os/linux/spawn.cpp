@@ -80,6 +80,11 @@ Children& children() {
   return each->get();
 }
 
+void await_end(Child& child, const Stopwatch& watch, double seconds) {
+  while (!child.is_gone() && watch.seconds() < seconds)
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+}
+
 // What outlives the host goes to the system's first process, which in a container often never
 // reaps. This runs after all exit handlers. A precompiled header that is being written takes a
 // moment longer than its compile.
@@ -92,9 +97,8 @@ __attribute__((destructor)) void end_children() {
   for (const auto& child : children().all) child->signal(SIGTERM);
   const Stopwatch watch;
   for (const auto& child : children().all) {
-    while (!child->is_gone() && watch.seconds() < kPatienceSeconds)
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
-    child->abandon();
+    await_end(*child, watch, kPatienceSeconds);
+    child->kill_all();
   }
 }
 
@@ -190,8 +194,18 @@ void Child::signal(int number) {
   has_keeper_ ? kill(id_, SIGHUP) : kill(-id_, number);
 }
 
-void Child::abandon() {
+void Child::kill_all() {
   if (is_gone()) return;
+  // A keeper reaps its children, and then ends by itself.
+  const std::string list = [&] {
+    const std::lock_guard lock(mutex_);
+    return base::format("/proc/{0}/task/{0}/children", id_);
+  }();
+  if (has_keeper_ && is_file(list)) {
+    for (const std::string& number : split(read_range(list, 0, 4096), " "))
+      if (const auto id = parse_unsigned(number)) kill(static_cast<pid_t>(*id), SIGKILL);
+    await_end(*this, Stopwatch(), 1);
+  }
   {
     const std::lock_guard lock(mutex_);
     if (id_ != 0) kill(id_, SIGKILL);

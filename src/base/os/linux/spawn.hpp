@@ -51,8 +51,8 @@ class Child {
   std::optional<int> status();
   /// Whether its keeper has gone too, which first waits for what the program has left behind.
   bool is_gone();
-  /// Leaves those to the system.
-  void abandon();
+  /// Kills and reaps it, with those.
+  void kill_all();
 
  private:
   bool reap(bool waits);
