@@ -3,7 +3,7 @@
 #             [DEFINES <NAME[=VALUE]>...] [INCLUDE_DIRS <folder>...] [OPTIONS <NVRTC option>...]
 #             [INSTANTIATE <kernel>...] [CUBINS <SM>...] [PREBUILT <cubin>...]
 #             [NO_LOWERING] [ASSUME_SAFE] [LTO] [NO_SOURCE] [TUNING <file>] [PACKAGE <file>])
-# Embeds one module in <target>, which can then include "<name>.h". See docs/embedding.md.
+# Embeds one module in <target>, which can then include "<name>.h". See docs/cmake.md.
 include_guard(GLOBAL)
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.22)
