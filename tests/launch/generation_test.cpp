@@ -73,5 +73,20 @@ TEST_F(WarmedByTheSecondRelease, NeverServesCodeThatLostAnOption) {
   EXPECT_FALSE(serves(Spec().file(sample("rules.ptx")).option("--fmad=false"), "90"));
 }
 
+TEST_F(FakeGpu, WhatTheThirdReleaseWarmedServesWithItsOutcomes) {
+  use({{{"Pascal", 61}}, 12090});
+  const std::string folder = source_path("tests/formats/made_by_0.3/");
+  cache::import_bundle(base::read_file(folder + "warmed.bundle"), "sample",
+                       *cache::Folder::writable({.folder = path("cache")}), 0);
+  const Runtime node = runtime({{"ANYSM_CACHE_ONLY", "1"}, {"ANYSM_TOOLKITS", "none"}});
+  const Module lanes = node.load_file(folder + "lanes.cu");
+  EXPECT_STREQ(lanes.kernel<int*>("add_lanes").report().rules, "redux");
+  EXPECT_TRUE(throws([&] { lanes.kernel<float*>("add_lanes"); }, ANYSM_ERROR_SIGNATURE));
+  const Module three = node.load_file(folder + "three.ptx");
+  EXPECT_STREQ(three.untyped_kernel("sums").report().rules, "redux");
+  EXPECT_TRUE(throws([&] { three.untyped_kernel("clusters"); }, ANYSM_ERROR_UNSUPPORTED));
+  EXPECT_STREQ(three.untyped_kernel("spills").report().verdict, "lowered");
+}
+
 }  // namespace
 }  // namespace anysm::test

@@ -354,6 +354,15 @@ KERNEL waits_for_a_slot_that_is_counted_up(int* slots) {
   atomicAdd(slots + at % 4, 1);
 }
 
+KERNEL waits_for_a_slot_that_is_put_back(int* slots, int* out) {
+  unsigned at = threadIdx.x;
+  int taken;
+  while ((taken = atomicExch(slots + at % 4, -1)) == -1) ++at;
+  atomicAdd(out, taken);
+  __threadfence();
+  slots[at % 4] = taken;
+}
+
 KERNEL waits_as_if_it_retried(int* lock, int* out) {
   for (int seen = 0; (seen = atomicCAS(lock, seen, 1)) != 0;) {
   }

@@ -160,7 +160,7 @@ class WaitCheck {
   }
 
   // A write that is meant to be seen may also end a wait by way of another warp. Most probes search
-  // a table, and are ended by no write. So for them it must be a signal to the word that they poll,
+  // a table, and are ended by no write. So for them it must go to the word that they poll,
   // or look like the release of a lock.
   bool may_end(const Step& step, const Polled& polled) const {
     if (step.is("ret")) return !flow_.is_kernel() && !polled.is_probe;
@@ -176,7 +176,10 @@ class WaitCheck {
     if (!polled.is_probe)
       return is_signal(step) || (may_alias && !are_arrays_by_lane(address, polled.address));
     if (!may_alias || differ(address.base, polled.address.base, 0U)) return false;
-    if (is_signal(step) && !is_swap(step) && !are_different_fields(address, polled.address))
+    const bool is_in_array =
+        polled.is_atomic && address.base != 0 && address.base == polled.address.base;
+    if ((is_signal(step) || is_in_array) && !is_swap(step) &&
+        !are_different_fields(address, polled.address))
       return true;
     return (polled.is_atomic || is_signal(step)) && may_release(flow_, step, polled.expected);
   }
