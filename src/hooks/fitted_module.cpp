@@ -162,7 +162,8 @@ cuda::Library FittedModule::piece_with(const compile::KernelInfo& kernel) {
 }
 
 // A program that waits for one large kernel often wants another of that module next, and meanwhile
-// leaves its cores idle. No build is begun once it goes on, and one core is always left for it.
+// leaves its cores idle. No build is begun once it goes on. Only a quarter of the cores are used,
+// since the build that it waits for slows down when all are busy.
 void FittedModule::build_large_kernels_beside(size_t group) {
   constexpr size_t kLargeBytes = 40 << 10;
   if (first_->compiler.kind == compile::Compiler::driver) return;
@@ -179,7 +180,8 @@ void FittedModule::build_large_kernels_beside(size_t group) {
     }
     return std::nullopt;
   };
-  const unsigned jobs = machine_.runtime.settings.job_count();
+  const unsigned cores = machine_.runtime.settings.job_count();
+  const unsigned jobs = std::max(cores / 4, std::min(cores, 2U));
   while (machine_.builds_beside + machine_.waiting_look_ups < jobs) {
     // A look-up meets any error again, and deals with it.
     auto counted = std::make_shared<Counted>(machine_.builds_beside);

@@ -76,7 +76,7 @@ def lock(rng, words):
         [
             f"while (!{take} && TRIES_LEFT) {{}} {work}",
             f"do {{ {once} }} while (!done && TRIES_LEFT);",
-            f"do {{ {once} }} while (!__all_sync(takers, done) && TRIES_LEFT);",
+            f"do {{ {once} }} while (!__all_sync(takers, done || !TRIES_LEFT));",
         ]
     )
     takes = rng.choice(TAKERS)
