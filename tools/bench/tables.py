@@ -53,7 +53,7 @@ def comparisons(results: Results) -> Iterator[Comparison]:
         get("warm/small/moved"),
         "the same `PATH`",
         get("warm/small/anysm"),
-        -1.2,
+        None,
     )
     label = "Cold: each further small PTX module"
     yield (
