@@ -36,7 +36,6 @@ Divergence::Divergence(const Flow& flow, const CallEffects& calls, bool has_whol
   for (int round = 1; !pending_.empty(); ++round) {
     propagate();
     Values chosen = values_chosen_by_path(flow, *this);
-
     for (ValueId value = 0; round == kMostRounds && value < spreads_.size(); ++value) {
       if (flow.values()[value].writers.size() > 1) chosen.push_back(value);
     }

@@ -35,7 +35,6 @@ class Divergence {
 
   const Flow& flow_;
   const CallEffects& calls_;
-
   std::vector<std::optional<Spread>> spreads_;
   std::vector<bool> is_pending_;  // by step
   std::vector<StepId> pending_;

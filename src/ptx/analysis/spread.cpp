@@ -141,6 +141,10 @@ std::optional<Spread> computed_spread(const Step& step, std::span<const Spread> 
   const auto others = operands.subspan(3);
   const bool are_others_uniform =
       std::all_of(others.begin(), others.end(), [](const Spread& one) { return one.is_uniform(); });
+  // A signed division first adds what the sign gives, and a thread's index is never negative.
+  const bool takes_sign = step.instruction.has("s32") && b.as_number() == 31U && is_thread_index(a);
+  if (step.is("shr") && (takes_sign || (a.as_number() == 0U && step.instruction.has("u32"))))
+    return Spread::number(0);
   if (are_others_uniform && is_about_warp(step, a, b)) return Spread::uniform();
   if (!is_on_integers(step.instruction)) return std::nullopt;
   if (step.is("add")) return sum_of(a, b);

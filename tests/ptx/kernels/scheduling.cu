@@ -387,6 +387,15 @@ KERNEL meets_by_a_shifted_index(int* out, int shift) {
   }
 }
 
+KERNEL safe_by_a_signed_index(int* out, int warps) {
+  const int index = blockIdx.x * blockDim.x + threadIdx.x;
+  if (index / 32 < warps) {
+    out[index] = __shfl_xor_sync(kAll, out[index], 1);
+  } else {
+    atomicAdd(out, __shfl_xor_sync(kAll, 7 * index, 1));
+  }
+}
+
 KERNEL meets_in_ragged_rows(int* out) {
   if (threadIdx.x < 32) {
     out[threadIdx.y] = __shfl_xor_sync(kAll, out[threadIdx.x], 1);

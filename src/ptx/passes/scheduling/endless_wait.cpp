@@ -137,7 +137,6 @@ class WaitCheck {
     const Spread a = divergence_.of(test, 1);
     const Spread b = divergence_.of(test, 2);
     if (!a.is_rest_uniform || !b.is_rest_uniform || a.stride + b.stride != 1) return kNoNode;
-
     const bool jumps = test.instruction.has("eq") != branch->instruction.is_guard_negated();
     return jumps ? flow_.blocks()[block].targets.front() : flow_.blocks()[block].targets.back();
   }
