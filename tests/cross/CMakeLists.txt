@@ -33,7 +33,7 @@ if(WIN32)
   anysm_cross_suite(launch WITHOUT DebianToolkit.* *.PackageUsesSourceOnceThereIsAnNvrtc
     *.FallbackEndsWhenTheMissingHeaderIsInstalled WarmedByTheFirstRelease.ServesANode*
     WarmedByTheFirstRelease.OnlyWhat* WarmedByTheSecondRelease.* ToolkitHeaders.*
-    *.EveryCallMayMeetEveryOtherOnTwoGpus)
+    *.WhatTheThirdReleaseWarmed* *.EveryCallMayMeetEveryOtherOnTwoGpus)
   # These need Linux's permissions, loader, compilers or limit on memory, or names that Windows
   # forbids.
   anysm_cross_suite(cli WITHOUT *.ABundleFilteredBySmBecomesASharedFolder *.NeverStartsTheDriver
