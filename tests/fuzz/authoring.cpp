@@ -27,7 +27,8 @@ Seeds authoring_seeds() {
       seeds.end(),
       {"template <int R, class T, int N = (R > 2)> __global__ void k(const T y[], Tile<T, N> t, T "
        "a = 1) {}",
-       "template <class F, class... Rest> void __launch_bounds__(64) k(F f, Rest... rest);"});
+       "template <class F, class... Rest> void __launch_bounds__(64) k(F f, Rest... rest);",
+       "[k]\ngpu = A\nsm = sm_86\ncode = b \fa\ndefine N = 2\ndefault N = 1\n"});
   return seeds;
 }
 
