@@ -103,14 +103,15 @@ Object ObjectMaker::from_ptx(const spec::InputForm& form) {
   return object;
 }
 
-// NVRTC's own cubin will not do then: the PTX must be mended, or some of its kernels refused.
+// NVRTC's own cubin will not do then: the PTX must be mended or checked, or some of its kernels
+// refused.
 bool ObjectMaker::needs_thread_scheduling(const std::shared_ptr<const ptx::Module>& module) const {
   if (context_.target.feature_sm().number >= 70 || spec_.flags.assume_safe) return false;
   PtxJob job{module, ptx::Selection::for_linking(*module), spec_.flags,
              spec::assembler_options(input_.options)};
   job.selection.wants_text = false;
   const ptx::Fitted fitted = ptx::fit(*module, job.goal(context_, module->isa()), job.selection);
-  return fitted.why_lowered || fitted.first_refusal();
+  return !fitted.rules.empty() || fitted.first_refusal();
 }
 
 Attempt<Object> ObjectMaker::from_source(Attempt<CompiledSource> source) const {

@@ -25,6 +25,7 @@ constexpr Pass kPasses[] = {
     {"exits", order_exits},
     {"scheduling", check_scheduling},
     {"reconvergence", reconverge},
+    {"checks", add_checks},
     {"rules", apply_rules},
     {"parameters", copy_parameters},
     {"reserved-memory", reserve_shared_memory},

@@ -5,7 +5,7 @@
 namespace anysm::test {
 namespace {
 
-void check_by_name(const std::string& text, bool is_optimised = true) {
+void check_by_name(const std::string& text, bool names_tell_rules = true) {
   const ptx::Module module = ptx::Module::parse(text, "s.ptx");
   const ptx::Fitted assessment = test::assess(module, goal_of("sm_61"));
   ASSERT_FALSE(module.kernels().empty());
@@ -20,11 +20,15 @@ void check_by_name(const std::string& text, bool is_optimised = true) {
           << name;
     } else {
       EXPECT_FALSE(outcome.error) << outcome.error->what();
-      if (!is_optimised) continue;
+      if (!names_tell_rules) continue;
       EXPECT_EQ(std::count(outcome.rules.begin(), outcome.rules.end(), "reconvergence"),
                 name.starts_with("rejoins_"))
           << name;
       EXPECT_EQ(std::ranges::count(outcome.rules, "block width check"), name.starts_with("rows_"))
+          << name;
+      if (name.starts_with("rejoins_") || name.starts_with("rows_")) continue;
+      EXPECT_EQ(std::ranges::count(outcome.rules, "convergence check"),
+                name.starts_with("checked_"))
           << name;
     }
   }
@@ -42,10 +46,10 @@ TEST(Safety, FollowsTheCallsOfUnoptimisedCode) {
 }
 
 TEST(Safety, LibraryCodePassesAndAssembles) {
-  check_by_name(ptx_of_source("tests/cases/labeled_partition.cu", 12, 70));
-  check_by_name(ptx_of_source("tests/ptx/kernels/libraries.cu", 13, 75));
+  check_by_name(ptx_of_source("tests/cases/labeled_partition.cu", 12, 70), false);
+  check_by_name(ptx_of_source("tests/ptx/kernels/libraries.cu", 13, 75), false);
   const std::string text = ptx_of_source("tests/ptx/kernels/libraries.cu", 13, 90);
-  check_by_name(text);
+  check_by_name(text, false);
   EXPECT_TRUE(assembles(fit_whole(ptx::Module::parse(text, "s.ptx"), goal_of("sm_50", "6.4"))));
 }
 
@@ -58,6 +62,23 @@ TEST(Safety, SpinLockIsRefusedBelowSm70UnlessDeclaredSafe) {
   EXPECT_EQ(test::assess(module, goal_of("sm_70")).kernels[0].verdict, ptx::Verdict::as_written);
   goal.assume_safe = true;
   EXPECT_EQ(test::assess(module, goal).kernels[0].verdict, ptx::Verdict::lowered);
+}
+
+TEST(Safety, ChecksAssembleAndAreNoReasonToPreferAnotherVariant) {
+  const ptx::Module all =
+      ptx::Module::parse(ptx_of_source("tests/ptx/kernels/scheduling.cu", 12, 75), "s.ptx");
+  ptx::Goal goal = goal_of("sm_61");
+  EXPECT_TRUE(assembles(ptx::fit(all, goal, ptx::Selection::whole(all))));
+  const ptx::Module module =
+      module_of(kernel_of("k",
+                          "mov.u32 r, %laneid; setp.lt.u32 p, r, 7; @!p vote.sync.any.pred p, p, "
+                          "-1; vote.sync.any.pred p, p, -1;"));
+  const ptx::Fitted checked = fit_whole(module, goal);
+  EXPECT_THAT(checked.rules, testing::ElementsAre("convergence check"));
+  EXPECT_FALSE(checked.why_lowered);
+  EXPECT_TRUE(assembles(checked));
+  goal.lower = false;
+  EXPECT_EQ(fit_whole(module, goal).kernels[0].verdict, ptx::Verdict::as_written);
 }
 
 TEST(Safety, AppliesToCodeForSm70EvenIfOnlyTheHeaderChanges) {
@@ -105,7 +126,7 @@ TEST(Safety, ReroutesJumpTablesTrapsAndFunctionsButNotIntoBraces) {
   EXPECT_TRUE(assembles(fitted));
   const std::vector<ptx::Outcome> outcomes = test::assess(module, goal).kernels;
   for (const size_t kernel : {0, 1, 2})
-    EXPECT_THAT(outcomes[kernel].rules, testing::ElementsAre("reconvergence"));
+    EXPECT_THAT(outcomes[kernel].rules, testing::Contains("reconvergence"));
   EXPECT_TRUE(is_refused(outcomes[3], ANYSM_ERROR_UNSAFE_LOWERING, {"reach apart"}));
   goal.lower = false;
   EXPECT_TRUE(is_refused(test::assess(module, goal).kernels[0], ANYSM_ERROR_UNSUPPORTED,

@@ -2,7 +2,7 @@
 
 A probe is a butterfly shuffle by a number of its own. Its value numbers the rounds of the loops around
 it, so lanes must pass it together if they have the same value there. It starts as threadIdx.y, which
-is 0, since the assembler removes the shuffle of a constant.
+is 0, since the assembler removes the shuffle of a constant. Its mask names all lanes, or beside a rule the active ones.
 """
 
 import random
@@ -74,7 +74,8 @@ class Shapes:
 class PtxWriter:
     """Writes every jump as it is, which no compiler would."""
 
-    def __init__(self):
+    def __init__(self, names_active):
+        self.names_active = names_active
         self.lines = []
         self.loops = []
         self.labels = 0
@@ -137,7 +138,11 @@ class PtxWriter:
                     for at in range(len(self.loops))
                 ]
                 mask = f"mask{parts[0]}"
-                self.lines += [*rounds, f"ld.param.u32 {mask}, [masks+{4 * parts[0]}];"]
+                named = f"ld.param.u32 {mask}, [masks+{4 * parts[0]}];"
+                self.lines += [
+                    *rounds,
+                    f"activemask.b32 {mask};" if self.names_active else named,
+                ]
                 self.lines.append(f"shfl.sync.bfly.b32 y, y, {parts[0]}, 31, {mask};")
                 self.lines.append(parts[1].replace("mask", mask))
                 self.lines.append("st.volatile.global.v2.u32 [at], {x, y};")
@@ -159,8 +164,8 @@ class PtxWriter:
                 self.lines.append(f"bra {loop[kind != 'continue']};")
 
 
-def ptx_kernel(name, tree):
-    writer = PtxWriter()
+def ptx_kernel(name, tree, names_active):
+    writer = PtxWriter(names_active)
     writer.write(tree)
     uniform = "".join(f", .param .u32 u{at}" for at in range(PARAMETERS))
     body = "\n".join(writer.lines)
@@ -177,7 +182,8 @@ ret;
 
 def ptx_module(seeds, with_rules=False):
     kernels = [
-        ptx_kernel(f"k{seed}", Shapes(seed, with_rules).kernel()) for seed in seeds
+        ptx_kernel(f"k{seed}", Shapes(seed, with_rules).kernel(), with_rules)
+        for seed in seeds
     ]
     head = ".version 8.0\n.target sm_90\n.address_size 64\n.shared .align 16 .b8 tile[512];\n"
     return head + "".join(kernels)

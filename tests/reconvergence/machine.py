@@ -140,6 +140,8 @@ class Lane(dict):
                 for bit in range(32)
             ]
             return sum((value[4] >> row & 1) << bit for bit, row in enumerate(rows))
+        if name == "FLO":
+            return value[1].bit_length() - 1
         if name == "SEL":
             return value[1] if value[3] else value[2]
         if name == "ICMP":
@@ -153,7 +155,8 @@ class Lane(dict):
 
 class Warp:
     """`meetings` gets each shuffle, vote and barrier as it is issued: the instruction, and the values
-    of its operands in each lane. `stores` has the addresses that each lane writes to."""
+    of its operands in each lane. `stores` has the addresses that each lane writes to.
+    It goes on after a trap."""
 
     def __init__(self, kernel, seed):
         self.kernel = kernel
@@ -164,13 +167,21 @@ class Warp:
         }
         same |= {f"c[0x0][{PARAMETERS + 4 * at:#x}]": WORD for at in range(10, 48)}
         self.lanes = [
-            Lane(same, PT=1, seed=seed, SR_LANEID=at, **{"SR_TID.X": at})
+            Lane(
+                same,
+                PT=1,
+                seed=seed,
+                SR_LANEID=at,
+                SR_EQMASK=1 << at,
+                **{"SR_TID.X": at},
+            )
             for at in LANES
         ]
         self.active = set(LANES)
         self.stack = []
         self.at = 0
         self.meetings = []
+        self.has_trapped = False
         self.stores = [[] for _ in LANES]
 
     def run(self):
@@ -202,7 +213,9 @@ class Warp:
         elif one.opcode == "STG":
             for at in lanes:
                 self.stores[at].append(self.lanes[at].read(one.operands[0]))
-        elif one.opcode in ("BRX", "JMP", "JMX", "JCAL", "PRET", "BPT"):
+        elif one.opcode == "BPT":
+            self.has_trapped = True
+        elif one.opcode in ("BRX", "JMP", "JMX", "JCAL", "PRET"):
             raise NotImplementedError(one)
         else:
             for at in lanes:
@@ -236,7 +249,10 @@ class Warp:
         source = self.rng.choice(sorted(lanes))
         for at in lanes if one.opcode != "BAR" else ():
             if one.opcode == "SHFL":
-                self.lanes[at].write(one.operands[1], values[source][2])
+                is_named = "IDX" in one.modifiers and values[at][3] in lanes
+                self.lanes[at].write(
+                    one.operands[1], values[values[at][3] if is_named else source][2]
+                )
             else:
                 ballot = sum(values[other][-1] << other for other in lanes)
                 everyone = all(values[other][-1] for other in lanes)

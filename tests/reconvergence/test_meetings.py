@@ -1,5 +1,6 @@
 """No kernel that anysm accepts for a GPU below sm_70 may split a warp at a meeting."""
 
+import itertools
 import json
 import os
 import re
@@ -29,23 +30,39 @@ def anysm(*arguments, check=True):
     return result.stdout
 
 
-def splits(meetings):
-    """Whether a probe is passed twice in one round, or a rule's own meeting by other lanes than the
-    probe beside it. The assembler may put that one first or second."""
-    passed = set()
+def probes_of(warp):
+    return [values for one, values in warp.meetings if "BFLY" in one.modifiers]
+
+
+def splits(warp):
+    """Whether a probe is passed twice in one round."""
+    rounds = [
+        {tuple(operands[2:4]) for operands in values.values()}
+        for values in probes_of(warp)
+    ]
+    return sum(map(len, rounds)) > len(set().union(*rounds))
+
+
+def strays(warp):
+    """Whether a rule's own meeting has other lanes than the probe beside it. The assembler may put
+    that one first or second."""
     probed = None
-    strays = []
-    for instruction, values in meetings:
+    others = []
+    for instruction, values in warp.meetings:
         if "BFLY" not in instruction.modifiers:
-            strays += [set(values)] if set(values) != probed else []
+            others += [set(values)] if set(values) != probed else []
             continue
-        rounds = {tuple(operands[2:4]) for operands in values.values()}
         probed = set(values)
-        if rounds & passed or any(lanes != probed for lanes in strays):
+        if any(lanes != probed for lanes in others):
             return True
-        passed |= rounds
-        strays = []
-    return bool(strays)
+        others = []
+    return bool(others)
+
+
+def has_late_lane(warp):
+    """Whether a lane comes to a probe after it was missing at one, where sm_70 would have waited."""
+    lanes = [set(values) for values in probes_of(warp)]
+    return any(not later <= earlier for earlier, later in itertools.pairwise(lanes))
 
 
 def run_accepted(path, sm, *options):
@@ -69,12 +86,15 @@ def run_accepted(path, sm, *options):
     return warps
 
 
-def split_kernels(warps):
-    return [
-        name
-        for name, runs in warps.items()
-        if any(splits(warp.meetings) for warp in runs)
-    ]
+def kernels_where(test, warps):
+    return [name for name, runs in warps.items() if any(map(test, runs))]
+
+
+def assert_traps_only_for_late_lanes(warps):
+    assert (
+        kernels_where(lambda warp: warp.has_trapped != has_late_lane(warp), warps) == []
+    )
+    assert 0 < len(kernels_where(has_late_lane, warps)) < len(warps)
 
 
 def ptx_of(source, folder):
@@ -93,10 +113,11 @@ def test_random_jumps_meet_and_keep_each_lanes_path(tmp_path):
     path.write_text(kernels.ptx_module(SEEDS))
     rerouted = run_accepted(path, 61)
     assert len(rerouted) == len(SEEDS)
-    assert split_kernels(rerouted) == []
+    assert kernels_where(splits, rerouted) == []
+    assert_traps_only_for_late_lanes(rerouted)
 
     as_written = run_accepted(path, 61, "--assume-safe")
-    assert split_kernels(as_written) != []
+    assert kernels_where(splits, as_written) != []
     for name, runs in rerouted.items():
         assert [warp.stores for warp in runs] == [
             warp.stores for warp in as_written[name]
@@ -108,7 +129,7 @@ def test_rules_among_random_jumps(tmp_path):
     path.write_text(kernels.ptx_module(SEEDS, with_rules=True))
     warps = run_accepted(path, 50)
     assert len(warps) == len(SEEDS)
-    assert split_kernels(warps) == []
+    assert kernels_where(splits, warps) == kernels_where(strays, warps) == []
 
 
 def test_random_source(tmp_path):
@@ -118,10 +139,26 @@ def test_random_source(tmp_path):
     assert len(warps) > 0.9 * len(
         SEEDS
     )  # the compiler puts copies of some probes on both arms
-    assert split_kernels(warps) == []
+    assert kernels_where(splits, warps) == []
+    assert_traps_only_for_late_lanes(warps)
 
 
 def test_searches(tmp_path):
     warps = run_accepted(ptx_of(Path(__file__).with_name("searches.cu"), tmp_path), 61)
     assert len(warps) == 4
-    assert split_kernels(warps) == []
+    assert kernels_where(splits, warps) == []
+
+
+def test_assembler_inlines_no_function(tmp_path):
+    """Otherwise its `trap` would be a way out of the caller's loop that the analysis does not see."""
+    path, cubin = tmp_path / "calls.ptx", tmp_path / "calls.cubin"
+    path.write_text("""
+.version 8.0
+.target sm_70
+.func test(.reg .b32 x) { .reg .pred p; setp.eq.u32 p, x, 7; @p trap; ret; }
+.entry k() { .reg .b32 x; mov.u32 x, %tid.x; call test, (x); ret; }
+""")
+    anysm("compile", path, "--arch", 61, "-o", cubin)
+    assert "CAL" in [
+        one.opcode for one in machine.disassemble(NVDISASM, cubin)["k"].code
+    ]

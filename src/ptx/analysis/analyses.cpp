@@ -21,11 +21,11 @@ Arms& Analysed::arms() {
 
 const Divergence& Analysed::divergence() {
   const Flow& current = flow();
-  return divergence_ ? *divergence_ : divergence_.emplace(current, calls_, has_whole_rows_);
+  return divergence_ ? *divergence_ : divergence_.emplace(current, calls_, block_shape_);
 }
 
-void Analysed::assume_whole_rows() {
-  has_whole_rows_ = true;
+void Analysed::assume(BlockShape shape) {
+  block_shape_ = shape;
   divergence_.reset();
 }
 

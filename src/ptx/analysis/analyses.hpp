@@ -25,9 +25,9 @@ class Analysed {
   Arms& arms();
   /// Which values and branches differ among the threads of a warp.
   const Divergence& divergence();
-  /// Whether the block is taken to be whole warps wide. The code must then check that.
-  bool has_whole_rows() const { return has_whole_rows_; }
-  void assume_whole_rows();
+  /// What that takes for granted. The code must check it.
+  BlockShape block_shape() const { return block_shape_; }
+  void assume(BlockShape shape);
   const CallEffects& calls() const { return calls_; }
 
   Function function;
@@ -36,7 +36,7 @@ class Analysed {
   const CallEffects& calls_;
   const base::Deadline& deadline_;
   uint32_t version_ = 0;
-  bool has_whole_rows_ = false;
+  BlockShape block_shape_ = BlockShape::any;
   std::optional<Flow> flow_;
   std::optional<Arms> arms_;
   std::optional<Divergence> divergence_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <unordered_map>
 #include <vector>
@@ -10,7 +11,8 @@
 // table of functions, so each symbol and each reference is visited once, however many are asked.
 namespace anysm::ptx {
 
-/// `Summary` has `merge(const Summary&)`, which may be given the same symbol's more than once.
+/// `Summary` has `merge(const Summary&)`, which may be given the same symbol's more than once. If
+/// it has `repeat()`, that is called for symbols that reach themselves.
 template <class Summary>
 class Closure {
  public:
@@ -48,6 +50,11 @@ class Closure {
           if (const auto found = known_.find(next); found != known_.end())
             summary.merge(found->second);
         }
+      }
+      if constexpr (requires { summary.repeat(); }) {
+        const Node first = members->front();
+        if (members->size() > 1 || std::ranges::count(among_new[first], first) != 0)
+          summary.repeat();
       }
       for (const Node member : *members) known_.emplace(nodes[member], summary);
     }

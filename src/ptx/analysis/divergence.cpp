@@ -8,26 +8,23 @@ namespace {
 // Each round follows one more branch on a value that only an earlier branch made differ.
 constexpr int kMostRounds = 16;
 
-std::optional<Spread> initial_spread(const Value& value, bool has_whole_rows, bool may_be_ragged) {
+std::optional<Spread> initial_spread(const Value& value, BlockShape shape) {
   if (value.is_input) return Spread::varying();
   if (!value.is_special) return std::nullopt;
   if (value.name == "%laneid") return Spread{.stride = 1, .known_bits = 32};
-  if (value.name == "%tid.x")
-    return may_be_ragged ? Spread::varying() : Spread{.stride = 1, .known_bits = 5};
-  if (value.name == "%ntid.x") return Spread{.known_bits = 5};
-  const bool varies =
-      value.name.starts_with("%lanemask") || (value.name.starts_with("%tid") && !has_whole_rows);
-  return varies ? Spread::varying() : Spread::uniform();
+  if (value.name.starts_with("%lanemask") ||
+      (value.name.starts_with("%tid") && shape == BlockShape::any))
+    return Spread::varying();
+  if (value.name == "%tid.x") return Spread{.stride = 1, .known_bits = 5};
+  if (value.name == "%ntid.x" && shape == BlockShape::whole_warps) return Spread{.known_bits = 5};
+  return Spread::uniform();
 }
 
 }  // namespace
 
-Divergence::Divergence(const Flow& flow, const CallEffects& calls, bool has_whole_rows)
+Divergence::Divergence(const Flow& flow, const CallEffects& calls, BlockShape shape)
     : flow_(flow), calls_(calls), is_pending_(flow.steps().size(), true) {
-  // Where a warp holds parts of several rows, threadIdx.x does not count its lanes.
-  const bool may_be_ragged = !has_whole_rows && std::ranges::any_of(flow.values(), &Value::is_row);
-  for (const Value& value : flow.values())
-    spreads_.push_back(initial_spread(value, has_whole_rows, may_be_ragged));
+  for (const Value& value : flow.values()) spreads_.push_back(initial_spread(value, shape));
   // In this order a value is written before it is read. Dead blocks stay pending for ever.
   for (const BlockId block : flow.graph().order()) {
     for (StepId id = flow.blocks()[block].begin; id < flow.blocks()[block].end; ++id)
@@ -108,14 +105,15 @@ Spread Divergence::of(const Step& step, size_t operand) const {
   return spread.merged(spread);
 }
 
-// Whether they are made of threadIdx.y and .z, and of what is uniform.
+// Whether they are made of threadIdx.y and .z, and of blockDim.y.
 bool Divergence::is_row_number(const Values& values, int depth) const {
-  return std::all_of(values.begin(), values.end(), [&](ValueId id) {
+  return !values.empty() && std::all_of(values.begin(), values.end(), [&](ValueId id) {
     const Value& value = flow_.values()[flow_.origin(id)];
-    if (of(id).is_uniform() || value.is_row()) return true;
+    if (value.is_row() || value.name == "%ntid.y") return true;
     if (depth == 0 || value.writers.size() != 1) return false;
     const Step& writer = flow_.steps()[value.writers[0]];
-    return writer.is("mad add mul") && is_row_number(writer.reads, depth - 1);
+    return writer.is("mad add mul") && writer.reads.size() + 1 == writer.operands.size() &&
+           is_row_number(writer.reads, depth - 1);
   });
 }
 

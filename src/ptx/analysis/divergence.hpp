@@ -11,11 +11,17 @@
 // Tells how values differ between the lanes of a warp.
 namespace anysm::ptx {
 
+/// What is taken for granted of a launch. Each implies the one before.
+enum class BlockShape : uint8_t {
+  any,
+  whole_rows,   // no warp holds parts of several rows
+  whole_warps,  // the width is a multiple of 32, also where there is one row
+};
+
 /// The spread of every value of a function, and so which branches may part a warp.
 class Divergence {
  public:
-  /// With `has_whole_rows`, `threadIdx.y` and `.z` are the same in all lanes of a warp.
-  Divergence(const Flow& flow, const CallEffects& calls, bool has_whole_rows);
+  Divergence(const Flow& flow, const CallEffects& calls, BlockShape shape);
 
   Spread of(ValueId value) const { return spreads_[value].value_or(Spread::uniform()); }
   /// Of a register, a number, a variable, or an address in brackets.

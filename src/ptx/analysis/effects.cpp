@@ -19,6 +19,7 @@ void Effects::merge(const Effects& other) {
   meets_at_barrier |= other.meets_at_barrier;
   meets_all_lanes |= other.meets_all_lanes;
   meets_given_lanes |= other.meets_given_lanes;
+  names_lanes |= other.names_lanes;
 }
 
 Effects effects_of(const Flow& flow) {
@@ -44,6 +45,10 @@ Effects effects_of(const Flow& flow) {
       }
     }
   }
+  effects.names_lanes =
+      std::ranges::any_of(flow.steps(),
+                          [&](const Step& step) { return waits_for_named_lanes(flow, step); }) &&
+      std::ranges::none_of(flow.steps(), [](const Step& step) { return step.is("activemask"); });
   return effects;
 }
 
@@ -93,6 +98,14 @@ bool is_matrix_step(const Step& step) { return step.instruction.has(is_matrix); 
 
 bool is_meeting(const Step& step) {
   return step.instruction.has(Trait(takes_member_mask | is_barrier | is_matrix));
+}
+
+bool waits_for_named_lanes(const Flow& flow, const Step& step) {
+  const std::optional<size_t> operand = mask_operand(step);
+  if (!operand || step.operands[*operand].empty()) return operand || is_lane_barrier(step);
+  const StepIds& writers = flow.values()[flow.origin(step.operands[*operand][0])].writers;
+  return writers.size() != 1 || !flow.steps()[writers[0]].is("activemask") ||
+         flow.steps()[writers[0]].block != step.block;
 }
 
 bool writes_memory(const Step& step) {

@@ -22,6 +22,7 @@ struct Effects {
   bool meets_at_barrier = false;
   bool meets_all_lanes = false;    // with a full mask
   bool meets_given_lanes = false;  // with a mask that is a parameter
+  bool names_lanes = false;        // as in waits_for_named_lanes(), without asking which are active
 
   void merge(const Effects& other);
 };
@@ -49,6 +50,9 @@ bool is_block_barrier(const Step& step);
 bool is_matrix_step(const Step& step);
 /// Whether lanes that run it must do so together.
 bool is_meeting(const Step& step);
+/// A meeting that, from sm_70 on, lanes may come to by any path, and at any instruction of its
+/// kind. One for the lanes that are active there waits for none.
+bool waits_for_named_lanes(const Flow& flow, const Step& step);
 bool writes_memory(const Step& step);
 /// Whether it writes in a way that is meant for another thread's poll.
 bool is_signal(const Step& step);

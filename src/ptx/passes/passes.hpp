@@ -46,14 +46,17 @@ struct Report {
   bool is_limited_by_isa = false;
 };
 
-/// Tells which calls lead to a loop that spins on memory.
+/// Tells which calls lead to a loop or a recursion that spins on memory.
 class SpinLoops {
  public:
   struct Found {
     void merge(const Found& other) {
       waits |= other.waits;
       probes |= other.probes;
+      polls |= other.polls;
     }
+    void repeat() { waits |= polls; }
+    bool polls = false;
     bool waits = false;
     bool probes = false;  // as in Wait::is_probe
   };
@@ -96,6 +99,7 @@ struct Fitting {
   SpillLayout* spill = nullptr;  // only in a twin
   // From one pass to a later one:
   std::vector<Edit> rerouting{};
+  bool has_meetings = false;
   Supports supports{};
 };
 
@@ -104,6 +108,7 @@ void fit_directives(Fitting& fitting);
 void order_exits(Fitting& fitting);
 void check_scheduling(Fitting& fitting);
 void reconverge(Fitting& fitting);
+void add_checks(Fitting& fitting);
 void apply_rules(Fitting& fitting);
 void copy_parameters(Fitting& fitting);
 void reserve_shared_memory(Fitting& fitting);

@@ -1,5 +1,6 @@
 // Each kernel's name says what the safety analysis must find in it: waits_, meets_, rejoins_ or
-// safe_; or rows_, if it is safe where each row of the block is whole warps.
+// safe_; rows_, if it is safe where each row of the block is whole warps; or checked_, if that
+// depends on which lanes come to a meeting.
 #define KERNEL extern "C" __global__ void
 constexpr unsigned kAll = 0xffffffff;
 
@@ -183,7 +184,7 @@ KERNEL safe_look_back(volatile unsigned* ready) {
   ready[blockIdx.x * 32 + threadIdx.x] = 1;
 }
 
-KERNEL safe_lock_of_one_lane(int* lock, int* out) {
+KERNEL rows_lock_of_one_lane(int* lock, int* out) {
   if (threadIdx.x == 0) {
     while (atomicCAS(lock, 0, 1) != 0) {
     }
@@ -252,7 +253,7 @@ KERNEL safe_until_settled(int* data) {
   } while (changed);
 }
 
-KERNEL safe_by_warp(int* out) {
+KERNEL rows_by_warp(int* out) {
   const int warp = (blockIdx.x * blockDim.x + threadIdx.x) / 32;
   if (out[warp] > 0) {
     out[100] = __shfl_down_sync(kAll, out[threadIdx.x], 1);
@@ -337,7 +338,7 @@ KERNEL safe_when_leavers_write_what_none_reads(int* out, const int* in, int n) {
     return;
   }
   __syncthreads();
-  out[threadIdx.x] = in[threadIdx.x];
+  out[threadIdx.x] = __ldg(in + threadIdx.x);
 }
 
 #ifndef __CUDACC_DEBUG__
@@ -387,7 +388,7 @@ KERNEL meets_by_a_shifted_index(int* out, int shift) {
   }
 }
 
-KERNEL safe_by_a_signed_index(int* out, int warps) {
+KERNEL rows_by_a_signed_index(int* out, int warps) {
   const int index = blockIdx.x * blockDim.x + threadIdx.x;
   if (index / 32 < warps) {
     out[index] = __shfl_xor_sync(kAll, out[index], 1);
@@ -443,5 +444,99 @@ KERNEL safe_phases(int* out, int rounds) {
         : "memory");
     out[threadIdx.x] += round;
   }
+}
+
+__device__ __noinline__ int wait_again(volatile int* flag, int tries) {
+  if (*flag == threadIdx.x) return tries;
+  const int more = wait_again(flag, tries + 1);
+  return more * more + tries;
+}
+KERNEL waits_by_recursion(volatile int* flag, int* out) {
+  out[threadIdx.x] = wait_again(flag, 0);
+  *flag = threadIdx.x + 1;
+}
+
+__device__ __noinline__ int count_nodes(const int2* tree, int at, int* visits) {
+  if (at < 0) return 0;
+  return atomicAdd(visits, 1) +
+         count_nodes(tree, tree[at].x, visits) * count_nodes(tree, tree[at].y, visits);
+}
+KERNEL safe_recursion(const int2* tree, int* out) {
+  out[1 + threadIdx.x] = count_nodes(tree, threadIdx.x, out);
+}
+
+KERNEL waits_for_a_slot_that_is_swapped_back(int* slots, int* out, int unused) {
+  unsigned at = threadIdx.x;
+  while (atomicCAS(slots + at % 4, unused, threadIdx.x) != unused) ++at;
+  out[at % 4] += 1;
+  atomicCAS(slots + at % 4, threadIdx.x, unused);
+}
+
+KERNEL safe_inserts(int* table, const int* keys, int n, int unused) {
+  for (int i = threadIdx.x; i < n; i += blockDim.x) {
+    unsigned slot = keys[i];
+    while (atomicCAS(table + slot % 256, unused, keys[i]) != unused) ++slot;
+  }
+}
+
+KERNEL waits_for_own_flag_of_two_names(volatile int* flags, int* next_flags) {
+  while (flags[threadIdx.x] == 0) {
+  }
+  next_flags[threadIdx.x] = 1;
+}
+
+KERNEL waits_for_own_flag_of_two_types(volatile int* flags, char* bytes) {
+  while (flags[threadIdx.x] == 0) {
+  }
+  bytes[threadIdx.x] = 1;
+}
+
+KERNEL rejoins_after_lanes_write_by_another_name(int* out, int* same) {
+  if (threadIdx.x % 2 == 1) {
+    for (int i = 0; i < same[64]; ++i) atomicAdd(out, i);
+    return;
+  }
+  __syncwarp();
+  same[threadIdx.x + 1] = same[0];
+}
+
+KERNEL checked_for_lanes_that_write_at_the_end(int* out, const int* in) {
+  int value = threadIdx.x;
+  if (in[threadIdx.x] != 0) {
+    __syncthreads();
+    value = out[threadIdx.x ^ 1];
+  }
+  out[threadIdx.x] = value;
+}
+
+KERNEL checked_in_each_round(const int* in, int* out, int n) {
+  for (int round = 0; round < n; ++round) {
+    if (in[round * 32 + threadIdx.x] != 0) out[threadIdx.x] += __shfl_xor_sync(kAll, round, 1);
+  }
+}
+
+__device__ __noinline__ int of_neighbour(int value) { return __shfl_xor_sync(kAll, value, 1); }
+KERNEL checked_in_and_after_a_call(int* out) {
+  if (out[threadIdx.x] != 0) out[threadIdx.x] = of_neighbour(threadIdx.x);
+  out[32 + threadIdx.x] = __shfl_xor_sync(kAll, threadIdx.x, 1);
+}
+
+__device__ __noinline__ int of_neighbour_if(int value) {
+  return value != 0 ? __shfl_xor_sync(kAll, value, 1) : 0;
+}
+KERNEL checked_in_a_callee(int* out) { out[threadIdx.x] = of_neighbour_if(out[threadIdx.x]); }
+
+__device__ __noinline__ int of_neighbour_in(unsigned mask, int value) {
+  return __shfl_xor_sync(mask, value, 1);
+}
+KERNEL meets_in_a_call_with_any_mask(int* out, unsigned mask) {
+  if (out[threadIdx.x] != 0) out[threadIdx.x] = of_neighbour_in(mask, threadIdx.x);
+  out[32 + threadIdx.x] = __shfl_xor_sync(mask, threadIdx.x, 1);
+}
+
+KERNEL safe_when_the_missing_go_to_a_barrier(int* out) {
+  if (out[threadIdx.x] != 0) out[threadIdx.x] = __shfl_xor_sync(kAll, threadIdx.x, 1);
+  __syncthreads();
+  atomicAdd(out + 32, __shfl_xor_sync(kAll, threadIdx.x, 1));
 }
 #endif

@@ -108,6 +108,7 @@ std::vector<std::string> RuleSet::names() const {
   if (bits_[0]) used.emplace_back("reconvergence");
   if (bits_[1]) used.emplace_back("spilled shared memory");
   if (bits_[2]) used.emplace_back("block width check");
+  if (bits_[3]) used.emplace_back("convergence check");
   for (size_t rule = 0; rule < rules::rule_table().size(); ++rule) {
     if (bits_[rule + kFirstRule]) used.emplace_back(rules::rule_table()[rule].name);
   }

@@ -23,6 +23,7 @@ class RuleSet {
   void add_reconvergence() { bits_.set(0); }
   void add_spilling() { bits_.set(1); }
   void add_row_check() { bits_.set(2); }
+  void add_convergence_check() { bits_.set(3); }
   void merge(const RuleSet& other) { bits_ |= other.bits_; }
   bool empty() const { return bits_.none(); }
   bool imitates_tensor_cores() const;
@@ -30,7 +31,7 @@ class RuleSet {
   std::vector<std::string> names() const;
 
  private:
-  static constexpr size_t kFirstRule = 3;
+  static constexpr size_t kFirstRule = 4;
 
   std::bitset<128> bits_;
 };

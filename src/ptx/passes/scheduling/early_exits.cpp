@@ -54,10 +54,13 @@ class ExitCheck {
           if (!found_.first) found_.first = hazard;
         } else if (shared_writes[arm] != kNoNode && shared_reads[arm] == kNoNode) {
           return {hazard, {}};  // a write that can only be meant for the lanes that stay
+        } else if (writes_read_array(arm)) {
+          if (!last_step(branch).is("bra")) return {hazard, {}};
+          found_.checks.push_back(trap_if_parted(last_step(branch)));
         }
       }
     }
-    if (!found_.first) return {};
+    if (!found_.first) return std::move(found_);
     found_.edits.push_back(
         {Edit::body_start, 0, ".reg .b32 %anysm_leaves; .reg .pred %anysm_left; "});
     found_.edits.push_back({Edit::body_end, 0, " ret; " + added_});
@@ -115,31 +118,65 @@ class ExitCheck {
     return blocks;
   }
 
-  // Global memory counts if the kernel may read the same array after a barrier.
-  bool has_write_that_is_read(const std::set<BlockId>& blocks) {
-    const Divergence& divergence = code_.divergence();
-    if (!bases_read_) {
-      bases_read_.emplace();
-      const std::vector<StepId> earlier =
-          first_reached([&](const Step& step) { return is_or_calls_barrier(step); }, true);
-      for (const Step& step : flow_.steps()) {
-        if (earlier[step.block] != kNoNode && reads_writable_memory(step) &&
-            !is_in_space(step, "shared"))
-          bases_read_->insert(divergence.of(step, *step.address).base);
-      }
+  // The reads that may come after a barrier.
+  const std::vector<const Step*>& later_reads() {
+    if (later_reads_) return *later_reads_;
+    const std::vector<StepId> earlier =
+        first_reached([&](const Step& step) { return is_or_calls_barrier(step); }, true);
+    later_reads_.emplace();
+    for (const Step& step : flow_.steps()) {
+      if (earlier[step.block] != kNoNode && reads_writable_memory(step))
+        later_reads_->push_back(&step);
     }
+    reads_global_memory_ = std::ranges::any_of(
+        *later_reads_, [](const Step* step) { return !is_in_space(*step, "shared"); });
+    return *later_reads_;
+  }
+
+  // Any two pointers to global memory may be names of one array.
+  bool has_write_that_is_read(const std::set<BlockId>& blocks) {
+    if (later_reads().empty()) return false;
     for (const BlockId block : blocks) {
       for (StepId id = flow_.blocks()[block].begin; id < flow_.blocks()[block].end; ++id) {
         const Step& step = flow_.steps()[id];
-        if (!writes_memory(step)) continue;
-        if (!is_in_space(step, "global")) return true;
-        const uint32_t base = divergence.of(step, *step.address).base;
-        if (base == 0 ? !bases_read_->empty()
-                      : bases_read_->contains(base) || bases_read_->contains(0))
+        if (writes_memory(step) && (reads_global_memory_ || !is_in_space(step, "global")))
           return true;
       }
     }
     return false;
+  }
+
+  // Whether it leads to a write to what is known to be an array that is read after a barrier. A
+  // lane's read of the very address that it writes does not count.
+  bool writes_read_array(BlockId arm) {
+    if (writes_of_read_arrays_.empty()) {
+      const auto base_of = [&](const Step& step) {
+        return code_.divergence().of(step, *step.address).base;
+      };
+      const auto address_of = [](const Step& step) {
+        return step.instruction.operands[*step.address].text;
+      };
+      std::set<std::string_view> written;
+      for (const Step& step : flow_.steps()) {
+        if (writes_memory(step)) written.insert(address_of(step));
+      }
+      std::set<uint32_t> bases;
+      for (const Step* read : later_reads()) {
+        if (!written.contains(address_of(*read))) bases.insert(base_of(*read));
+      }
+      bases.erase(0);
+      writes_of_read_arrays_ = first_reached(
+          [&](const Step& step) { return writes_memory(step) && bases.contains(base_of(step)); });
+    }
+    return writes_of_read_arrays_[arm] != kNoNode;
+  }
+
+  static Edit trap_if_parted(const Step& branch) {
+    return {Edit::before, branch.statement,
+            base::format(
+                "{{ .reg .b32 %anysm_here; .reg .pred %anysm_agree; activemask.b32 %anysm_here; "
+                "vote.sync.uni.pred %anysm_agree, {}, %anysm_here; @!%anysm_agree brkpt; }} ",
+                branch.instruction.guard->text)};
   }
 
   const Step& last_step(BlockId block) const {
@@ -198,7 +235,9 @@ class ExitCheck {
   Analysed& code_;
   const Flow& flow_;
   const Graph& graph_;
-  std::optional<std::set<uint32_t>> bases_read_;
+  std::optional<std::vector<const Step*>> later_reads_;
+  bool reads_global_memory_ = false;  // among those
+  std::vector<StepId> writes_of_read_arrays_;
   EarlyExits found_;
   std::string added_;  // after the function's last instruction
 };

@@ -3,6 +3,7 @@
 // wait is safe if on that way they could write nothing that it depends on.
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_set>
 
 #include "base/strings.hpp"
@@ -18,6 +19,8 @@ struct Polled {
   bool is_probe = false;
   bool is_atomic = false;
   std::optional<uint32_t> expected{};  // by a probe's compare-and-swap
+  bool is_signalled =
+      false;  // the function writes to the same array in a way that is meant to be seen
 
   auto key() const {
     const uint32_t lane = address.stride == 0 ? 0 : address.low / address.stride % 32;
@@ -32,8 +35,9 @@ std::string_view space_of(const Step& step) {
   return instruction.has("global") ? "global" : "";
 }
 
-// Two pointers may be names of one array. It is taken for two if its elements differ in size, and
-// is harmless if each lane keeps to its own.
+// Two pointers may be names of one array. Where the flags are seen to be set through the pointer
+// that polls them, it is taken for two if its elements differ in size, and is harmless if each
+// lane keeps to its own.
 bool are_arrays_by_lane(Spread a, const Spread& b) {
   if (a.base == 0 || b.base == 0 || a.base == b.base || a.stride == 0 || b.stride == 0)
     return false;
@@ -43,7 +47,7 @@ bool are_arrays_by_lane(Spread a, const Spread& b) {
 
 class WaitCheck {
  public:
-  explicit WaitCheck(Analysed& code)
+  WaitCheck(Analysed& code, const std::vector<Wait>& waits)
       : flow_(code.flow()),
         graph_(flow_.graph()),
         calls_(code.calls()),
@@ -51,6 +55,14 @@ class WaitCheck {
         divergence_(code.divergence()) {
     find_lone_blocks();
     find_next_meetings();
+    for (const Step& step : flow_.steps()) {
+      if (step.address && is_signal(step))
+        signalled_.insert(divergence_.of(step, *step.address).base);
+    }
+    for (const Wait& wait : waits) {
+      const Step& step = flow_.steps()[wait.step];
+      if (wait.is_probe && is_swap(step)) free_values_.insert(expected_by(step));
+    }
   }
 
   Polled polled_by(const Wait& wait) const {
@@ -59,6 +71,7 @@ class WaitCheck {
     if (!step.address) return polled;
     polled.space = space_of(step);
     polled.address = divergence_.of(step, *step.address);
+    polled.is_signalled = signalled_.contains(polled.address.base);
     polled.is_atomic = wait.is_probe && step.is("atom");
     if (wait.is_probe && is_swap(step)) polled.expected = flow_.constant(step, 2);
     return polled;
@@ -93,6 +106,13 @@ class WaitCheck {
   }
 
  private:
+  // A number, or else the value that it is a copy of.
+  using Expected = std::pair<std::optional<uint32_t>, ValueId>;
+  Expected expected_by(const Step& swap) const {
+    const std::optional<uint32_t> number = flow_.constant(swap, 2);
+    return {number, number || swap.operands[2].empty() ? 0 : flow_.origin(swap.operands[2][0])};
+  }
+
   bool leaves(BlockId branch, BlockId loop) const {
     const std::vector<BlockId>& next = graph_.successors(branch);
     return graph_.is_in_loop(branch, loop) &&
@@ -173,11 +193,15 @@ class WaitCheck {
     const bool may_alias = !differ(space_of(step), polled.space, "") &&
                            !divergence_.are_distinct(address, polled.address);
     if (!polled.is_probe)
-      return is_signal(step) || (may_alias && !are_arrays_by_lane(address, polled.address));
+      return is_signal(step) ||
+             (may_alias && !(polled.is_signalled && are_arrays_by_lane(address, polled.address)));
     if (!may_alias || differ(address.base, polled.address.base, 0U)) return false;
     const bool is_in_array =
         polled.is_atomic && address.base != 0 && address.base == polled.address.base;
-    if ((is_signal(step) || is_in_array) && !is_swap(step) &&
+    // A swap takes a place, as the probe does, if it expects the same.
+    const bool takes =
+        is_swap(step) && (!polled.is_atomic || free_values_.contains(expected_by(step)));
+    if ((is_signal(step) || is_in_array) && !takes &&
         !are_different_fields(address, polled.address))
       return true;
     return (polled.is_atomic || is_signal(step)) && may_release(flow_, step, polled.expected);
@@ -242,13 +266,15 @@ class WaitCheck {
   const Divergence& divergence_;
   std::vector<bool> is_lone_;           // by block: at most one lane of a warp runs it
   std::vector<BlockId> next_meetings_;  // by block: the first with a meeting that all paths pass
+  std::set<uint32_t> signalled_;        // bases
+  std::set<Expected> free_values_;      // what the swaps of probes expect
 };
 
 }  // namespace
 
 std::optional<Hazard> find_endless_wait(Analysed& code, const std::vector<Wait>& waits) {
   if (waits.empty()) return std::nullopt;
-  WaitCheck check(code);
+  WaitCheck check(code, waits);
   std::map<decltype(Polled().key()), std::vector<Wait>> kinds;
   for (const Wait& wait : waits) kinds[check.polled_by(wait).key()].push_back(wait);
   for (const auto& kind : kinds) {

@@ -32,16 +32,18 @@ std::optional<Hazard> find_endless_wait(Analysed& code, const std::vector<Wait>&
 /// Lanes that part at a branch and then synchronise with each other at two different instructions.
 std::optional<Hazard> find_divergent_meeting(Analysed& code);
 
-/// Whether the code suggests that each row of its block is whole warps.
+/// Whether the code suggests that no warp holds parts of several rows of its block.
 bool expects_whole_rows(const Flow& flow);
 /// Code for the start of a function, which traps in a block of another shape.
-Edit check_of_whole_rows();
+Edit check_of(BlockShape shape);
 
 /// Lanes that write and then exit, while the others of their warp go to a barrier.
 struct EarlyExits {
   std::optional<Hazard> first;
   /// They have those lanes run first. None if that cannot be done.
   std::vector<Edit> edits;
+  /// They trap if lanes part at a branch where it cannot be done, and may not be needed.
+  std::vector<Edit> checks{};
 };
 EarlyExits find_early_exits(Analysed& code);
 
@@ -58,5 +60,13 @@ std::vector<EarlyMeeting> find_early_meetings(Analysed& code, const std::vector<
 /// done.
 std::optional<std::vector<Edit>> rejoin_lanes(Analysed& code,
                                               const std::vector<EarlyMeeting>& meetings);
+
+/// Code that traps if a lane was missing where others synchronised, and may then do so itself.
+struct Attendance {
+  std::optional<Hazard> doubt;  // a call for which that cannot be told
+  std::vector<Edit> edits;
+};
+/// The lanes must rejoin as early as they can already.
+Attendance take_attendance(Analysed& code);
 
 }  // namespace anysm::ptx

@@ -43,6 +43,11 @@ void add_meetings(const Flow& flow, const CallEffects& calls, StepId id,
   }
 }
 
+bool has_computed_mask(const Flow& flow, const Step& step) {
+  const std::optional<size_t> operand = mask_operand(step);
+  return operand && !flow.constant(step, *operand) && waits_for_named_lanes(flow, step);
+}
+
 class MeetingCheck {
  public:
   MeetingCheck(Analysed& code, const std::vector<Meeting>& meetings)
@@ -155,17 +160,21 @@ std::optional<Hazard> find_divergent_meeting(Analysed& code) {
 }
 
 // Lanes stay together if one arm at most has such steps, or if each has its own that only it leads
-// to.
+// to. A mask in a register may still name lanes of another arm, which take_attendance() can tell
+// only if the arms run one after the other.
 std::vector<EarlyMeeting> find_early_meetings(Analysed& code, const std::vector<StepId>& steps) {
   const Flow& flow = code.flow();
   Arms& arms = code.arms();
   const Graph& graph = flow.graph();
   std::map<BlockId, StepId> first_steps;
   std::vector<BlockId> blocks;
+  std::vector<BlockId> computing;
   for (const StepId id : steps) {
     if (first_steps.try_emplace(flow.steps()[id].block, id).second)
       blocks.push_back(flow.steps()[id].block);
+    if (has_computed_mask(flow, flow.steps()[id])) computing.push_back(flow.steps()[id].block);
   }
+  const std::vector<BlockId> first_computing = arms.first_on_each(computing);
   const ArmContents contents(graph, arms, blocks);
   std::vector<EarlyMeeting> found;
   for (const BlockId branch : graph.order()) {
@@ -174,7 +183,7 @@ std::vector<EarlyMeeting> find_early_meetings(Analysed& code, const std::vector<
     const auto shared = std::find_if(with_steps.begin(), with_steps.end(), [&](uint32_t arm) {
       const BlockId first = arms[arm].first;
       return !contents.is_dominated(arm, first) || graph.dominators().dominates(first, branch) ||
-             !has_one_entry(graph, first);
+             !has_one_entry(graph, first) || first_computing[arm] != kNoNode;
     });
     if (with_steps.size() > 1 && shared != with_steps.end() &&
         code.divergence().parts_lanes(branch))

@@ -1,7 +1,9 @@
-// Much code takes `threadIdx.y` for the number of a warp, and is safe only if it is. PTX seldom
-// tells the shape of the block, so such code is accepted with a check of the shape at its start.
+// Much code takes `threadIdx.y` or `index / 32` for the number of a warp, and is safe only if it
+// is. PTX seldom tells the shape of the block, so such code is accepted with a check of the shape
+// at its start.
 #include <algorithm>
 
+#include "base/strings.hpp"
 #include "ptx/passes/scheduling/hazards.hpp"
 
 namespace anysm::ptx {
@@ -26,21 +28,24 @@ uint64_t row_factor(const Flow& flow, const Values& values, int depth) {
 
 }  // namespace
 
-// It has matrices, which whole warps hold, or gives each row 32 or more of something.
+// It knows of no rows, has matrices, which whole warps hold, or gives each row 32 or more of
+// something.
 bool expects_whole_rows(const Flow& flow) {
   constexpr int kDeepest = 3;
-  return std::ranges::any_of(flow.values(), &Value::is_row) &&
+  return std::ranges::none_of(flow.values(), &Value::is_row) ||
          std::ranges::any_of(flow.steps(), [&](const Step& step) {
            return is_matrix_step(step) || row_factor(flow, step.writes, kDeepest) >= kWarpSize;
          });
 }
 
-Edit check_of_whole_rows() {
+Edit check_of(BlockShape shape) {
   return {Edit::body_start, 0,
-          "{ .reg .b32 %rows, %rest; .reg .pred %is_ragged; "
-          "mov.u32 %rows, %ntid.y; mov.u32 %rest, %ntid.z; mad.lo.u32 %rows, %rows, %rest, -1; "
-          "mov.u32 %rest, %ntid.x; and.b32 %rest, %rest, 31; mul.lo.u32 %rest, %rest, %rows; "
-          "setp.ne.u32 %is_ragged, %rest, 0; @%is_ragged trap; } "};
+          base::format(
+              "{{ .reg .b32 %rows, %rest; .reg .pred %is_ragged; "
+              "mov.u32 %rows, %ntid.y; mov.u32 %rest, %ntid.z; mad.lo.u32 %rows, %rows, %rest, {}; "
+              "mov.u32 %rest, %ntid.x; and.b32 %rest, %rest, 31; mul.lo.u32 %rest, %rest, %rows; "
+              "setp.ne.u32 %is_ragged, %rest, 0; @%is_ragged brkpt; }} ",
+              shape == BlockShape::whole_rows ? -1 : 0)};
 }
 
 }  // namespace anysm::ptx
