@@ -16,6 +16,7 @@ using testing::Not;
 using HooksCache = HookedProgram;
 
 TEST_F(HooksCache, WarmedFromTheFileOrARecordingServesWithNoCompiler) {
+  allow_code_from_elsewhere();
   std::string text = module_text().substr(0, module_text().rfind(".visible .entry"));
   const std::string stateless =
       ".version 8.0\n.target sm_90\n.address_size 64\n" +
@@ -47,6 +48,7 @@ TEST_F(HooksCache, WarmedFromTheFileOrARecordingServesWithNoCompiler) {
 }
 
 TEST_F(HooksCache, ServesAFileThatTheProgramLoadsByItsPath) {
+  allow_code_from_elsewhere();
   const std::string text =
       ".version 7.0\n.target sm_80\n.address_size 64\n"
       ".visible .entry k() { ret; }\n.visible .entry other() { ret; }\n";

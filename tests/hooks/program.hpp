@@ -79,6 +79,8 @@ class HookedProgram : public testing::Test {
     }
     return all;
   }
+  /// The test's program asks for the compute capability, and launches the same whatever that is.
+  void allow_code_from_elsewhere() { settings["ANYSM_PRESENT"] = "none"; }
   std::string path(const char* name) const { return folder.path() + '/' + name; }
   void tool(const std::string& arguments) const {
     test::shell(folder.path(),
@@ -87,9 +89,7 @@ class HookedProgram : public testing::Test {
   }
 
   base::TempFolder folder;
-  // The test's program asks for the compute capability, and launches the same whatever that is.
   test::Environment settings{{"ANYSM_CACHE_DIR", path("cache")},
-                             {"ANYSM_PRESENT", "none"},
                              {"ANYSM_TOOLKITS", test::toolkit_root(12)}};
   const fake::Machine pascal{{{"Pascal", 61}}, 12020};
   const fake::Machine hopper{{{"Hopper", 90}}, 13000};

@@ -37,6 +37,7 @@ class SharedMemory : public HookedProgram {
 };
 
 TEST_F(SharedMemory, ALaunchThatDoesNotFitSpillsWithOneWarning) {
+  allow_code_from_elsewhere();
   const std::string printed = run(pascal, [&] {
     const cuda::Function kernel = function(load(fatbin_of_ptx(dynamic)), "k");
     EXPECT_EQ(launch(kernel, 1024), 0);
