@@ -22,6 +22,7 @@ std::string format(fmt::format_string<const Arguments&...> text, const Arguments
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 /// Splits at any of `separators` and drops empty pieces.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
+inline constexpr std::string_view kWhiteSpace = " \t\r\n\f\v";
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
 /// Puts `prefix` before every line and drops a final line end.

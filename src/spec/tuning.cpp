@@ -16,10 +16,9 @@ constexpr std::string_view kTuningMark = "# anysm tuning ";
 
 // False if there is no such field, or its value is wrong.
 bool read_field(std::string_view line, Choice& choice) {
-  constexpr std::string_view kSpaces = " \t\r\f\v";
   const size_t equals = line.find('=');
   if (equals == std::string_view::npos) return false;
-  const std::vector<std::string> key = base::split(line.substr(0, equals), kSpaces);
+  const std::vector<std::string> key = base::split(line.substr(0, equals), base::kWhiteSpace);
   const std::string value(base::trim(line.substr(equals + 1)));
   if (key.size() == 2 && (key[0] == "define" || key[0] == "default")) {
     (key[0] == "define" ? choice.defines : choice.defaults).push_back(key[1] + '=' + value);
@@ -28,7 +27,7 @@ bool read_field(std::string_view line, Choice& choice) {
   const std::string field = base::join(key, " ");
   if (field == "gpu") choice.gpu = value;
   if (field == "size") choice.size = value;
-  if (field == "code") choice.code = base::split(value, kSpaces);
+  if (field == "code") choice.code = base::split(value, base::kWhiteSpace);
   if (field == "sm") choice.sm = arch::try_parse_sm(value).value_or(arch::Sm{});
   return field == "gpu" || field == "size" || field == "code" ||
          (field == "sm" && choice.sm.number != 0);

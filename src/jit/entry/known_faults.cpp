@@ -1,6 +1,7 @@
 #include "jit/entry/known_faults.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "compile/object.hpp"
 #include "compile/result/look_up.hpp"
@@ -87,6 +88,10 @@ bool was_built_despite_hazard(const OldEntry& entry) {
 bool has_unseen_hazard(const OldEntry& entry) {
   if (entry.gpu.number >= 70 || entry.assume_safe || entry.built.input != compile::BuiltFrom::ptx)
     return false;
+  std::unordered_map<std::string_view, const compile::KernelInfo*> served;
+  for (const compile::KernelInfo& kernel : entry.built.kernels) {
+    if (!kernel.refusal) served.emplace(kernel.symbol, &kernel);
+  }
   return entry.has_input([&](const spec::Input& input) {
     const ptx::Goal goal{
         .sm = entry.gpu,
@@ -100,14 +105,11 @@ bool has_unseen_hazard(const OldEntry& entry) {
       ptx::Selection all = ptx::Selection::whole(module);
       all.wants_text = false;
       return std::ranges::any_of(ptx::fit(module, goal, all).kernels, [&](const ptx::Outcome& now) {
-        const auto then = std::ranges::find(entry.built.kernels, module.kernels()[now.kernel].name,
-                                            &compile::KernelInfo::symbol);
-        if (then == entry.built.kernels.end() || then->refusal) return false;
-        const auto is_new = [&](const char* rule) {
-          return std::ranges::count(now.rules, rule) > std::ranges::count(then->rules, rule);
-        };
+        const auto then = served.find(module.kernels()[now.kernel].name);
+        if (then == served.end()) return false;
         return (now.error && now.error->code() == ANYSM_ERROR_UNSAFE_LOWERING) ||
-               is_new("reconvergence");
+               std::ranges::count(now.rules, "reconvergence") >
+                   std::ranges::count(then->second->rules, "reconvergence");
       });
     });
   });
