@@ -113,11 +113,15 @@ ParameterType ParameterType::named(std::string_view type) {
   return found;
 }
 
+bool may_hold_address(const Element& element) {
+  return element.code == kOpaque || is_address(element);
+}
+
 bool can_pass(const ParameterType& host, const ParameterType& kernel) {
   if (host.pointers == kernel.pointers) return hold_same_numbers(host.element, kernel.element);
   // A CUdeviceptr is an address, and a pointer to void may lead to anything.
   const Element& nearer = (host.pointers < kernel.pointers ? host : kernel).element;
-  return nearer.code == kOpaque || is_address(nearer);
+  return may_hold_address(nearer);
 }
 
 }  // namespace anysm::launch

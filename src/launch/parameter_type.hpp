@@ -35,6 +35,9 @@ struct ParameterType {
   bool is_written = false;  // a pointer that is not to const
 };
 
+/// Whether such an element may be, or contain, a pointer.
+bool may_hold_address(const Element& element);
+
 /// False if the kernel would read the host's argument as something else than it is. A type that is
 /// opaque, another sign, and another number of lanes behind a pointer, are no reason for that.
 bool can_pass(const ParameterType& host, const ParameterType& kernel);

@@ -51,7 +51,7 @@ std::vector<Buffer> Trial::written_by(const LoadedKernel& code, void** arguments
     cuda::DevicePointer word = 0;
     for (size_t at = 0; at + sizeof word <= code.info().parameters[index].size; at += sizeof word) {
       std::memcpy(&word, static_cast<const char*>(arguments[index]) + at, sizeof word);
-      const auto holds = [&](const Buffer& buffer) { return word - buffer.address < buffer.size; };
+      const auto holds = [&](const Buffer& buffer) { return buffer.holds(word); };
       const size_t before = written.size();
       std::ranges::copy_if(offered_, std::back_inserter(written), holds);
       unsigned long long id = 0;
@@ -72,6 +72,69 @@ std::vector<Buffer> Trial::written_by(const LoadedKernel& code, void** arguments
     }
   }
   return written;
+}
+
+// Up to the end of the array, or else of the allocation that it is in.
+std::optional<Buffer> Trial::memory_from(cuda::DevicePointer address) const {
+  for (const std::vector<Buffer>* known : {&declared_, &offered_}) {
+    for (const Buffer& buffer : *known) {
+      if (buffer.holds(address)) return Buffer{address, buffer.address + buffer.size - address};
+    }
+  }
+  Buffer all;
+  if (address == 0 ||
+      driver_.pointer_get_attribute(&all.address, cuda::kPointerRangeStart, address) !=
+          cuda::kSuccess ||
+      driver_.pointer_get_attribute(&all.size, cuda::kPointerRangeSize, address) != cuda::kSuccess)
+    return std::nullopt;
+  return Buffer{address, all.address + all.size - address};
+}
+
+// The memory that a launch reaches and that, by its type, may hold pointers.
+std::vector<Buffer> Trial::tables_of(const LoadedKernel& code, void** arguments) const {
+  std::vector<Buffer> tables;
+  std::ranges::copy_if(declared_, std::back_inserter(tables),
+                       [](const Buffer& buffer) { return may_hold_address(buffer.element); });
+  const std::vector<std::string> types = code.built().parameter_types(code.info());
+  for (size_t index = 0; index < types.size(); ++index) {
+    const auto type = ParameterType::named(types[index]);
+    if (type.pointers == 0 || (type.pointers == 1 && !may_hold_address(type.element))) continue;
+    cuda::DevicePointer address = 0;
+    std::memcpy(&address, arguments[index], sizeof address);
+    if (const std::optional<Buffer> memory = memory_from(address)) tables.push_back(*memory);
+  }
+  for (const compile::VariableInfo& variable : code.built().variables) {
+    Buffer found;
+    if (variable.is_used &&
+        driver_.module_get_global(&found.address, &found.size, code.binary().handle(),
+                                  variable.symbol.c_str()) == cuda::kSuccess)
+      tables.push_back(found);
+  }
+  return tables;
+}
+
+// An array's first elements tell what kind it is.
+void Trial::check_tables(const LoadedKernel& code, void** arguments,
+                         const std::vector<Buffer>& kept) const {
+  constexpr size_t kMostBytes = 32 << 10;
+  const std::vector<Buffer> tables = tables_of(code, arguments);
+  for (const Buffer& table : tables) {
+    const std::string bytes = download({table.address, std::min(table.size, kMostBytes)});
+    cuda::DevicePointer word = 0;
+    for (size_t at = 0; at + sizeof word <= bytes.size(); at += sizeof word) {
+      std::memcpy(&word, bytes.data() + at, sizeof word);
+      const auto holds = [&](const Buffer& buffer) { return buffer.holds(word); };
+      if (std::ranges::any_of(kept, holds) || !memory_from(word)) continue;
+      throw base::Error(ANYSM_ERROR_INVALID_ARGUMENT,
+                        base::format("trials of '{}' may write through the pointer {:#x}, which is "
+                                     "stored in device memory at {:#x}, "
+                                     "and anysm does not know the size of what it leads to, so it "
+                                     "could not put the data back",
+                                     code.info().display_name(), word, table.address + at),
+                        "name that memory as an output or as scratch; or, if the pointer is left "
+                        "over from earlier use, clear it");
+    }
+  }
 }
 
 void Trial::keep(const Buffer& buffer, cuda::Stream stream) {
@@ -136,7 +199,10 @@ void Trial::launch(LoadedKernel& code, const load::ActiveContext& context,
         "make the data's GPU the current one before you tune");
   }
   const size_t first = copies_.size();
-  for (const Buffer& buffer : written_by(code, arguments)) keep(buffer, shape.stream);
+  const std::vector<Buffer> written = written_by(code, arguments);
+  wait(driver_.stream_synchronize(shape.stream));  // which may be filling a table
+  check_tables(code, arguments, written);
+  for (const Buffer& buffer : written) keep(buffer, shape.stream);
   double least = std::numeric_limits<double>::infinity();
   double spent = 0;
   for (int round = 0; round < repeats_; ++round) {

@@ -16,6 +16,8 @@ struct Buffer {
   cuda::DevicePointer address = 0;
   size_t size = 0;
   Element element{};
+
+  bool holds(cuda::DevicePointer pointer) const { return pointer - address < size; }
 };
 
 /// Serves one context, one candidate at a time, and one thread.
@@ -57,6 +59,10 @@ class Trial {
   };
 
   std::vector<Buffer> written_by(const LoadedKernel& code, void** arguments) const;
+  std::optional<Buffer> memory_from(cuda::DevicePointer address) const;
+  std::vector<Buffer> tables_of(const LoadedKernel& code, void** arguments) const;
+  void check_tables(const LoadedKernel& code, void** arguments,
+                    const std::vector<Buffer>& kept) const;
   void keep(const Buffer& buffer, cuda::Stream stream);
   void put_back(size_t first, cuda::Stream stream) const;
   double time_once(LoadedKernel& code, const anysm_launch& shape, void** arguments);

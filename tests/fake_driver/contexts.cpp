@@ -112,6 +112,10 @@ FAKE_EXPORT cuPointerGetAttribute(void* value, int attribute, cuda::DevicePointe
     *static_cast<int*>(value) = found->second.context->gpu;
   } else if (attribute == cuda::kPointerBufferId) {
     *static_cast<unsigned long long*>(value) = found->second.id;
+  } else if (attribute == cuda::kPointerRangeStart) {
+    *static_cast<cuda::DevicePointer*>(value) = found->first;
+  } else if (attribute == cuda::kPointerRangeSize) {
+    *static_cast<size_t*>(value) = found->second.bytes.size();
   } else {
     return cuda::kInvalidValue;
   }

@@ -88,6 +88,8 @@ enum JitOption : int {
 
 enum JitInput : int { kJitCubin = 0, kJitPtx = 1, kJitFatbin = 2 };
 inline constexpr int kPointerBufferId = 7;
+inline constexpr int kPointerRangeStart = 11;
+inline constexpr int kPointerRangeSize = 12;
 inline constexpr int kCaptureModeRelaxed = 2;
 
 /// CUlaunchAttribute and CUlaunchConfig.

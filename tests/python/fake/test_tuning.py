@@ -99,6 +99,22 @@ def test_memory_behind_a_table_of_pointers_must_be_named():
         tune()
 
 
+def test_memory_that_a_struct_on_the_gpu_points_to_must_be_named():
+    Path("k.cu").write_text(
+        "struct S { float* p; }; __global__ void add(float* y, const S* s) { *y = *s->p += BLOCK; }"
+    )
+    y, table, hidden = ByExchange(), ByExchange(), ByExchange()
+    floats_at(table.address).view("u8")[0] = hidden.address
+
+    def run(kernel, defines):
+        kernel(y, table, grid=1, block=defines["BLOCK"])
+        return y
+
+    with pytest.raises(anysm.Error, match=f"{hidden.address:#x}, which is stored in"):
+        tune(run=run)
+    assert tune(run=run, scratch=[hidden]).defines["BLOCK"] == 256
+
+
 def start_from(package, gpu, **variables):
     script = f"""if True:
         import anysm, machine
