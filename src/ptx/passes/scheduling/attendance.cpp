@@ -48,7 +48,8 @@ class Roll {
     std::erase_if(headers, [&](BlockId block) { return !graph_.is_header(block); });
     const std::vector<BlockId> outermost = arms.first_on_each(headers);
     std::vector<StepId> meetings = meetings_;  // each arm is reported for the first that is on it
-    std::ranges::stable_partition(meetings, [&](StepId id) { return !mask_of(flow_.steps()[id]); });
+    std::stable_partition(meetings.begin(), meetings.end(),
+                          [&](StepId id) { return !mask_of(flow_.steps()[id]); });
     arms.restart();
     for (const StepId id : meetings) {
       if (is_guarded(flow_.steps()[id])) doubt(id, flow_.steps()[id], out);
