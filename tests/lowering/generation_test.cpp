@@ -55,7 +55,7 @@ TEST(Generation, RisesWheneverTheCodeForACorpusChanges) {
     for (const int sm : {61, 90}) outputs += built_case(name, sm);
   }
   EXPECT_EQ(base::format("{} {}", jit::kGeneration, base::hash(outputs).hex()),
-            "3 321679a2907bd737b72fbdaf034a845b")
+            "3 6be408d4988f861bba1b7eb49d710361")
       << "If only the corpus has changed, update the digest. Otherwise raise kGeneration too, and "
          "if the old code could be wrong, say which in jit/entry/known_faults.cpp";
 }

@@ -101,6 +101,7 @@ bool is_meeting(const Step& step) {
 }
 
 bool waits_for_named_lanes(const Flow& flow, const Step& step) {
+  if (step.is("match") && step.instruction.has("any")) return false;
   const std::optional<size_t> operand = mask_operand(step);
   if (!operand || step.operands[*operand].empty()) return operand || is_lane_barrier(step);
   const StepIds& writers = flow.values()[flow.origin(step.operands[*operand][0])].writers;

@@ -51,7 +51,9 @@ bool is_matrix_step(const Step& step);
 /// Whether lanes that run it must do so together.
 bool is_meeting(const Step& step);
 /// A meeting that, from sm_70 on, lanes may come to by any path, and at any instruction of its
-/// kind. One for the lanes that are active there waits for none.
+/// kind. One for the lanes that are active there waits for none. Nor is `match.any` taken to:
+/// nvdiffrast names the whole warp in one that only some lanes reach, and works with any groups
+/// that it finds.
 bool waits_for_named_lanes(const Flow& flow, const Step& step);
 bool writes_memory(const Step& step);
 /// Whether it writes in a way that is meant for another thread's poll.

@@ -539,4 +539,13 @@ KERNEL safe_when_the_missing_go_to_a_barrier(int* out) {
   __syncthreads();
   atomicAdd(out + 32, __shfl_xor_sync(kAll, threadIdx.x, 1));
 }
+
+KERNEL safe_groups_of_those_that_come(const int* places, int* out, int n) {
+  for (int round = 0; round < n; ++round) {
+    const int at = places[round * 32 + threadIdx.x];
+    if (at < 0) continue;
+    const unsigned same = __match_any_sync(kAll, at);
+    if (__ffs(same) - 1 == threadIdx.x) atomicAdd(out + at, __popc(same));
+  }
+}
 #endif

@@ -51,39 +51,64 @@ def test_no_accepted_kernel_gives_up_or_reads_too_early(tmp_path):
     assert wrong
 
 
-SKIPPING = """
-import sys
-import anysm
-import cupy
-
-kernel = anysm.load_source('''
-__device__ __noinline__ int of_neighbour(int value) { return __shfl_xor_sync(~0u, value, 1); }
-extern "C" __global__ void sums(const int* takes, int* out, int rounds, int calls) {
-  int sum = 0;
-  for (int round = 0; round < rounds; ++round) {
-    if (takes[round * 32 + threadIdx.x] == 0) continue;
-    sum += calls ? of_neighbour(round) : __shfl_xor_sync(~0u, round, 1);
+CHECKED = """
+__device__ __noinline__ int of_neighbour_if(int value) {
+  return value != 0 ? __shfl_xor_sync(~0u, value, 1) : 0;
+}
+extern "C" __global__ void in_callee(const int* takes, int* out) {
+  out[threadIdx.x] = of_neighbour_if(takes[threadIdx.x]);
+}
+extern "C" __global__ void in_last_round(const int* takes, int* out) {
+  for (int round = 0; round < takes[0] + 3; ++round) {
+    if (round < 3 || takes[threadIdx.x] != 0) out[threadIdx.x] += __shfl_xor_sync(~0u, round, 1);
   }
-  out[threadIdx.x] = sum;
-}''', settings={"ANYSM_MAX_ARCH": "sm_61"})["sums"]
-takes = cupy.ones((4, 32), "i4")
-takes[int(sys.argv[1]), 16:] = 0
-out = cupy.zeros(32, "i4")
-kernel(takes, out, 4, int(sys.argv[2]), threads=32, block=32)
-print(out.tolist())
+}
+extern "C" __global__ void before_exit(const int* takes, int* out) {
+  int value = 7;
+  if (takes[threadIdx.x] != 0) {
+    __syncthreads();
+    value = out[63 - threadIdx.x] + 1;
+  }
+  out[threadIdx.x] = value;
+}
+extern "C" __global__ void by_warp(const int* takes, int* out) {
+  if (threadIdx.x < 32) {
+    out[threadIdx.x] = __shfl_xor_sync(~0u, takes[threadIdx.x], 1);
+  } else {
+    atomicAdd(out + 32, __shfl_xor_sync(~0u, 7 * threadIdx.x, 1));
+  }
+}
+"""
+# A trap spoils the context, so each launch has a process.
+LAUNCH = """
+import sys, anysm, cupy
+name, takers, width, rows = sys.argv[1], *map(int, sys.argv[2:])
+kernel = anysm.load_source(sys.stdin.read(), settings={"ANYSM_MAX_ARCH": "sm_61"})[name]
+takes, out = (cupy.arange(64) < takers).astype("i4"), cupy.zeros(64, "i4")
+kernel(takes, out, grid=1, block=(width, rows))
+print(out[:32].tolist())
 """
 
 
-@pytest.mark.parametrize("calls", ["0", "1"])
-def test_lanes_that_miss_a_shuffle_trap_only_if_they_come_to_another(calls):
+@pytest.mark.parametrize(
+    ("name", "takers", "block", "right"),
+    [
+        ("in_callee", 32, (32, 1), [1] * 32),
+        ("in_callee", 16, (32, 1), None),
+        ("in_last_round", 16, (32, 1), [6] * 16 + [3] * 16),
+        ("before_exit", 32, (32, 1), [1] * 32),
+        ("before_exit", 16, (32, 1), None),
+        ("by_warp", 32, (48, 1), [1] * 32),
+        ("by_warp", 32, (48, 2), None),
+    ],
+)
+def test_a_check_traps_only_where_the_old_scheduling_matters(
+    name, takers, block, right
+):
     pytest.importorskip("cupy")
-
-    def run(skipped_round):
-        command = [sys.executable, "-c", SKIPPING, skipped_round, calls]
-        return subprocess.run(command, capture_output=True, text=True, check=False)
-
-    last = run("3")
-    assert last.stdout.strip() == str([6] * 16 + [3] * 16), last.stderr
-    earlier = run("1")
-    assert earlier.stdout == ""
-    assert "unspecified launch failure" in earlier.stderr
+    command = [sys.executable, "-c", LAUNCH, name, *map(str, (takers, *block))]
+    run = subprocess.run(
+        command, input=CHECKED, capture_output=True, text=True, check=False
+    )
+    assert run.stdout.strip() == str(right or ""), run.stderr
+    assert ("unspecified launch failure" in run.stderr) == (right is None)
