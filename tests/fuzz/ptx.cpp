@@ -7,7 +7,6 @@
 #include "ptx/fit.hpp"
 #include "ptx/survey/lowest.hpp"
 #include "ptx/survey/variables.hpp"
-#include "support/assess.hpp"
 
 namespace anysm::fuzz {
 namespace {
@@ -56,7 +55,10 @@ void run_ptx(std::string_view input) {
     selection = {};
     if (!groups.empty()) selection.add(groups.back());
   }
-  const ptx::Fitted assessment = test::assess(module, goal);
+  ptx::Selection all = ptx::Selection::for_linking(module);
+  all.wants_text = false;
+  all.is_linked = selection.is_linked;  // a linked kernel cannot spill
+  const ptx::Fitted assessment = ptx::fit(module, goal, all);
   const ptx::Fitted fitted = ptx::fit(module, goal, selection);
   for (const ptx::Outcome& outcome : fitted.kernels) {
     require(outcome.error.has_value() == assessment.kernels.at(outcome.kernel).error.has_value(),
