@@ -103,6 +103,20 @@ TEST(Safety, SeesGuardsJumpTablesAndUnknownInstructions) {
           "st.u32 [d], 0;"));
 }
 
+TEST(Safety, KnowsThatAllLanesMatchOrNone) {
+  const auto kernel = [](const char* name, const char* lanes) {
+    return kernel_of(
+        name,
+        base::format(".reg .b32 here, same; activemask.b32 here; mov.u32 r, %laneid; "
+                     "match.any.sync.b32 same, r, here; setp.ne.s32 p, same, {}; @p bra some; "
+                     "shfl.sync.bfly.b32 r, r, 1, 31, here; bra done; some: and.b32 same, same, 7; "
+                     "shfl.sync.idx.b32 r, r, same, 31, here; done: st.u32 [d], r;",
+                     lanes));
+  };
+  check_by_name(".version 8.0\n.target sm_70\n" + kernel("safe_if_all", "-1") +
+                kernel("meets_if_two", "3"));
+}
+
 TEST(Safety, TakesARegisterThatOnlyDeadCodeWrites) {
   check_by_name(".version 8.0\n.target sm_70\n" +
                 kernel_of("reads",

@@ -129,13 +129,24 @@ bool Divergence::is_rank_in_block(const Step& step) const {
                              (is(2, "%ntid.x") && is_row_number(step.operands[1], kDeepest)));
 }
 
+// If one lane has found all 32 to have its value, then each has.
+bool Divergence::asks_if_all_match(const Step& step) const {
+  if (!step.is("setp") || step.operands.size() != 3 || step.operands[1].size() != 1 ||
+      !(step.instruction.has("eq") || step.instruction.has("ne")) ||
+      flow_.constant(step, 2) != kAllLanes)
+    return false;
+  const StepIds& writers = flow_.values()[flow_.origin(step.operands[1][0])].writers;
+  return writers.size() == 1 && flow_.steps()[writers[0]].is("match") &&
+         flow_.steps()[writers[0]].block == step.block && !flow_.steps()[writers[0]].guard;
+}
+
 Spread Divergence::result_of(const Step& step) const {
   const Instruction& instruction = step.instruction;
   if (tells_lanes_apart(step) || (step.is("call") && calls_(step).tells_lanes_apart))
     return Spread::varying();
   // The address is the same in all lanes, but not what they find there.
   if (step.is("cvta") && instruction.has("local")) return Spread::varying();
-  if (step.is("bar barrier")) return Spread::uniform();
+  if (step.is("bar barrier") || asks_if_all_match(step)) return Spread::uniform();
   if (is_rank_in_block(step)) return {.stride = 1, .known_bits = 5};
   if (const std::optional<size_t> mask = mask_operand(step)) {
     const bool is_broadcast = step.is("shfl") && instruction.has("idx") && *mask > 3 &&

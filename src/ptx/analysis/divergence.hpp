@@ -35,6 +35,7 @@ class Divergence {
   Spread base_named(std::string_view name, bool is_variable) const;
   bool is_row_number(const Values& values, int depth) const;
   bool is_rank_in_block(const Step& step) const;
+  bool asks_if_all_match(const Step& step) const;
   Spread result_of(const Step& step) const;
   void widen(ValueId value, const Spread& spread);
   void propagate();
