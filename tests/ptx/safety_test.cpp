@@ -5,7 +5,7 @@
 namespace anysm::test {
 namespace {
 
-void check_by_name(const std::string& text, bool names_tell_rules = true) {
+void check_by_name(const std::string& text, bool is_optimised = true) {
   const ptx::Module module = ptx::Module::parse(text, "s.ptx");
   const ptx::Fitted assessment = test::assess(module, goal_of("sm_61"));
   ASSERT_FALSE(module.kernels().empty());
@@ -20,7 +20,7 @@ void check_by_name(const std::string& text, bool names_tell_rules = true) {
           << name;
     } else {
       EXPECT_FALSE(outcome.error) << outcome.error->what();
-      if (!names_tell_rules) continue;
+      if (!is_optimised) continue;
       EXPECT_EQ(std::count(outcome.rules.begin(), outcome.rules.end(), "reconvergence"),
                 name.starts_with("rejoins_"))
           << name;
@@ -45,11 +45,29 @@ TEST(Safety, FollowsTheCallsOfUnoptimisedCode) {
   check_by_name(ptx_of_source("tests/ptx/kernels/scheduling.cu", 12, 75, {"-G"}), false);
 }
 
+// All that is done to its kernels for the old scheduling, like "tiles: reconvergence".
+std::vector<std::string> mends_and_checks(const std::string& text) {
+  const ptx::Module module = ptx::Module::parse(text, "s.ptx");
+  std::vector<std::string> found;
+  for (const ptx::Outcome& outcome : test::assess(module, goal_of("sm_61")).kernels) {
+    EXPECT_FALSE(outcome.error) << outcome.error->what();
+    for (const std::string& rule : outcome.rules) {
+      if (rule == "reconvergence" || rule.ends_with(" check"))
+        found.push_back(base::format("{}: {}", module.kernels()[outcome.kernel].name, rule));
+    }
+  }
+  return found;
+}
+
 TEST(Safety, LibraryCodePassesAndAssembles) {
-  check_by_name(ptx_of_source("tests/cases/labeled_partition.cu", 12, 70), false);
-  check_by_name(ptx_of_source("tests/ptx/kernels/libraries.cu", 13, 75), false);
+  using testing::ElementsAre;
+  EXPECT_THAT(mends_and_checks(ptx_of_source("tests/cases/labeled_partition.cu", 12, 70)),
+              ElementsAre("scatter: convergence check"));
+  EXPECT_THAT(mends_and_checks(ptx_of_source("tests/ptx/kernels/libraries.cu", 13, 75)),
+              ElementsAre("warp_primitives: convergence check", "tiles: convergence check",
+                          "tiles: reconvergence"));
   const std::string text = ptx_of_source("tests/ptx/kernels/libraries.cu", 13, 90);
-  check_by_name(text, false);
+  EXPECT_THAT(mends_and_checks(text), ElementsAre("warp_primitives: convergence check"));
   EXPECT_TRUE(assembles(fit_whole(ptx::Module::parse(text, "s.ptx"), goal_of("sm_50", "6.4"))));
 }
 
@@ -139,8 +157,9 @@ TEST(Safety, ReroutesJumpTablesTrapsAndFunctionsButNotIntoBraces) {
   const ptx::Fitted fitted = fit_whole(module, goal);
   EXPECT_TRUE(assembles(fitted));
   const std::vector<ptx::Outcome> outcomes = test::assess(module, goal).kernels;
-  for (const size_t kernel : {0, 1, 2})
-    EXPECT_THAT(outcomes[kernel].rules, testing::Contains("reconvergence"));
+  for (const size_t kernel : {0, 1})
+    EXPECT_THAT(outcomes[kernel].rules, testing::ElementsAre("reconvergence"));
+  EXPECT_THAT(outcomes[2].rules, testing::ElementsAre("convergence check", "reconvergence"));
   EXPECT_TRUE(is_refused(outcomes[3], ANYSM_ERROR_UNSAFE_LOWERING, {"reach apart"}));
   goal.lower = false;
   EXPECT_TRUE(is_refused(test::assess(module, goal).kernels[0], ANYSM_ERROR_UNSUPPORTED,
